@@ -1,0 +1,23 @@
+"""Steel: a solver for articulated robots, and the experiments that the book runs on it."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each public name and its home. They load on first use, so that the solver needs none of the widget stack.
+_HOMES = {
+    "SolverSteel": "steel.solver.solver",
+    "rollout": "steel.experiment.rollout",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'steel' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)
