@@ -9,6 +9,15 @@ __version__ = "0.1.0"
 _HOMES = {
     "SolverSteel": "steel.solver.solver",
     "rollout": "steel.experiment.rollout",
+    "Experiment": "steel.experiment.experiment",
+    "Variant": "steel.experiment.variant",
+    "Slider": "steel.experiment.parameters",
+    "Choice": "steel.experiment.parameters",
+    "Plot": "steel.experiment.metrics",
+    "Readout": "steel.experiment.metrics",
+    "Try": "steel.experiment.metrics",
+    "Map": "steel.experiment.metrics",
+    "sweep": "steel.experiment.sweep",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,1 @@
+"""Experiments: one description of a scene, its parameters and its metrics, and the ways to run it."""

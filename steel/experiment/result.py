@@ -1,0 +1,78 @@
+"""One run of an experiment, and the numbers that its description asks for."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from steel.experiment.evaluate import evaluate
+from steel.experiment.expression import Expr
+from steel.experiment.metrics import metric
+from steel.experiment.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from steel.experiment.experiment import Experiment
+
+
+def python_outputs(exprs: list[Expr], run: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """What the Python functions in these formulas make of one run, under the names that the formulas read."""
+    functions = {node.data[0]: node.source for expr in exprs for node in expr.nodes() if node.op == "python"}
+    outputs = {}
+    for name, function in functions.items():
+        outputs[name] = np.atleast_1d(np.asarray(function(trajectory(run)), np.float32))
+        if outputs[name].shape not in ((1,), run["t"].shape[:1]):
+            called, shape = getattr(function, "__name__", function), outputs[name].shape
+            raise ValueError(f"{called} must return a number, or one for each of {len(run['t'])} frames, not {shape}.")
+    return outputs
+
+
+def trajectory(run: Mapping[str, np.ndarray]) -> Trajectory:
+    return Trajectory(**{name: array for name, array in run.items() if not name.startswith("python_")})
+
+
+class Result:
+    """`values` are the parameters', and `runs` holds each variant's arrays by name, frames first."""
+
+    def __init__(self, experiment: "Experiment", values: dict[str, Any], runs: list[dict[str, np.ndarray]]) -> None:
+        self.experiment, self.values = experiment, values
+        self.runs = [{**run, **python_outputs(experiment.formulas(i), run)} for i, run in enumerate(runs)]
+
+    @property
+    def trajectories(self) -> list[Trajectory]:
+        return [trajectory(run) for run in self.runs]
+
+    def evaluate(self, value: Any, variant: int | str = 0) -> Any:
+        """Any formula or function on one variant's run: a float, or an array with an entry a frame."""
+        expr, run = metric(value), self.runs[self.experiment.index(variant)]
+        return evaluate(expr, self.values, {**python_outputs([expr], run), **run})
+
+    def curve(self, title: str, variant: int | str = 0, name: str = "", *, theory: bool = False) -> np.ndarray:
+        """A curve of the plot with this title."""
+        wanted = (self.experiment.index(variant), name, theory)
+        for curve in self.experiment.plot(title)["curves"]:
+            if (curve["variant"], curve["name"], curve["theory"]) == wanted:
+                return self.evaluate(curve["value"], variant)
+        raise ValueError(
+            f"{title!r} has no {'theory' if theory else 'measured'} curve {name!r} for variant {variant!r}."
+        )
+
+    def readout(self, label: str, *, theory: bool = False) -> np.ndarray:
+        """The readout with this label, for each variant: NaN where a variant has none."""
+        numbers = np.full(len(self.runs), np.nan)
+        for row in self.experiment.readout(label):
+            if (expr := row["theory" if theory else "value"]) is not None:
+                numbers[row["variant"]] = self.evaluate(expr, row["variant"])
+        return numbers
+
+    @property
+    def curves(self) -> dict[str, dict[str, np.ndarray]]:
+        """Every curve, by the plot's title and the curve's label."""
+        return {
+            plot["title"]: {curve["label"]: self.evaluate(curve["value"], curve["variant"]) for curve in plot["curves"]}
+            for plot in self.experiment.plots
+        }
+
+    @property
+    def readouts(self) -> dict[str, np.ndarray]:
+        """Every readout by its label, with an entry a variant."""
+        return {label: self.readout(label) for label in dict.fromkeys(row["label"] for row in self.experiment.readouts)}
