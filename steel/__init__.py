@@ -18,6 +18,7 @@ _HOMES = {
     "Try": "steel.experiment.metrics",
     "Map": "steel.experiment.metrics",
     "sweep": "steel.experiment.sweep",
+    "figure": "steel.view.figure",
 }
 __all__ = list(_HOMES)
 

@@ -36,6 +36,7 @@ class Plan:
         record: Collection[str] | None = None,
     ) -> None:
         self.model, self.seconds, self.fps = model, seconds, fps
+        self.frames = round(seconds * fps) + 1
         self.dt = formula(sets.get("dt", dt))
         settings = list(_settings(model, sets))
         timed = [(name, entry, expr) for name, entries, expr in settings if _is_input(name, expr) for entry in entries]
