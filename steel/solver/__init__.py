@@ -1,0 +1,1 @@
+"""The solver: reduced-coordinate dynamics and constraint rows, written once for CUDA, the CPU and WebAssembly."""

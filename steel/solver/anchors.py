@@ -1,0 +1,75 @@
+"""What contacts carry from step to step: how far each has slipped while stuck, and its force, for warm starting.
+
+A sweep that stops early leaves a stuck contact a little sliding speed. Summed up and fed back into the friction rows'
+target, it cannot turn into creep. A contact finds its past by its two shapes and its position, so this needs no contact
+matching from the collision pipeline.
+"""
+
+import warp as wp
+
+from .lanes import stage, vote
+from .pgs import residual
+from .scene import Anchor, Scene
+from .spatial import frame_about
+from .workspace import CONTACT, World, block_at, sync
+
+# A contact at the Coulomb limit lets go of its anchor once it has slipped this far [m].
+RELEASE = wp.constant(1.0e-4)
+# A contact is the same as an earlier one within this share of the smaller shape's bounding radius.
+REACH = wp.constant(0.1)
+
+
+@stage
+def anchor_at(s: wp.ref[Scene], c: int) -> Anchor:
+    anchor = Anchor()
+    anchor.shape0 = s.contacts.shape0[c]
+    anchor.shape1 = s.contacts.shape1[c]
+    first = s.model.shape_collision_radius[anchor.shape0] < s.model.shape_collision_radius[anchor.shape1]
+    anchor.point = wp.where(first, s.contacts.point0[c], s.contacts.point1[c])
+    return anchor
+
+
+@stage
+def recall(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
+    """The contact's anchor of the last step, or one without slip or force."""
+    now = anchor_at(s, c)
+    reach = REACH * wp.min(s.model.shape_collision_radius[now.shape0], s.model.shape_collision_radius[now.shape1])
+    nearest = reach * reach
+    found = int(-1)
+    start = w.index * s.layout.anchor_max
+    for i in range(start, start + s.memory.anchor_count[w.index]):
+        old = s.memory.anchors[i]
+        distance = wp.length_sq(old.point - now.point)
+        if old.shape0 == now.shape0 and old.shape1 == now.shape1 and distance < nearest:
+            nearest = distance
+            found = i
+    if found >= 0:
+        return s.memory.anchors[found]
+    return now
+
+
+@stage
+def remember(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """Keep an anchor for each contact that bears a load."""
+    beta = s.settings[w.index].friction_anchor_beta
+    count = int(0)
+    for base in range(0, w.block_count, w.lanes):
+        block = block_at(s, w, wp.min(base + w.lane, w.block_count - 1))
+        b = block[0]
+        loaded = base + w.lane < w.block_count and b.kind == CONTACT and b.impulse[0] > 0.0
+        place = vote(w.mask, loaded)
+        if loaded and count + place[0] < s.layout.anchor_max:
+            anchor = anchor_at(s, b.source)
+            axes = frame_about(s.contacts.normal[b.source])
+            anchor.force = b.impulse * axes / w.h
+            if beta > 0.0:
+                slip = (residual(w, block) + b.correction) * w.h - b.correction * (w.dt / beta)
+                slip[0] = 0.0
+                sliding = wp.length(wp.vec2(b.impulse[1], b.impulse[2])) >= 0.999 * b.cone * b.impulse[0]
+                if not (sliding and wp.length(slip) > RELEASE):
+                    anchor.slip = slip * axes
+            s.memory.anchors[w.index * s.layout.anchor_max + count + place[0]] = anchor
+        count += place[1]
+    if w.lane == 0:
+        s.memory.anchor_count[w.index] = wp.min(count, s.layout.anchor_max)
+    sync(w)

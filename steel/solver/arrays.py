@@ -1,0 +1,55 @@
+"""Between NumPy arrays, Newton's objects and the Warp structs that the kernels take."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+
+def device_array(source: Any, name: str) -> wp.array | None:
+    """One of Newton's arrays, or Steel's own attribute of a model. None where it is absent."""
+    if name == "min_torsional_patch_radius":
+        source = getattr(source, "steel", None)
+    return getattr(source, name, None)
+
+
+def host(source: Any, name: str, dtype: Any = None) -> np.ndarray:
+    """The same as a NumPy copy, empty where it is absent."""
+    array = device_array(source, name)
+    return np.array([] if array is None else array.numpy(), dtype)
+
+
+def records(struct: Any, **columns: Any) -> np.ndarray:
+    """An array of a Warp struct, from a column for each field."""
+    table = np.zeros(np.broadcast(*columns.values()).shape, struct.numpy_dtype())
+    for name in struct.vars:
+        table[name] = columns[name]
+    return table
+
+
+def leaves(struct: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    """The dotted name and the type of every array and number in a struct, through the structs inside it."""
+    for name, var in struct.vars.items():
+        if hasattr(var.type, "cls"):
+            yield from leaves(var.type, f"{prefix}.{name}")
+        else:
+            yield f"{prefix}.{name}", var.type
+
+
+def upload(values: np.ndarray, dtype: Any, device: wp.Device) -> wp.array | None:
+    """A Warp array of `values`, which on the CPU shares their memory."""
+    if not values.size:
+        return None
+    return wp.array(np.ascontiguousarray(values), dtype=dtype, device=device, copy=device.is_cuda)
+
+
+def assemble(struct: Any, prefix: str, values: Mapping[str, Any]) -> Any:
+    """An instance of a struct from values by dotted name. What is missing stays zero or empty."""
+    instance = struct()
+    for name, var in struct.vars.items():
+        if hasattr(var.type, "cls"):
+            setattr(instance, name, assemble(var.type, f"{prefix}.{name}", values))
+        elif values.get(f"{prefix}.{name}") is not None:
+            setattr(instance, name, values[f"{prefix}.{name}"])
+    return instance

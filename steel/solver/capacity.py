@@ -1,0 +1,186 @@
+"""How many rows a world has room for, and where its workspace lies."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import warp as wp
+from newton import GeoType, JointType, Model
+
+from .arrays import host, records
+from .lanes import SHARED_WORDS, THREADS
+from .options import FIELDS, Options, encode
+from .scene import Anchor, Settings
+from .topology import Topology
+from .workspace import HINGE, MIMIC, Articulated, Block, Coord, Dof, Entry, Link, words
+
+# How many touching contacts a shape of a robot is given room for.
+_CONTACTS_A_SHAPE = {GeoType.SPHERE: 3, GeoType.CAPSULE: 3, GeoType.MESH: 64}
+_CONTACTS_OTHERWISE = 16
+_CANDIDATES_A_SHAPE = 512
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """The needs of the busiest world."""
+
+    links: int
+    dofs: int
+    coords: int
+    rows: int
+    free_rows: int
+    blocks: int
+    usual_blocks: int  # as many as a step is likely to have: these deserve fast memory
+    support: int
+    candidates: int
+    anchors: int
+
+
+def _contact_room(model: Model, tree: Topology) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Per world: the contacts to leave room for on articulated bodies and on single free ones, and the candidates."""
+    count, shapes, pairs = len(tree.worlds), tree.shapes, tree.pairs
+    both = np.stack([pairs["shape0"], pairs["shape1"]])
+    single = (tree.links["type"] == JointType.FREE) & (tree.links["child_count"] == 0) & (tree.links["parent"] < 0)
+    jointed = ~np.append(single, True)[tree.link_index(np.maximum(shapes["world"], 0), shapes["link"])]
+    dense = jointed[both].any(axis=0)
+    possible = [np.bincount(tree.pair_world, pairs["slot_count"] * mask, count) for mask in (dense, ~dense)]
+
+    allowance = np.full(max(GeoType) + 1, _CONTACTS_OTHERWISE)
+    allowance[list(_CONTACTS_A_SHAPE)] = list(_CONTACTS_A_SHAPE.values())
+    types = host(model, "shape_type", int)
+    touching = (np.bincount(both.ravel(), minlength=len(shapes)) > 0) & (shapes["world"] >= 0)
+    rough = both[:, np.isin(types[both], (GeoType.MESH, GeoType.HFIELD)).any(axis=0)]
+    each = allowance[types]
+    each[rough] = np.maximum(each[rough], _CONTACTS_OTHERWISE)
+    likely = np.bincount(shapes["world"][touching], each[touching], count)
+    listed = _CANDIDATES_A_SHAPE * np.bincount(shapes["world"][touching], minlength=count)
+    return np.minimum(possible[0], likely), possible[1], np.minimum(possible[0] + possible[1], listed)
+
+
+def _support(tree: Topology) -> int:
+    """The most DOFs that one row can involve."""
+    support = np.append(tree.support, 0)
+    closure_world = np.arange(len(tree.worlds)).repeat(tree.worlds["closure_count"])
+    sides = (
+        (tree.pair_world, tree.shapes["link"][tree.pairs["shape0"]], tree.shapes["link"][tree.pairs["shape1"]]),
+        (closure_world, tree.closures["link_a"], tree.closures["link_b"]),
+    )
+    most = support.max()
+    for world, a, b in sides:
+        both = support[tree.link_index(world, a)] + support[tree.link_index(world, b)]
+        most = np.minimum(both, tree.worlds["dof_count"][world]).max(initial=most)
+    return int(most)
+
+
+def capacity(model: Model, tree: Topology, options: Options, varied: Collection[str] = ()) -> Capacity:
+    """Leave room for every row that the options allow, whatever the gains now are. A `varied` option may be on."""
+
+    def on(name: str) -> bool:
+        return name in varied or encode(name, getattr(options, name)) != 0
+
+    count, links, kinds = len(tree.worlds), tree.links, tree.closures["kind"]
+    actuated = np.bincount(tree.link_world, links["dof_count"] * (links["type"] != JointType.FREE), count)
+    always = actuated * (on("drive_mode") + on("enable_joint_friction"))
+    joint_rows = always + actuated * (2 * on("enable_joint_limits") + 2 * on("enable_joint_velocity_limits"))
+    closures = tree.worlds["closure_count"]
+    closure_rows = np.bincount(np.arange(count).repeat(closures), 3 - (kinds == HINGE) - 2 * (kinds == MIMIC), count)
+    dense, free, candidates = _contact_room(model, tree)
+    torsion = int(host(model, "min_torsional_patch_radius").size > 0)
+
+    rows = int((joint_rows + closure_rows + (3 + torsion) * dense).max())
+    if options.articulation_constraint_max is not None:
+        rows = int(options.articulation_constraint_max)
+    free_rows = min(int(options.free_body_constraint_max), (3 + torsion) * int(free.max()))
+    anchors = min(int(candidates.max()), (rows + free_rows) // 3)
+    single = np.bincount(tree.link_world, (links["type"] == JointType.FREE) & (links["child_count"] == 0), count)
+    usual = always + closures + np.minimum(dense, tree.worlds["link_count"] * 0.7) + np.minimum(free, 4 * single)
+    blocks = min(rows + free_rows, int((joint_rows + closures).max()) + (1 + torsion) * anchors)
+    return Capacity(
+        links=int(tree.worlds["link_count"].max()),
+        dofs=int(tree.worlds["dof_count"].max()),
+        coords=int(tree.worlds["coord_count"].max()),
+        rows=rows,
+        free_rows=free_rows,
+        blocks=blocks,
+        usual_blocks=min(blocks, int(usual.max())),
+        support=_support(tree),
+        candidates=int(candidates.max()),
+        anchors=anchors,
+    )
+
+
+def _worlds_per_block(least: int, wanted: int) -> int:
+    """As many worlds as share a CUDA block's memory with `wanted` words each, and 0 if not even one has its `least`."""
+    for worlds in (32, 16, 8, 4, 2):
+        if wanted < SHARED_WORDS // worlds:
+            return worlds
+    return next((worlds for worlds in (2, 1) if least < SHARED_WORDS // worlds), 0)
+
+
+def layout(room: Capacity, world_count: int, cuda: bool) -> dict[str, int]:
+    """The fields of `scene.Layout`, and `workspace_words`."""
+    dof_offset = room.links * words(Link)
+    coord_offset = dof_offset + room.dofs * words(Dof)
+    scratch_offset = coord_offset + room.coords * words(Coord)
+    block_words = (words(Block) + room.support * words(Entry)) | 1  # odd, so that neighbouring lanes use other banks
+
+    def size(blocks: int) -> int:
+        return scratch_offset + max(room.links * words(Articulated), blocks * block_words, 1)
+
+    fields = {
+        "first_world": 0,
+        "world_count": world_count,
+        "threads": 1,
+        "worlds_per_block": 1,
+        "lanes": 1,
+        "shared_words": 0,
+        "global_words": 0,
+        "dof_offset": dof_offset,
+        "coord_offset": coord_offset,
+        "scratch_offset": scratch_offset,
+        "block_words": block_words,
+        "near_blocks": room.blocks,
+        "block_max": room.blocks,
+        "support_max": room.support,
+        "free_row_max": room.free_rows,
+        "candidate_max": room.candidates,
+        "anchor_max": room.anchors,
+        "workspace_words": size(room.blocks),
+    }
+    if cuda:
+        sharing = _worlds_per_block(size(0), size(room.usual_blocks))
+        worlds = sharing or THREADS // 32
+        fields |= {"threads": THREADS, "worlds_per_block": worlds, "lanes": min(THREADS // worlds, 32)}
+        fields["global_words"] = size(room.blocks)
+        if sharing:
+            fields["shared_words"] = (SHARED_WORDS // worlds - 1) | 1
+            fields["near_blocks"] = min(room.blocks, (fields["shared_words"] - scratch_offset) // block_words)
+            fields["global_words"] = (room.blocks - fields["near_blocks"]) * block_words
+        fields["workspace_words"] = max(world_count * fields["global_words"], 1)
+    if fields["workspace_words"] >= 2**31:
+        raise ValueError(f"{world_count} worlds with room for {room.rows + room.free_rows} rows each are too many for one solver")
+    return fields
+
+
+def launch_size(fields: dict[str, int], worlds: int) -> int:
+    return -(-worlds // fields["worlds_per_block"]) * fields["threads"]
+
+
+def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
+    """The length and the type of each array of `scene.Memory`."""
+    count = fields["world_count"]
+    return {
+        "workspace": (fields["workspace_words"], wp.float32),
+        "candidates": (count * fields["candidate_max"], wp.int32),
+        "candidate_count": (count, wp.int32),
+        "anchors": (count * fields["anchor_max"], Anchor),
+        "anchor_count": (count, wp.int32),
+        "overflow": (count + 1, wp.bool),
+        "singular": (count, wp.int32),
+    }
+
+
+def settings(options: Options, room: Capacity, world_count: int, dt: float = 0.0, collide: bool = True) -> np.ndarray:
+    values = {name: encode(name, getattr(options, name)) for name in FIELDS}
+    values |= {"articulation_constraint_max": room.rows, "collide": collide}
+    return records(Settings, dt=np.full(world_count, dt), **values)

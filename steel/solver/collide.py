@@ -1,0 +1,184 @@
+"""Collision inside a rollout: Newton's functions for pairs of primitives, writing contacts as its pipeline would."""
+
+import warp as wp
+from newton import GeoType
+from newton.geometry import (
+    collide_box_box,
+    collide_capsule_box,
+    collide_capsule_capsule,
+    collide_plane_box,
+    collide_plane_cylinder,
+    collide_plane_ellipsoid,
+    collide_sphere_box,
+    collide_sphere_capsule,
+    collide_sphere_cylinder,
+    collide_sphere_sphere,
+)
+
+from .kinematics import body_pose
+from .lanes import stage
+from .scene import PairInfo, Scene
+from .workspace import World, sync
+
+# The pairs that this file covers, lower type first, and the most contacts that each makes.
+COVERED = {
+    (GeoType.PLANE, GeoType.SPHERE): 1,
+    (GeoType.PLANE, GeoType.CAPSULE): 2,
+    (GeoType.PLANE, GeoType.ELLIPSOID): 1,
+    (GeoType.PLANE, GeoType.CYLINDER): 4,
+    (GeoType.PLANE, GeoType.BOX): 4,
+    (GeoType.SPHERE, GeoType.SPHERE): 1,
+    (GeoType.SPHERE, GeoType.CAPSULE): 1,
+    (GeoType.SPHERE, GeoType.CYLINDER): 1,
+    (GeoType.SPHERE, GeoType.BOX): 1,
+    (GeoType.CAPSULE, GeoType.CAPSULE): 2,
+    (GeoType.CAPSULE, GeoType.BOX): 2,
+    (GeoType.BOX, GeoType.BOX): 8,
+}
+
+
+@wp.struct
+class Placed:
+    """A shape where it is now."""
+
+    type: int
+    body: wp.transform
+    centre: wp.vec3
+    rotation: wp.quat
+    axis: wp.vec3
+    size: wp.vec3
+    radius: float  # of a sphere or capsule, whose contacts are kept on its core
+    margin: float
+
+
+@stage
+def placed(s: wp.ref[Scene], w: wp.ref[World], shape: int) -> Placed:
+    info = s.tables.shapes[shape]
+    p = Placed()
+    p.type = s.model.shape_type[shape]
+    p.body = body_pose(s, w, info.link, info.body)
+    pose = p.body * s.model.shape_transform[shape]
+    p.centre = wp.transform_get_translation(pose)
+    p.rotation = wp.transform_get_rotation(pose)
+    p.axis = wp.quat_rotate(p.rotation, wp.vec3(0.0, 0.0, 1.0))
+    p.size = s.model.shape_scale[shape]
+    p.radius = wp.where(p.type == GeoType.SPHERE or p.type == GeoType.CAPSULE, p.size[0], 0.0)
+    p.margin = s.model.shape_margin[shape]
+    return p
+
+
+@stage
+def found(s: wp.ref[Scene], slot: int, distance: float, midpoint: wp.vec3, normal: wp.vec3) -> None:
+    """Note a contact in its slot, in world coordinates until `finish` has been over it."""
+    s.contacts.margin0[slot] = distance
+    s.contacts.point0[slot] = midpoint
+    s.contacts.normal[slot] = normal
+
+
+@stage
+def against_plane(s: wp.ref[Scene], slot: int, a: Placed, b: Placed, reach: float) -> None:
+    if b.type == GeoType.SPHERE or b.type == GeoType.CAPSULE:
+        half = wp.where(b.type == GeoType.CAPSULE, b.size[1], 0.0)
+        for end in range(wp.where(b.type == GeoType.CAPSULE, 2, 1)):
+            core = b.centre + b.axis * wp.where(end == 0, half, -half)
+            distance = wp.dot(core - a.centre, a.axis) - b.radius
+            found(s, slot + end, distance, core - a.axis * (b.radius + 0.5 * distance), a.axis)
+    elif b.type == GeoType.ELLIPSOID:
+        distance, point, normal = collide_plane_ellipsoid(
+            a.axis, a.centre, b.centre, wp.quat_to_matrix(b.rotation), b.size
+        )
+        found(s, slot, distance, point, normal)
+    else:
+        if b.type == GeoType.BOX:
+            distances, points, normal = collide_plane_box(
+                a.axis, a.centre, b.centre, wp.quat_to_matrix(b.rotation), b.size, reach
+            )
+        else:
+            distances, points, normal = collide_plane_cylinder(a.axis, a.centre, b.centre, b.axis, b.size[0], b.size[1])
+        for k in range(4):
+            found(s, slot + k, distances[k], points[k], normal)
+
+
+@stage
+def against_sphere(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
+    if b.type == GeoType.SPHERE:
+        distance, point, normal = collide_sphere_sphere(a.centre, a.radius, b.centre, b.radius)
+    elif b.type == GeoType.CAPSULE:
+        distance, point, normal = collide_sphere_capsule(a.centre, a.radius, b.centre, b.axis, b.radius, b.size[1])
+    elif b.type == GeoType.CYLINDER:
+        distance, point, normal = collide_sphere_cylinder(a.centre, a.radius, b.centre, b.axis, b.size[0], b.size[1])
+    else:
+        distance, point, normal = collide_sphere_box(a.centre, a.radius, b.centre, wp.quat_to_matrix(b.rotation), b.size)
+    found(s, slot, distance, point, normal)
+
+
+@stage
+def against_capsule(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
+    if b.type == GeoType.CAPSULE:
+        distances, points, normal = collide_capsule_capsule(
+            a.centre, a.axis, a.radius, a.size[1], b.centre, b.axis, b.radius, b.size[1]
+        )
+        for k in range(2):
+            found(s, slot + k, distances[k], points[k], normal)
+    else:
+        distances, points, normals = collide_capsule_box(
+            a.centre, a.axis, a.radius, a.size[1], b.centre, wp.quat_to_matrix(b.rotation), b.size
+        )
+        for k in range(2):
+            found(s, slot + k, distances[k], points[k], normals[k])
+
+
+@stage
+def against_box(s: wp.ref[Scene], slot: int, a: Placed, b: Placed, reach: float) -> None:
+    distances, points, normals = collide_box_box(
+        a.centre, wp.quat_to_matrix(a.rotation), a.size, b.centre, wp.quat_to_matrix(b.rotation), b.size, reach
+    )
+    for k in range(8):
+        found(s, slot + k, distances[k], points[k], normals[k])
+
+
+@stage
+def finish(s: wp.ref[Scene], pair: PairInfo, a: Placed, b: Placed, reach: float) -> None:
+    """Keep the contacts within reach, each as a point in either body's frame."""
+    for c in range(pair.slot, pair.slot + pair.slot_count):
+        distance = s.contacts.margin0[c]
+        s.contacts.shape0[c] = wp.where(distance <= reach, pair.shape0, -1)
+        if distance <= reach:
+            midpoint = s.contacts.point0[c]
+            normal = s.contacts.normal[c]
+            on_a = midpoint - normal * (0.5 * distance + a.radius)
+            on_b = midpoint + normal * (0.5 * distance + b.radius)
+            s.contacts.shape1[c] = pair.shape1
+            s.contacts.point0[c] = wp.transform_point(wp.transform_inverse(a.body), on_a)
+            s.contacts.point1[c] = wp.transform_point(wp.transform_inverse(b.body), on_b)
+            s.contacts.margin0[c] = a.radius + a.margin
+            s.contacts.margin1[c] = b.radius + b.margin
+
+
+@stage
+def collide(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """Fill the world's contact slots. An empty one has shape -1."""
+    for i in range(w.info.pair_start + w.lane, w.info.pair_start + w.info.pair_count, w.lanes):
+        pair = s.tables.pairs[i]
+        a = placed(s, w, pair.shape0)
+        b = placed(s, w, pair.shape1)
+        reach = s.model.shape_gap[pair.shape0] + s.model.shape_gap[pair.shape1] + a.margin + b.margin
+        apart = wp.length(b.centre - a.centre) - s.model.shape_collision_radius[pair.shape0]
+        if a.type == GeoType.PLANE:
+            apart = wp.dot(b.centre - a.centre, a.axis)
+        if apart - s.model.shape_collision_radius[pair.shape1] <= reach:
+            for c in range(pair.slot, pair.slot + pair.slot_count):
+                s.contacts.margin0[c] = wp.inf
+            if a.type == GeoType.PLANE:
+                against_plane(s, pair.slot, a, b, reach)
+            elif a.type == GeoType.SPHERE:
+                against_sphere(s, pair.slot, a, b)
+            elif a.type == GeoType.CAPSULE:
+                against_capsule(s, pair.slot, a, b)
+            else:
+                against_box(s, pair.slot, a, b, reach)
+            finish(s, pair, a, b, reach)
+        else:
+            for c in range(pair.slot, pair.slot + pair.slot_count):
+                s.contacts.shape0[c] = -1
+    sync(w)

@@ -1,0 +1,63 @@
+"""All kinds of row together: which are needed, in what order, and what becomes of them after the sweep."""
+
+import warp as wp
+
+from .closure_rows import closure_rows, enlist_closures
+from .contact_rows import contact_rows, enlist_contacts
+from .joint_rows import enlist_joint_rows, joint_rows
+from .lanes import stage
+from .pgs import push
+from .rows import Rows, build_block
+from .scene import Scene
+from .workspace import CONTACT, DRIVE, LOWER, MIMIC, TOO_FAST, TOO_SLOW, UPPER, World, block_at, sync
+
+
+@stage
+def rows_of(s: wp.ref[Scene], w: wp.ref[World], kind: int, source: int) -> Rows:
+    if kind >= CONTACT:
+        return contact_rows(s, w, kind, source)
+    if kind >= MIMIC:
+        return closure_rows(s, w, source)
+    return joint_rows(s, w, kind, source)
+
+
+@stage
+def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+    """Add the rows that the motion solved so far calls for, and say whether there were any.
+
+    Drives come first, so they are the last to be dropped. Velocity limits come last, so they have the last word.
+    """
+    listed = w.block_count
+    enlist_joint_rows(s, w, DRIVE, UPPER, listed)
+    if listed == 0:
+        enlist_closures(s, w)
+    enlist_contacts(s, w, listed)
+    enlist_joint_rows(s, w, TOO_SLOW, TOO_FAST, listed)
+    if w.block_count == listed:
+        return False
+
+    sync(w)
+    for i in range(listed + w.lane, w.block_count, w.lanes):
+        block = block_at(s, w, i)
+        build_block(s, w, rows_of(s, w, block[0].kind, block[0].source), block)
+    sync(w)
+    if s.settings[w.index].contact_warmstart != 0.0:
+        for i in range(listed, w.block_count):
+            block = block_at(s, w, i)
+            push(w, block, block[0].impulse)
+    return True
+
+
+@stage
+def drop_corrections(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """Ready the rows for velocity iterations. Only a gap that is still open keeps its allowance."""
+    for i in range(w.lane, w.block_count, w.lanes):
+        block = block_at(s, w, i)
+        b = block[0]
+        one_sided = b.kind == CONTACT or b.kind == LOWER or b.kind == UPPER
+        if not (one_sided and b.correction[0] < 0.0 and b.impulse[0] == 0.0):
+            block[0].offset = b.offset + b.correction
+        if b.kind == DRIVE and s.settings[w.index].velocity_drive_mode == 0.0:
+            block[0].low = b.impulse[0]
+            block[0].high = b.impulse[0]
+    sync(w)

@@ -1,0 +1,185 @@
+"""Rows of contacts: the normal, the pair of tangents for Coulomb friction, and torsion about a patch's normal.
+
+A collision pass reports every pair of shapes within their gap, and most of those never touch. A contact gets rows only
+when the motion solved so far would close it within the step, so none is missed and few are solved.
+"""
+
+import warp as wp
+from newton import GeoType
+
+from .anchors import recall
+from .kinematics import body_pose, twist_of
+from .lanes import stage
+from .rows import UNBOUNDED, Rows, approach, enlist, is_listed, no_rows
+from .scene import Scene
+from .spatial import frame_about
+from .workspace import CONTACT, TORSION, World, block_at, sync
+
+# A contact gets its rows at once when the step would end this near to touching [m]. Later it must overlap.
+CONTACT_SLOP = wp.constant(1.0e-3)
+# Contacts of two shapes share a torsion row when the cosine between their normals is above this.
+SAME_PATCH = wp.constant(0.999)
+
+
+@stage
+def witnesses(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
+    """The links of a contact, and the point on the surface of each."""
+    a = s.tables.shapes[s.contacts.shape0[c]]
+    b = s.tables.shapes[s.contacts.shape1[c]]
+    normal = s.contacts.normal[c]
+    rows = no_rows()
+    rows.link_a = a.link
+    rows.link_b = b.link
+    rows.point_a = wp.transform_point(body_pose(s, w, a.link, a.body), s.contacts.point0[c])
+    rows.point_b = wp.transform_point(body_pose(s, w, b.link, b.body), s.contacts.point1[c])
+    rows.point_a += normal * s.contacts.margin0[c]
+    rows.point_b -= normal * s.contacts.margin1[c]
+    return rows
+
+
+@stage
+def parting_speed(w: wp.ref[World], rows: Rows, normal: wp.vec3, share: float) -> float:
+    relative = twist_of(w, rows.link_b, rows.point_b, share) - twist_of(w, rows.link_a, rows.point_a, share)
+    return wp.dot(normal, wp.spatial_top(relative))
+
+
+@stage
+def is_live(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
+    if s.contacts.shape0[c] < 0:
+        return False
+    settings = s.settings[w.index]
+    rows = witnesses(s, w, c)
+    normal = s.contacts.normal[c]
+    gap = wp.dot(normal, rows.point_b - rows.point_a)
+    room = wp.where(gap > 0.0, gap * settings.contact_speculative_scale, gap)
+    closes = room + w.h * parting_speed(w, rows, normal, 1.0) < wp.where(first, CONTACT_SLOP, 0.0)
+    return closes and gap <= settings.contact_gap_gate
+
+
+@stage
+def row_order(s: wp.ref[Scene], c: int) -> wp.vec4i:
+    """A key that does not depend on where the collision pass happened to store a contact.
+
+    One thread stores a convex pair's contacts, in order. Those of a mesh arrive in any order, so position decides.
+    """
+    a = s.contacts.shape0[c]
+    b = s.contacts.shape1[c]
+    place = int(0)
+    types = wp.vec2i(s.model.shape_type[a], s.model.shape_type[b])
+    if wp.max(types) >= GeoType.MESH or wp.min(types) == GeoType.HFIELD or wp.max(types) == GeoType.HFIELD:
+        along = wp.dot(s.contacts.point0[c] + 0.61 * s.contacts.point1[c], wp.vec3(0.83, 0.47, 0.29))
+        place = int(wp.clamp(along * 1.0e6, -2.0e9, 2.0e9))
+    return wp.vec4i(wp.min(a, b), wp.max(a, b), place, c)
+
+
+@wp.func
+def comes_before(a: wp.vec4i, b: wp.vec4i) -> bool:
+    if a[0] != b[0]:
+        return a[0] < b[0]
+    if a[1] != b[1]:
+        return a[1] < b[1]
+    return a[2] < b[2] or (a[2] == b[2] and a[3] < b[3])
+
+
+@stage
+def torsion_radius(s: wp.ref[Scene], c: int) -> float:
+    if s.host_torsion.radius.shape[0] > 0:
+        return s.host_torsion.radius[c]
+    radius = s.model.min_torsional_patch_radius
+    return wp.max(radius[s.contacts.shape0[c]], radius[s.contacts.shape1[c]])
+
+
+@stage
+def share_a_patch(s: wp.ref[Scene], c: int, other: int) -> bool:
+    if s.host_torsion.group.shape[0] > 0:
+        return s.host_torsion.group[c] == s.host_torsion.group[other]
+    same = s.contacts.shape0[c] == s.contacts.shape0[other] and s.contacts.shape1[c] == s.contacts.shape1[other]
+    return same and wp.dot(s.contacts.normal[c], s.contacts.normal[other]) > SAME_PATCH
+
+
+@stage
+def enlist_torsion(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    """Add a row for each patch among the contact blocks from `start` to `end`."""
+    for base in range(start, end, w.lanes):
+        i = base + w.lane
+        last = i + 1
+        c = int(0)
+        leads = bool(False)
+        if i < end:
+            c = block_at(s, w, i)[0].source
+            leads = torsion_radius(s, c) > 0.0
+            if leads and i > start:
+                leads = not share_a_patch(s, c, block_at(s, w, i - 1)[0].source)
+            while leads and last < end:
+                if not share_a_patch(s, block_at(s, w, last)[0].source, block_at(s, w, last - 1)[0].source):
+                    break
+                last += 1
+        index = enlist(s, w, leads, TORSION, c, 1)
+        if index >= 0:
+            block = block_at(s, w, index)
+            block[0].key = wp.vec4i(i, last, 0, 0)
+
+
+@stage
+def enlist_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
+    """Add the contacts that the motion so far would close, beyond the `listed` blocks that are solved."""
+    start = w.block_count
+    for base in range(0, w.candidate_count, w.lanes):
+        c = int(0)
+        wanted = bool(False)
+        if base + w.lane < w.candidate_count:
+            c = s.memory.candidates[w.index * s.layout.candidate_max + base + w.lane]
+            wanted = is_live(s, w, c, listed == 0) and not is_listed(s, w, listed, CONTACT, c)
+        index = enlist(s, w, wanted, CONTACT, c, 3)
+        if index >= 0:
+            block = block_at(s, w, index)
+            block[0].key = row_order(s, c)
+    end = w.block_count
+    if end > start:
+        sync(w)
+        for i in range(start + w.lane, end, w.lanes):
+            key = block_at(s, w, i)[0].key
+            rank = int(start)
+            for j in range(start, end):
+                rank += wp.where(comes_before(block_at(s, w, j)[0].key, key), 1, 0)
+            block = block_at(s, w, rank)
+            block[0].source = key[3]
+        sync(w)
+        if s.model.min_torsional_patch_radius.shape[0] > 0:
+            enlist_torsion(s, w, start, end)
+
+
+@stage
+def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
+    rows = witnesses(s, w, c)
+    normal = s.contacts.normal[c]
+    if kind == TORSION:
+        if s.host_torsion.axis.shape[0] > 0:
+            normal = s.host_torsion.axis[c]
+        rows.axes = wp.matrix_from_rows(normal, wp.vec3(), wp.vec3())
+        rows.angular = True
+        rows.high = torsion_radius(s, c)  # the sweep multiplies it by the friction that sliding leaves over
+        return rows
+
+    settings = s.settings[w.index]
+    a = s.contacts.shape0[c]
+    b = s.contacts.shape1[c]
+    rows.axes = frame_about(normal)
+    rows.high = UNBOUNDED
+    rows.cone = 0.5 * (s.model.shape_material_mu[a] + s.model.shape_material_mu[b]) * settings.contact_friction_scale
+
+    gap = wp.dot(normal, rows.point_b - rows.point_a)
+    least = approach(s, w, gap) * wp.where(gap > 0.0, settings.contact_speculative_scale, 1.0)
+    bounce = wp.clamp(0.5 * (s.model.shape_material_restitution[a] + s.model.shape_material_restitution[b]), 0.0, 1.0)
+    if bounce > 0.0 and settings.enable_restitution != 0.0:
+        impact = -parting_speed(w, rows, normal, 0.0)
+        if impact > settings.restitution_velocity_threshold and gap + w.h * parting_speed(w, rows, normal, 1.0) <= 0.0:
+            rows.target = wp.vec3(bounce * impact, 0.0, 0.0)
+            least = 0.0
+
+    anchor = recall(s, w, c)
+    back = rows.axes * anchor.slip * (-settings.friction_anchor_beta / w.dt)
+    rows.correction = wp.vec3(least, back[1], back[2])
+    if settings.contact_warmstart != 0.0:
+        rows.impulse = rows.axes * anchor.force * (w.h * settings.contact_warmstart_decay)
+    return rows

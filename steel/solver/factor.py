@@ -1,0 +1,101 @@
+"""The mass matrix, factored along the tree without ever being formed.
+
+Featherstone's articulated-body recursion is a factorisation H⁻¹ = K·Kᵀ. The pass towards the root applies Kᵀ: it turns
+impulses into u. The pass towards the leaves applies K: it turns u into velocities. Both take time and memory in
+proportion to the number of DOFs, and trees that only touch share nothing.
+"""
+
+import warp as wp
+
+from .lanes import stage
+from .scene import DYNAMIC, Scene
+from .spatial import cross_rows, twist_at, wrench_from
+from .workspace import Articulated, World, sync
+
+# A pivot this far under the inertia around it is rounding error.
+SINGULAR = wp.constant(2.0e-7)
+
+
+@wp.func
+def shifted(a: Articulated, r: wp.vec3) -> Articulated:
+    """The inertia and impulse of a subtree that is taken about r, seen at the origin."""
+    b = Articulated()
+    b.mass = a.mass
+    b.coupling = a.coupling - cross_rows(a.mass, r)
+    b.spin = a.spin - cross_rows(wp.transpose(a.coupling), r) - wp.transpose(cross_rows(wp.transpose(b.coupling), r))
+    b.impulse = wrench_from(a.impulse, r)
+    return b
+
+
+@stage
+def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
+    """Gather a link's subtree, let its joint's DOFs give way one by one, and hand the rest to the parent."""
+    info = w.links[i].info
+    a = w.articulated[i]
+    for c in range(info.first_child, info.first_child + info.child_count):
+        child = w.articulated[c]
+        a.mass += child.mass
+        a.coupling += child.coupling
+        a.spin += child.spin
+        a.impulse += child.impulse
+
+    for k in range(info.dof_count):
+        d = info.dof + info.dof_count - 1 - k
+        motion = w.dofs[d].motion
+        slide = wp.spatial_top(motion)
+        turn = wp.spatial_bottom(motion)
+        force = a.mass * slide + a.coupling * turn
+        torque = slide * a.coupling + a.spin * turn
+        pivot = wp.dot(slide, force) + wp.dot(turn, torque) + w.dofs[d].inertia
+        root = float(0.0)
+        if info.role == DYNAMIC:
+            root = 1.0 / wp.sqrt(pivot)
+            around = wp.trace(a.mass) * wp.length_sq(slide) + wp.trace(a.spin) * wp.length_sq(turn)
+            if w.fresh and pivot <= SINGULAR * around:
+                s.memory.singular[w.index] = w.dofs[d].index + 1
+        force *= root
+        torque *= root
+        u = root * (w.dofs[d].u + wp.dot(motion, a.impulse))
+        w.dofs[d].reaction = wp.spatial_vector(force, torque)
+        w.dofs[d].root = root
+        w.dofs[d].u = u
+        a.mass -= wp.outer(force, force)
+        a.coupling -= wp.outer(force, torque)
+        a.spin -= wp.outer(torque, torque)
+        a.impulse -= wp.spatial_vector(force, torque) * u
+
+    if info.parent >= 0:
+        w.articulated[i] = shifted(a, w.links[i].com - w.links[info.parent].com)
+
+
+@stage
+def factor(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """From the leaves to the roots: factor the mass matrix, and turn the smooth impulses into u."""
+    end = w.info.link_count
+    while end > 0:
+        start = w.links[end - 1].info.level_start
+        for i in range(start + w.lane, end, w.lanes):
+            eliminate(s, w, i)
+        sync(w)
+        end = start
+
+
+@stage
+def respond(w: wp.ref[World]) -> None:
+    """From the roots to the leaves: the change of every joint speed and link twist that u makes."""
+    start = int(0)
+    while start < w.info.link_count:
+        end = w.links[start].info.level_end
+        for i in range(start + w.lane, end, w.lanes):
+            info = w.links[i].info
+            change = wp.spatial_vector()
+            if info.parent >= 0:
+                change = twist_at(w.links[info.parent].change, w.links[i].com - w.links[info.parent].com)
+            for d in range(info.dof, info.dof + info.dof_count):
+                dof = w.dofs[d]
+                speed = dof.root * (dof.u - wp.dot(dof.reaction, change))
+                w.dofs[d].change = speed
+                change += dof.motion * speed
+            w.links[i].change = change
+        sync(w)
+        start = end

@@ -1,0 +1,142 @@
+"""The smooth forces of a step, as impulses: gravity, inertia, applied loads, springs, dampers and augmented drives.
+
+A force that is taken at the step's end, τ − c·Δq̇, moves its second term to the other side of the equations of motion,
+where h·c joins the armature on the mass matrix's diagonal. That is all that "implicit" means here.
+"""
+
+import warp as wp
+from newton import JointType
+
+from .kinematics import quaternion_at
+from .lanes import stage
+from .scene import DYNAMIC, Scene
+from .spatial import rotated_inertia, turn_between
+from .workspace import Articulated, World, sync
+
+
+@stage
+def distance_to(w: wp.ref[World], d: int, goal: wp.array[float]) -> float:
+    """goal − q for one DOF, where `goal` is laid out like `joint_q`."""
+    info = w.links[w.dofs[d].link].info
+    k = d - info.dof
+    g = info.q_start
+    if info.type == JointType.BALL:
+        return turn_between(quaternion_at(w, info.coord), wp.quat(goal[g], goal[g + 1], goal[g + 2], goal[g + 3]))[k]
+    return goal[g + k] - w.coords[info.coord + k].q
+
+
+@stage
+def is_actuated(w: wp.ref[World], d: int) -> bool:
+    """Whether springs, dampers, drives and friction act on a DOF. A free joint has none."""
+    return w.links[w.dofs[d].link].info.type != JointType.FREE
+
+
+@stage
+def joint_impulse(s: wp.ref[Scene], w: wp.ref[World], d: int) -> None:
+    i = w.dofs[d].index
+    h = w.h
+    qd = w.dofs[d].qd
+    inertia = s.model.joint_armature[i]
+    force = float(0.0)
+    drive = float(0.0)
+    if is_actuated(w, d):
+        settings = s.settings[w.index]
+        stiffness = s.model.joint_stiffness[i]
+        damping = s.model.joint_damping[i]
+        ke = s.model.joint_target_ke[i]
+        kd = s.model.joint_target_kd[i]
+        force = s.control.joint_f[i] - damping * qd
+        if settings.damping_mode != 0.0:
+            inertia += h * damping
+
+        if stiffness != 0.0:
+            force += stiffness * distance_to(w, d, s.model.joint_rest_q)
+            if settings.spring_mode != 0.0:
+                force -= stiffness * h * qd
+                inertia += h * h * stiffness
+
+        # An augmented drive: only the explicit part meets the effort limit.
+        if settings.drive_mode == 0.0 and ke + kd > 0.0:
+            pull = ke * (distance_to(w, d, s.control.joint_target_q) - h * qd)
+            limit = s.model.joint_effort_limit[i]
+            drive = wp.clamp(pull + kd * (s.control.joint_target_qd[i] - qd), -limit, limit)
+            inertia += h * (kd + h * ke)
+    w.dofs[d].inertia = inertia
+    w.dofs[d].torque = drive
+    w.dofs[d].u = h * (force + drive)
+
+
+@wp.func
+def midpoint_spin(inertia: wp.mat33, spin: wp.vec3, h: float) -> wp.vec3:
+    """The m of I·(m − ω) + ½h·m × I·m = 0, by Newton's method. A torque taken there keeps a tumbling body's energy."""
+    m = spin
+    for _ in range(wp.where(wp.length_sq(spin) * h * h > 0.01, 3, 1)):
+        momentum = inertia * m
+        slope = wp.matrix_from_cols(wp.cross(m, inertia[0]), wp.cross(m, inertia[1]), wp.cross(m, inertia[2]))
+        slope = inertia + 0.5 * h * (slope - wp.skew(momentum))
+        scale = 1.0 / wp.max(wp.trace(inertia), 1.0e-30)
+        m -= wp.inverse(slope * scale) * (scale * (inertia * (m - spin) + 0.5 * h * wp.cross(m, momentum)))
+    return m
+
+
+@stage
+def world_inertia(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.mat33:
+    return rotated_inertia(wp.transform_get_rotation(w.links[i].pose), s.model.body_inertia[w.links[i].info.body])
+
+
+@stage
+def unbalanced_wrench(
+    s: wp.ref[Scene], w: wp.ref[World], i: int, inertia: wp.mat33, accel: wp.spatial_vector
+) -> wp.spatial_vector:
+    """Gravity and `State.body_f` on a link, less what it takes to give it the acceleration `accel`."""
+    info = w.links[i].info
+    spin = wp.spatial_bottom(w.links[i].twist)
+    if info.type == JointType.FREE and info.child_count == 0:
+        spin = midpoint_spin(inertia, spin, w.h)
+    force = s.model.body_mass[info.body] * (s.model.gravity[info.gravity] - wp.spatial_top(accel))
+    torque = -(inertia * wp.spatial_bottom(accel)) - wp.cross(spin, inertia * spin)
+    return wp.spatial_vector(force, torque) + s.state.body_f[info.body]
+
+
+@stage
+def link_impulse(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
+    info = w.links[i].info
+    own = Articulated()
+    own.mass = wp.diag(wp.vec3(s.model.body_mass[info.body]))
+    own.spin = world_inertia(s, w, i)
+    wrench = unbalanced_wrench(s, w, i, own.spin, w.links[i].bias)
+    if info.type == JointType.FREE:  # Newton gives its joint_f as a wrench in the world
+        for k in range(6):
+            wrench[k] += s.control.joint_f[info.qd_start + k]
+    own.impulse = wrench * w.h
+    w.articulated[i] = own
+
+
+@stage
+def apply_forces(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    for d in range(w.lane, w.info.dof_count, w.lanes):
+        joint_impulse(s, w, d)
+    for i in range(w.lane, w.info.link_count, w.lanes):
+        link_impulse(s, w, i)
+    sync(w)
+
+
+@stage
+def energy(s: wp.ref[Scene], w: wp.ref[World]) -> float:
+    """Kinetic energy, armature's included, plus the potential of gravity and of passive springs."""
+    total = float(0.0)
+    for i in range(w.info.link_count):
+        link = w.links[i]
+        mass = s.model.body_mass[link.info.body]
+        spin = wp.quat_rotate_inv(wp.transform_get_rotation(link.pose), wp.spatial_bottom(link.twist))
+        if link.info.role == DYNAMIC:
+            total += 0.5 * wp.dot(spin, s.model.body_inertia[link.info.body] * spin)
+            total += 0.5 * mass * wp.length_sq(wp.spatial_top(link.twist))
+            total -= mass * wp.dot(s.model.gravity[link.info.gravity], link.com)
+    for d in range(w.info.dof_count):
+        i = w.dofs[d].index
+        total += 0.5 * s.model.joint_armature[i] * w.dofs[d].qd * w.dofs[d].qd
+        if is_actuated(w, d) and s.model.joint_stiffness[i] != 0.0:
+            stretch = distance_to(w, d, s.model.joint_rest_q)
+            total += 0.5 * s.model.joint_stiffness[i] * stretch * stretch
+    return total

@@ -1,0 +1,61 @@
+"""Small kernels around the step, in a module of their own so that a rollout need not compile the step's."""
+
+import warp as wp
+from newton import Contacts
+
+from .compile import block_dim
+from .scene import Memory, Scene, ShapeInfo
+
+wp.set_module_options({"enable_backward": False})
+
+
+@wp.kernel(grid_stride=False)
+def gather_contacts(
+    count: wp.array[int],
+    shape0: wp.array[int],
+    shape1: wp.array[int],
+    shapes: wp.array[ShapeInfo],
+    memory: Memory,
+    candidate_max: int,
+    threads: int,
+) -> None:
+    """List each of the pipeline's contacts under its world. The order is left to `contact_rows.row_order`."""
+    thread = wp.tid()
+    if count[0] > shape0.shape[0]:  # the pipeline lost contacts, and any world may have been theirs
+        for world in range(thread, memory.overflow.shape[0], threads):
+            memory.overflow[world] = True
+    for c in range(thread, wp.min(count[0], shape0.shape[0]), threads):
+        if shape0[c] < 0 or shape1[c] < 0:
+            continue
+        a = shapes[shape0[c]].world
+        b = shapes[shape1[c]].world
+        world = wp.max(a, b)
+        if world < 0:
+            continue
+        if a >= 0 and b >= 0 and a != b:  # a dynamic body outside every world touches one that is not world 0's
+            memory.overflow[world] = True
+            continue
+        place = wp.atomic_add(memory.candidate_count, world, 1)
+        if place < candidate_max:
+            memory.candidates[world * candidate_max + place] = c
+        else:
+            memory.overflow[world] = True
+
+
+def deal_contacts(contacts: Contacts, scene: Scene, device: wp.Device) -> None:
+    threads = min(contacts.rigid_contact_max, 1 << 17) if device.is_cuda else 1
+    found = [contacts.rigid_contact_count, contacts.rigid_contact_shape0, contacts.rigid_contact_shape1]
+    inputs = [*found, scene.tables.shapes, scene.memory, scene.layout.candidate_max, threads]
+    wp.launch(gather_contacts, threads, inputs, device=device, block_dim=block_dim(device), record_tape=False)
+
+
+@wp.kernel
+def forget(mask: wp.array[wp.bool], memory: Memory, globals_move: bool) -> None:
+    """Clear the history and the flags of the masked worlds, or of all when the mask is empty."""
+    world = wp.tid()
+    last = memory.overflow.shape[0] - 1
+    if mask.shape[0] == 0 or mask[world] or (world == 0 and globals_move and mask[last]):
+        memory.overflow[world] = False
+        if world < last:
+            memory.anchor_count[world] = 0
+            memory.singular[world] = 0

@@ -1,0 +1,45 @@
+"""Symplectic Euler: positions move with the velocities that the step ends on."""
+
+import warp as wp
+from newton import JointType
+
+from .kinematics import quaternion_at
+from .lanes import stage
+from .scene import Scene
+from .spatial import turned
+from .workspace import World, has_quaternion, sync
+
+
+@stage
+def travel(w: wp.ref[World], d: int) -> float:
+    return w.h * (w.dofs[d].qd + w.dofs[d].change)
+
+
+@stage
+def integrate_positions(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    for i in range(w.lane, w.info.link_count, w.lanes):
+        info = w.links[i].info
+        swing = wp.vec3()
+        plain = info.dof_count
+        if has_quaternion(info):
+            plain = info.linear_count
+            d = info.dof + plain
+            before = quaternion_at(w, info.coord + plain)
+            after = turned(before, wp.vec3(travel(w, d), travel(w, d + 1), travel(w, d + 2)))
+            for k in range(4):
+                w.coords[info.coord + plain + k].q = after[k]
+            if info.type == JointType.FREE:
+                # The centre of mass moves in a straight line, and the joint's frame swings about it.
+                com = wp.transform_point(wp.transform_inverse(s.model.joint_X_c[info.joint]), s.model.body_com[info.body])
+                swing = wp.quat_rotate(before, com) - wp.quat_rotate(after, com)
+        for k in range(plain):
+            extra = wp.where(k == 0, swing[0], wp.where(k == 1, swing[1], swing[2]))
+            w.coords[info.coord + k].q = w.coords[info.coord + k].q + (travel(w, info.dof + k) + extra)
+    sync(w)
+
+
+@stage
+def integrate_velocities(w: wp.ref[World]) -> None:
+    for d in range(w.lane, w.info.dof_count, w.lanes):
+        w.dofs[d].qd = w.dofs[d].qd + w.dofs[d].change
+    sync(w)

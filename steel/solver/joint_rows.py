@@ -1,0 +1,103 @@
+"""Rows on a single DOF: drives, dry friction, position limits and velocity limits."""
+
+import warp as wp
+
+from .forces import distance_to, is_actuated
+from .lanes import stage
+from .rows import UNBOUNDED, Rows, approach, enlist, is_listed, no_rows
+from .scene import Scene
+from .workspace import DRIVE, FRICTION, LOWER, TOO_FAST, TOO_SLOW, UPPER, World, has_quaternion
+
+# A limit gets its row at once when the step would end this near to it [rad or m]. Later it must be crossed.
+LIMIT_SLOP = wp.constant(2.0e-3)
+
+
+@stage
+def limit_gap(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int) -> float:
+    info = w.links[w.dofs[d].link].info
+    q = w.coords[info.coord + d - info.dof].q
+    i = w.dofs[d].index
+    return wp.where(kind == LOWER, q - s.model.joint_limit_lower[i], s.model.joint_limit_upper[i] - q)
+
+
+@wp.func
+def direction(kind: int) -> float:
+    """Which way a row pushes its DOF."""
+    return wp.where(kind == UPPER or kind == TOO_FAST, -1.0, 1.0)
+
+
+@stage
+def fuses_speed_limits(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+    """Whether a drive row also clamps its DOF's speed, in place of rows for that."""
+    settings = s.settings[w.index]
+    limited = settings.enable_joint_velocity_limits != 0.0 and settings.velocity_limit_activation_fraction <= 1.0
+    return limited and settings.drive_mode != 0.0 and settings.fuse_joint_velocity_limits != 0.0
+
+
+@stage
+def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool) -> bool:
+    dof = w.dofs[d]
+    if dof.root == 0.0 or not is_actuated(w, d):
+        return False
+    driven = s.model.joint_target_ke[dof.index] + s.model.joint_target_kd[dof.index] > 0.0
+    if kind == DRIVE:
+        return driven
+    if kind == FRICTION:
+        return s.model.joint_friction[dof.index] > 0.0
+    if has_quaternion(w.links[dof.link].info):
+        return False
+    away = direction(kind) * (dof.qd + dof.change)
+    if kind == LOWER or kind == UPPER:
+        gap = limit_gap(s, w, kind, d)
+        near = gap + w.h * away < wp.where(first, LIMIT_SLOP, 0.0)
+        return near and gap <= s.settings[w.index].joint_limit_activation_gap
+    limit = s.model.joint_velocity_limit[dof.index]
+    awake = wp.abs(dof.qd) >= s.settings[w.index].velocity_limit_activation_fraction * limit
+    return awake and away < -limit * wp.where(first, 0.98, 1.0) and not (driven and fuses_speed_limits(s, w))
+
+
+@stage
+def enlist_joint_rows(s: wp.ref[Scene], w: wp.ref[World], first_kind: int, last_kind: int, listed: int) -> None:
+    """Add the rows of these kinds that the motion so far calls for, beyond the `listed` blocks that are solved."""
+    settings = s.settings[w.index]
+    for kind in range(first_kind, last_kind + 1):
+        enabled = settings.enable_joint_velocity_limits != 0.0
+        if kind == DRIVE:
+            enabled = settings.drive_mode != 0.0 and listed == 0
+        elif kind == FRICTION:
+            enabled = settings.enable_joint_friction != 0.0 and listed == 0
+        elif kind == LOWER or kind == UPPER:
+            enabled = settings.enable_joint_limits != 0.0
+        if enabled:
+            for base in range(0, w.info.dof_count, w.lanes):
+                d = base + w.lane
+                wanted = d < w.info.dof_count and needs_row(s, w, kind, d, listed == 0)
+                enlist(s, w, wanted and not is_listed(s, w, listed, kind, d), kind, d, 1)
+
+
+@stage
+def joint_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int) -> Rows:
+    i = w.dofs[d].index
+    rows = no_rows()
+    rows.link_b = w.dofs[d].link
+    rows.dof_b = d
+    rows.weight_b = direction(kind)
+    rows.high = UNBOUNDED
+    if kind == DRIVE:
+        # λ = h·(ke·(q* − q − h·v) + kd·(v* − v)), solved for v. With no limit it equals the augmented drive.
+        ke = s.model.joint_target_ke[i]
+        kd = s.model.joint_target_kd[i]
+        gain = kd + w.h * ke
+        pull = ke * distance_to(w, d, s.control.joint_target_q) + kd * s.control.joint_target_qd[i]
+        rows.target = wp.vec3(pull / gain, 0.0, 0.0)
+        rows.softness = 1.0 / (w.h * gain)
+        rows.high = w.h * s.model.joint_effort_limit[i]
+        rows.low = -rows.high
+    elif kind == FRICTION:
+        rows.high = w.h * s.model.joint_friction[i]
+        rows.low = -rows.high
+    elif kind == TOO_SLOW or kind == TOO_FAST:
+        rows.target = wp.vec3(-s.model.joint_velocity_limit[i], 0.0, 0.0)
+    else:
+        rows.correction = wp.vec3(approach(s, w, limit_gap(s, w, kind, d)), 0.0, 0.0)
+    return rows

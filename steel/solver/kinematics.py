@@ -1,0 +1,142 @@
+"""From joint coordinates to each link's pose, twist and bias acceleration, and each DOF's motion axis."""
+
+import warp as wp
+from newton import JointType
+
+from .lanes import stage
+from .scene import Scene
+from .spatial import carried, twist_at
+from .workspace import World, has_quaternion, sync
+
+
+@stage
+def quaternion_at(w: wp.ref[World], c: int) -> wp.quat:
+    return wp.normalize(wp.quat(w.coords[c].q, w.coords[c + 1].q, w.coords[c + 2].q, w.coords[c + 3].q))
+
+
+@stage
+def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
+    """The link's pose and its DOFs' axes, for now in the parent body's frame."""
+    info = w.links[i].info
+    mount = s.model.joint_X_p[info.joint]
+    shift = wp.vec3()
+    rotation = wp.quat_identity()
+    for k in range(info.dof_count):
+        axis = s.model.joint_axis[info.qd_start + k]
+        q = w.coords[info.coord + k].q
+        if k < info.linear_count:
+            shift += axis * q
+            w.dofs[info.dof + k].motion = wp.spatial_vector(wp.transform_vector(mount, axis), wp.vec3())
+        else:
+            # Each axis of a D6 joint rides on the turns before it. Those of a ball joint stay with the parent.
+            riding = wp.transform_vector(mount, wp.quat_rotate(rotation, axis))
+            w.dofs[info.dof + k].motion = wp.spatial_vector(wp.vec3(), riding)
+            if not has_quaternion(info):
+                rotation = rotation * wp.quat_from_axis_angle(axis, q)
+    if has_quaternion(info):
+        rotation = quaternion_at(w, info.coord + info.linear_count)
+    seat = s.model.joint_X_c[info.joint]
+    w.links[i].pose = mount * wp.transform(shift, rotation) * wp.transform_inverse(seat)
+    # A free joint's velocity is that of the centre of mass, so it turns about it.
+    com = s.model.body_com[info.body]
+    w.links[i].com = com
+    w.links[i].lever = wp.where(info.type == JointType.FREE, wp.vec3(), com - wp.transform_get_translation(seat))
+
+
+@stage
+def turn_axes_to_world(w: wp.ref[World], i: int) -> None:
+    info = w.links[i].info
+    pose = w.links[i].pose
+    lever = wp.transform_vector(pose, w.links[i].lever)
+    w.links[i].lever = lever
+    w.links[i].com = wp.transform_point(pose, w.links[i].com)
+    outer = wp.quat_identity()
+    if info.parent >= 0:
+        outer = wp.transform_get_rotation(w.links[info.parent].pose)
+    for d in range(info.dof, info.dof + info.dof_count):
+        local = w.dofs[d].motion
+        axis = wp.quat_rotate(outer, wp.spatial_top(local) + wp.spatial_bottom(local))
+        sliding = d - info.dof < info.linear_count
+        w.dofs[d].motion = wp.where(
+            sliding, wp.spatial_vector(axis, wp.vec3()), wp.spatial_vector(wp.cross(axis, lever), axis)
+        )
+
+
+@stage
+def pass_motion_down(w: wp.ref[World], i: int) -> None:
+    """Go from the parent's centre of mass to the joint, through it, and on to the link's centre of mass."""
+    info = w.links[i].info
+    lever = w.links[i].lever
+    velocity = wp.vec3()
+    accel = wp.vec3()
+    parent_spin = wp.vec3()
+    spin_rate = wp.vec3()
+    if info.parent >= 0:
+        parent = w.links[info.parent]
+        reach = w.links[i].com - lever - parent.com
+        parent_spin = wp.spatial_bottom(parent.twist)
+        velocity = wp.spatial_top(twist_at(parent.twist, reach))
+        accel = carried(parent.bias, parent_spin, reach)
+        spin_rate = wp.spatial_bottom(parent.bias)
+    spin = parent_spin
+    for d in range(info.dof, info.dof + info.dof_count):
+        rate = w.dofs[d].motion * w.dofs[d].qd
+        if d - info.dof < info.linear_count:
+            velocity += wp.spatial_top(rate)
+            accel += 2.0 * wp.cross(parent_spin, wp.spatial_top(rate))
+        else:
+            spin_rate += wp.cross(wp.where(has_quaternion(info), parent_spin, spin), wp.spatial_bottom(rate))
+            spin += wp.spatial_bottom(rate)
+    w.links[i].twist = twist_at(wp.spatial_vector(velocity, spin), lever)
+    w.links[i].bias = wp.spatial_vector(carried(wp.spatial_vector(accel, spin_rate), spin, lever), spin_rate)
+
+
+@stage
+def kinematics(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """Only two light passes follow the tree, a level at a time. The rest is work for all links at once."""
+    count = w.info.link_count
+    for i in range(w.lane, count, w.lanes):
+        place_in_parent(s, w, i)
+    sync(w)
+
+    start = int(0)
+    while start < count:
+        end = w.links[start].info.level_end
+        if start > 0:
+            for i in range(start + w.lane, end, w.lanes):
+                w.links[i].pose = w.links[w.links[i].info.parent].pose * w.links[i].pose
+            sync(w)
+        start = end
+
+    for i in range(w.lane, count, w.lanes):
+        turn_axes_to_world(w, i)
+    sync(w)
+
+    start = int(0)
+    while start < count:
+        end = w.links[start].info.level_end
+        for i in range(start + w.lane, end, w.lanes):
+            pass_motion_down(w, i)
+        sync(w)
+        start = end
+
+
+@stage
+def body_pose(s: wp.ref[Scene], w: wp.ref[World], link: int, body: int) -> wp.transform:
+    """The pose of a link, of a body that no joint carries, or of the world."""
+    if link >= 0:
+        return w.links[link].pose
+    if body >= 0:
+        return s.state.body_q[body]
+    return wp.transform_identity()
+
+
+@stage
+def twist_of(w: wp.ref[World], link: int, point: wp.vec3, share: float) -> wp.spatial_vector:
+    """A link's twist at a point, with `share` of this step's change in it. Link -1 stands still."""
+    if link < 0:
+        return wp.spatial_vector()
+    twist = w.links[link].twist
+    if share != 0.0:
+        twist += w.links[link].change * share
+    return twist_at(twist, point - w.links[link].com)

@@ -1,0 +1,197 @@
+"""The solver's options. Those that Newton's solver also has keep its names and defaults."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+
+def _option(default: Any, doc: str, *, low: float = 0.0, high: float = 3.0e38, whole: bool = False) -> Any:
+    return field(default=default, metadata={"doc": doc, "low": low, "high": high, "whole": whole})
+
+
+def _choice(*choices: Any, doc: str) -> Any:
+    """The first choice is the default, and the kernel sees a choice as its position."""
+    return field(default=choices[0], metadata={"doc": doc, "choices": choices})
+
+
+def _switch(default: bool | None, doc: str) -> Any:
+    return field(default=default, metadata={"doc": doc, "choices": (False, True)})
+
+
+@dataclass(frozen=True)
+class Options:
+    integrator: str = _choice(
+        "euler",
+        "stable",
+        doc='`"euler"` is symplectic Euler. `"stable"` extrapolates Euler steps to third order and splits a step where '
+        "the motion is fast. It takes at least six times the work.",
+    )
+    iterations: int = _option(
+        12, "The most sweeps over the rows. They stop earlier once they have converged.", high=100_000, whole=True
+    )
+    velocity_iterations: int = _option(
+        0,
+        "Further sweeps after the positions have moved, without position correction, so that pushing an overlap "
+        "apart leaves no speed behind.",
+        high=100_000,
+        whole=True,
+    )
+    velocity_drive_mode: str = _choice(
+        "freeze", "active", doc="Whether drive rows keep their impulse during velocity iterations, or go on solving."
+    )
+    conjugate_sweeps: bool = _switch(
+        True,
+        "Start each sweep further along the way that the last ones went. A heavy body on a light one then needs about "
+        "the square root of the sweeps. Off is plain projected Gauss-Seidel.",
+    )
+    baumgarte: float = _option(
+        0.2, "The share of an overlap, a limit's overshoot or a loop's gap that one step removes.", high=1.0
+    )
+    cfm: float = _option(1.0e-6, "Added to each row's response in the sweep. It slows the sweep and softens nothing.")
+    relaxation: float = _option(1.0, "Scales each update of the sweep.", low=1.0e-6, high=2.0)
+    spring_mode: str = _choice(
+        "explicit", "implicit", doc="Whether `joint_stiffness` acts from the step's start or from its end."
+    )
+    damping_mode: str = field(
+        default="implicit",
+        metadata={
+            "doc": "Whether `joint_damping` acts from the step's start or from its end.",
+            "choices": ("explicit", "implicit"),
+        },
+    )
+    drive_mode: str = _choice(
+        "augmented",
+        "rows",
+        doc='`"augmented"` adds a drive\'s implicit part to the mass matrix and holds only the explicit part to the '
+        'effort limit. `"rows"` solves each drive as a row and limits all of it.',
+    )
+    enable_joint_friction: bool = _switch(False, "Apply `joint_friction` as dry friction, a row for each DOF.")
+    enable_joint_limits: bool = _switch(
+        False, "Enforce `joint_limit_lower` and `joint_limit_upper` on revolute, prismatic and D6 joints."
+    )
+    joint_limit_activation_gap: float = _option(
+        math.inf, "A limit further away than this at the step's start [rad or m] is ignored.", high=math.inf
+    )
+    enable_joint_velocity_limits: bool = _switch(
+        False, "Enforce `joint_velocity_limit` on revolute, prismatic and D6 joints."
+    )
+    velocity_limit_activation_fraction: float = _option(
+        0.0, "A DOF that starts a step slower than this share of its velocity limit gets no row for it.", high=math.inf
+    )
+    fuse_joint_velocity_limits: bool = _switch(
+        True, "With drive rows, clamp a driven DOF's speed at the end of each sweep instead of giving it rows."
+    )
+    friction_anchor_beta: float | None = _option(
+        None,
+        "The share of a stuck contact's slip that one step takes back, so that it does not creep. None is 0.2, and 0 "
+        "turns the anchors off.",
+        high=1.0,
+    )
+    contact_friction_scale: float = _option(1.0, "Scales every contact's μ, which is the mean of its two shapes'.")
+    contact_speculative_scale: float = _option(1.0, "The share of an open gap that a contact may close in one step.")
+    contact_gap_gate: float | None = _option(None, "A contact whose gap is wider than this [m] is ignored.")
+    contact_warmstart: bool = _switch(False, "Start each contact from the force that it bore in the last step.")
+    contact_warmstart_decay: float = _option(1.0, "Scales the force that a warm start carries over.")
+    enable_restitution: bool = _switch(True, "Let contacts bounce with the mean of their two shapes' `restitution`.")
+    restitution_velocity_threshold: float = _option(0.5, "An impact slower than this [m/s] does not bounce.")
+    contact_torsion_device: bool | None = _switch(
+        None,
+        "False prepares torsion rows on the host in NumPy, as a readable reference. That serves `step` only, and "
+        "cannot be captured in a graph. True or unset prepares them on the device.",
+    )
+    articulation_constraint_max: int | None = _option(
+        None,
+        "The rows that a world has room for: one for a drive, friction, limit, mimic or torsion, three for a contact, "
+        "and three to six for a loop. None sizes it from the model.",
+        high=1_000_000,
+        whole=True,
+    )
+    free_body_constraint_max: int = _option(
+        512, "Rows added to that room for the contacts of single free bodies.", high=1_000_000, whole=True
+    )
+    warn_constraint_overflow: bool = _switch(True, "Say so when a world first drops rows.")
+
+    def __post_init__(self) -> None:
+        for name in FIELDS:
+            encode(name, getattr(self, name))
+
+
+FIELDS = {entry.name: entry for entry in fields(Options)}
+
+# What the kernel sees for an option that is left at None.
+_UNSET = {"friction_anchor_beta": 0.2, "contact_gap_gate": math.inf, "contact_torsion_device": 1.0}
+
+# Options of Newton's solver that only schedule its work. Any value is accepted, and none has an effect here.
+ACCEPTED = (
+    "double_buffer",
+    "parallel_tree",
+    "propagation_cached_response",
+    "propagation_cached_response_body_max",
+    "reuse_kinematics",
+    "use_parallel_streams",
+    "deterministic",
+)
+
+# Options of Newton's solver that this one lacks. Each is accepted at this value only.
+NEWTON_DEFAULTS = {
+    "solve_mode": "serial",
+    "update_mass_matrix_interval": 1,
+    "propagation_constraint_max": None,
+    "row_watermark": False,
+    "enable_bilateral_preelimination": False,
+    "bilateral_preelimination_include_mimics": True,
+    "contact_regularization": 0.0,
+    "row_schedule": "interleaved",
+    "friction_mode": "fixed_normal",
+    "contact_friction_position_iterations": -1,
+    "contact_friction_gap_max": None,
+    "contact_shared_anchor": False,
+    "contact_friction_shared_anchor": False,
+    "contact_compliance": False,
+    "enable_sleeping": False,
+    "sleep_linear_threshold": 0.05,
+    "sleep_angular_threshold": 0.15,
+    "sleep_quiet_time": 0.5,
+    "sleep_skip_constraints": True,
+    "articulated_contact_response": "immediate",
+    "propagation_same_articulation_rows": False,
+    "propagation_color_order": "contact",
+    "nesterov_momentum": False,
+}
+
+
+def encode(name: str, value: Any) -> float:
+    """An option's value as the kernel reads it. NaN stands for a capacity that the model decides."""
+    entry = FIELDS[name]
+    if value is None and entry.default is None:
+        return _UNSET.get(name, math.nan)
+    if "choices" in entry.metadata:
+        choices = entry.metadata["choices"]
+        if not isinstance(value, str | numbers.Real | np.bool_) or value not in choices:
+            raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+        return float(choices.index(value))
+    low, high, whole = (entry.metadata[key] for key in ("low", "high", "whole"))
+    if not isinstance(value, numbers.Real) or not low <= float(value) <= high or (whole and float(value) % 1):
+        span = f"from {low:g} to {high:g}" if high < 1.0e38 else f"of at least {low:g}"
+        raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}")
+    return float(value)
+
+
+def parse(given: Mapping[str, Any]) -> Options:
+    """Options from keywords, which may have been written for Newton's solver."""
+    for name, value in given.items():
+        if name in NEWTON_DEFAULTS:
+            if value != NEWTON_DEFAULTS[name] and (name, value) != ("solve_mode", "matrix_free"):
+                raise NotImplementedError(
+                    f"{name}={value!r} is an option of Newton's solver that Steel lacks. "
+                    f"Leave it out, or at {NEWTON_DEFAULTS[name]!r}."
+                )
+        elif name not in FIELDS and name not in ACCEPTED:
+            near = difflib.get_close_matches(name, FIELDS, n=1)
+            raise TypeError(f"unknown option {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
+    return Options(**{name: value for name, value in given.items() if name in FIELDS})

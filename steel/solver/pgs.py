@@ -1,0 +1,155 @@
+"""Projected Gauss-Seidel: visit each block in turn, and give it the impulse that meets its target within its bounds.
+
+A plain sweep passes a load through a light body to a heavy one very slowly: under a mass ratio r it gains 1/r of what
+is missing. With `conjugate_sweeps` each sweep therefore starts further along the way that the last ones went, by the
+Fletcher-Reeves rule, which needs about √r sweeps instead. The last thing done is always a plain sweep, so every impulse
+ends within its bounds.
+"""
+
+import warp as wp
+
+from .joint_rows import fuses_speed_limits
+from .lanes import stage
+from .scene import Scene
+from .workspace import DRIVE, TORSION, Block, World, block_at, entries_of, sync
+
+# Sweeps stop once one changes the impulses by less than the root of this, relative to their size.
+CONVERGED = wp.constant(1.0e-11)
+
+
+@stage
+def residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
+    """How far the rows' velocity is above its target."""
+    entries = entries_of(block)
+    total = block[0].offset
+    for k in range(block[0].support):
+        total += entries[k].z * w.dofs[entries[k].dof].u
+    return total
+
+
+@stage
+def push(w: wp.ref[World], block: wp.array[Block], impulse: wp.vec3) -> None:
+    """Add an impulse to u. All lanes must call this together."""
+    entries = entries_of(block)
+    for k in range(w.lane, block[0].support, w.lanes):
+        d = entries[k].dof
+        w.dofs[d].u = w.dofs[d].u + wp.dot(entries[k].z, impulse)
+    sync(w)
+
+
+@stage
+def spare_friction(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> float:
+    """μN − |sliding friction|, over the contact blocks of one patch."""
+    spare = float(0.0)
+    for i in range(start, end):
+        b = block_at(s, w, i)[0]
+        spare += b.cone * b.impulse[0] - wp.length(wp.vec2(b.impulse[1], b.impulse[2]))
+    return wp.max(spare, 0.0)
+
+
+@wp.func
+def pair_impulse(b: Block, error: wp.vec2, radius: float, relaxation: float) -> wp.vec2:
+    """Stop the sliding if an impulse within the disk can. Otherwise lean against it, on the disk's edge."""
+    old = wp.vec2(b.impulse[1], b.impulse[2])
+    inverse = b.pair_inverse
+    stop = wp.vec2(inverse[0] * error[0] + inverse[1] * error[1], inverse[1] * error[0] + inverse[2] * error[1])
+    new = old - relaxation * stop
+    if b.cone > 0.0 and wp.length_sq(new) > radius * radius:
+        new = old - (relaxation * b.pair_step) * error
+        size = wp.length(new)
+        if size > radius:
+            new *= radius / size
+    return new
+
+
+@stage
+def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], relaxation: float) -> wp.vec2:
+    """Returns the squared sizes of the impulse's change and of the impulse, in units of energy."""
+    b = block[0]
+    error = residual(w, block)
+    low = b.low
+    high = b.high
+    if b.kind == TORSION:
+        high *= spare_friction(s, w, b.key[0], b.key[1])
+        low = -high
+
+    impulse = b.impulse
+    impulse[0] = wp.clamp(impulse[0] - relaxation * b.step * (error[0] + b.softness * impulse[0]), low, high)
+    first = impulse[0] - b.impulse[0]
+    sizes = wp.vec2(first * first, impulse[0] * impulse[0]) * b.response
+    if b.pair_step > 0.0:
+        pair = pair_impulse(b, wp.vec2(error[1], error[2]) + b.coupling * first, b.cone * impulse[0], relaxation)
+        moved = pair - wp.vec2(impulse[1], impulse[2])
+        sizes += wp.vec2(wp.length_sq(moved), wp.length_sq(pair)) / b.pair_step
+        impulse = wp.vec3(impulse[0], pair[0], pair[1])
+
+    sync(w)  # every lane has read what is about to change
+    if sizes[0] > 0.0:
+        if w.lane == 0:
+            block[0].impulse = impulse
+        push(w, block, impulse - b.impulse)
+    return sizes
+
+
+@stage
+def clamp_speed(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> float:
+    """Hold a driven DOF to its velocity limit through the drive's own row, whose second impulse is free for it."""
+    b = block[0]
+    dof = w.dofs[b.source]
+    limit = s.model.joint_velocity_limit[dof.index]
+    unclamped = dof.qd + residual(w, block)[0] - b.offset[0] - b.response * b.impulse[1]
+    impulse = (wp.clamp(unclamped, -limit, limit) - unclamped) / b.response
+    change = impulse - b.impulse[1]
+    sync(w)
+    if w.lane == 0:
+        block[0].impulse = wp.vec3(b.impulse[0], impulse, 0.0)
+    push(w, block, wp.vec3(change, 0.0, 0.0))
+    return change * change * b.response
+
+
+@stage
+def extrapolate(s: wp.ref[Scene], w: wp.ref[World], gain: float, fresh: bool) -> None:
+    """Go on by `gain` times the last stride, with the impulses and with the u that they make."""
+    for i in range(w.lane, w.block_count, w.lanes):
+        block = block_at(s, w, i)
+        impulse = block[0].impulse
+        stride = wp.vec3()
+        if not fresh:
+            impulse += gain * block[0].momentum
+            stride = impulse - block[0].start
+        block[0].impulse = impulse
+        block[0].start = impulse
+        block[0].momentum = stride
+    for d in range(w.lane, w.info.dof_count, w.lanes):
+        u = w.dofs[d].u
+        advance = float(0.0)
+        if not fresh:
+            u += gain * w.dofs[d].u_momentum
+            advance = u - w.dofs[d].u_start
+        w.dofs[d].u = u
+        w.dofs[d].u_start = u
+        w.dofs[d].u_momentum = advance
+    sync(w)
+
+
+@stage
+def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
+    settings = s.settings[w.index]
+    fused = fuses_speed_limits(s, w)
+    gain = float(0.0)
+    previous = float(0.0)
+    for iteration in range(iterations):
+        if settings.conjugate_sweeps != 0.0:
+            extrapolate(s, w, wp.where(iteration == iterations - 1, 0.0, gain), iteration == 0)
+        sizes = wp.vec2()
+        for i in range(w.block_count):
+            sizes += solve_block(s, w, block_at(s, w, i), settings.relaxation)
+        if fused:
+            for i in range(w.block_count):
+                block = block_at(s, w, i)
+                if block[0].kind == DRIVE:
+                    sizes[0] += clamp_speed(s, w, block)
+        if sizes[0] <= CONVERGED * sizes[1]:
+            break
+        gain = wp.where(sizes[0] < previous, sizes[0] / previous, 0.0)
+        previous = sizes[0]

@@ -1,0 +1,196 @@
+"""The one kind of row, and how it becomes a block that the sweep can solve.
+
+A drive, a joint's friction, a limit, a loop closure, a contact and its torsion each fill in a `Rows`: where the impulse
+acts, which velocity it aims for, how softly and within which bounds. Nothing after that tells them apart.
+"""
+
+import warp as wp
+
+from .kinematics import twist_of
+from .lanes import stage, vote
+from .scene import Scene
+from .spatial import cross_rows
+from .workspace import Block, Entry, World, block_at, entries_of
+
+UNBOUNDED = wp.constant(1.0e30)
+
+
+@wp.struct
+class Rows:
+    """Up to three rows. A positive impulse pushes side b along an axis, and side a against it."""
+
+    link_a: int
+    link_b: int
+    point_a: wp.vec3
+    point_b: wp.vec3
+    axes: wp.mat33  # one to a row; zero for a row in joint space
+    angular: bool  # the impulses are torques
+    dof_a: int  # in joint space the first row's velocity is qd[dof_b]·weight_b + qd[dof_a]·weight_a
+    dof_b: int
+    weight_a: float
+    weight_b: float
+    target: wp.vec3
+    correction: wp.vec3  # added to the target while positions are solved for
+    softness: float
+    low: float
+    high: float
+    cone: float
+    impulse: wp.vec3  # to start from
+
+
+@wp.func
+def no_rows() -> Rows:
+    rows = Rows()
+    rows.link_a = -1
+    rows.link_b = -1
+    rows.dof_a = -1
+    rows.dof_b = -1
+    return rows
+
+
+@stage
+def enlist(s: wp.ref[Scene], w: wp.ref[World], wanted: bool, kind: int, source: int, size: int) -> int:
+    """Give a block of `size` rows to each lane that wants one, in lane order. All lanes must call this together.
+
+    Returns the block's index, or -1. Rows that do not fit are dropped, and the world is flagged.
+    """
+    place = vote(w.mask, wanted)
+    index = int(-1)
+    if place[1] > 0:
+        row_max = int(s.settings[w.index].articulation_constraint_max) + s.layout.free_row_max
+        granted = wp.min(place[1], wp.min((row_max - w.row_count) // size, s.layout.block_max - w.block_count))
+        if wanted and place[0] < granted:
+            index = w.block_count + place[0]
+            block = block_at(s, w, index)
+            block[0].kind = kind
+            block[0].source = source
+        if granted < place[1]:
+            s.memory.overflow[w.index] = True
+        w.block_count += granted
+        w.row_count += granted * size
+    return index
+
+
+@stage
+def is_listed(s: wp.ref[Scene], w: wp.ref[World], count: int, kind: int, source: int) -> bool:
+    """Whether one of the first `count` blocks is this one already."""
+    for i in range(count):
+        block = block_at(s, w, i)
+        if block[0].source == source and block[0].kind == kind:
+            return True
+    return False
+
+
+@stage
+def velocity_of(w: wp.ref[World], rows: Rows) -> wp.vec3:
+    """The rows' velocity at the start of the step."""
+    if rows.dof_b >= 0:
+        speed = rows.weight_b * w.dofs[rows.dof_b].qd
+        if rows.dof_a >= 0:
+            speed += rows.weight_a * w.dofs[rows.dof_a].qd
+        return wp.vec3(speed, 0.0, 0.0)
+    relative = twist_of(w, rows.link_b, rows.point_b, 0.0) - twist_of(w, rows.link_a, rows.point_a, 0.0)
+    return rows.axes * wp.where(rows.angular, wp.spatial_bottom(relative), wp.spatial_top(relative))
+
+
+@wp.struct
+class Load:
+    """Three wrenches, a row of each matrix apiece, about the centre of mass of one link."""
+
+    link: int
+    force: wp.mat33
+    torque: wp.mat33
+
+
+@stage
+def load_on(w: wp.ref[World], link: int, point: wp.vec3, axes: wp.mat33, angular: bool) -> Load:
+    load = Load()
+    load.link = link
+    if angular:
+        load.torque = axes
+    elif link >= 0:
+        load.force = axes
+        load.torque = cross_rows(axes, w.links[link].com - point)
+    return load
+
+
+@stage
+def project(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Block]) -> wp.mat33:
+    """Write z = Kᵀ·Jᵀ by carrying unit impulses to the root, and return the response J·H⁻¹·Jᵀ = zᵀ·z.
+
+    Only the ancestors of the two links take part. The deeper side climbs first, and the two merge where they meet.
+    """
+    entries = entries_of(block)
+    near = load_on(w, rows.link_a, rows.point_a, -rows.axes, rows.angular)
+    far = load_on(w, rows.link_b, rows.point_b, rows.axes, rows.angular)
+    response = wp.mat33()
+    count = int(0)
+    while near.link >= 0 or far.link >= 0:
+        if near.link > far.link:
+            deeper = near
+            near = far
+            far = deeper
+        elif near.link == far.link:
+            far.force += near.force
+            far.torque += near.torque
+            near.link = -1
+        info = w.links[far.link].info
+        for k in range(info.dof_count):
+            d = info.dof + info.dof_count - 1 - k
+            dof = w.dofs[d]
+            if dof.root != 0.0:
+                z = far.force * wp.spatial_top(dof.motion) + far.torque * wp.spatial_bottom(dof.motion)
+                z[0] += wp.where(d == rows.dof_a, rows.weight_a, 0.0) + wp.where(d == rows.dof_b, rows.weight_b, 0.0)
+                z *= dof.root
+                far.force -= wp.outer(z, wp.spatial_top(dof.reaction))
+                far.torque -= wp.outer(z, wp.spatial_bottom(dof.reaction))
+                response += wp.outer(z, z)
+                if count < s.layout.support_max:
+                    entry = Entry()
+                    entry.z = z
+                    entry.dof = d
+                    entries[count] = entry
+                count += 1
+        if info.parent >= 0:
+            far.torque += cross_rows(far.force, w.links[info.parent].com - w.links[far.link].com)
+        far.link = info.parent
+    if count > s.layout.support_max:  # a pair of shapes that the model's own list of pairs did not foresee
+        s.memory.overflow[w.index] = True
+        count = 0
+        response = wp.mat33()
+    block[0].support = count
+    return response
+
+
+@stage
+def build_block(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Block]) -> None:
+    a = project(s, w, rows, block)
+    cfm = s.settings[w.index].cfm
+    block[0].offset = velocity_of(w, rows) - rows.target - rows.correction
+    block[0].correction = rows.correction
+    block[0].softness = rows.softness
+    block[0].low = rows.low
+    block[0].high = rows.high
+    block[0].cone = rows.cone
+    block[0].impulse = rows.impulse
+    block[0].response = a[0, 0]
+    block[0].coupling = wp.vec2(a[0, 1], a[0, 2])
+
+    # A row along which nothing can move has only rounding error to act on, so it takes no step.
+    noise = 1.0e-9 * wp.trace(a) + 1.0e-20
+    block[0].step = wp.where(a[0, 0] > noise, 1.0 / (a[0, 0] + rows.softness + cfm), 0.0)
+    trace = a[1, 1] + a[2, 2]
+    pair_step = float(0.0)
+    if trace > noise and rows.cone != 0.0:
+        xx = (a[1, 1] + cfm) / trace + 1.0e-4  # a planar mechanism gives the pair a response of rank one
+        yy = (a[2, 2] + cfm) / trace + 1.0e-4
+        xy = a[1, 2] / trace
+        block[0].pair_inverse = wp.vec3(yy, -xy, xx) / (trace * (xx * yy - xy * xy))
+        pair_step = 2.0 / (trace * (xx + yy + wp.sqrt((xx - yy) * (xx - yy) + 4.0 * xy * xy)))
+    block[0].pair_step = pair_step
+
+
+@stage
+def approach(s: wp.ref[Scene], w: wp.ref[World], gap: float) -> float:
+    """The least velocity of a one-sided row: close a gap within the step, or undo a share of an overlap."""
+    return wp.where(gap > 0.0, -gap / w.h, -s.settings[w.index].baumgarte * gap / w.dt)

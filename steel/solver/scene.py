@@ -1,0 +1,268 @@
+"""Everything that a step reads from, or leaves in, device memory.
+
+The fields of `ModelArrays`, `ControlArrays` and `StateArrays` are Newton's own arrays under Newton's names, so an edit
+in place reaches the next step. `Tables` is what `topology.py` works out about the model's structure.
+"""
+
+import warp as wp
+
+
+@wp.struct
+class ModelArrays:
+    gravity: wp.array[wp.vec3]
+    body_mass: wp.array[float]
+    body_com: wp.array[wp.vec3]
+    body_inertia: wp.array[wp.mat33]
+    joint_X_p: wp.array[wp.transform]
+    joint_X_c: wp.array[wp.transform]
+    joint_enabled: wp.array[wp.bool]
+    joint_mimic_coeffs: wp.array[wp.vec2]
+    joint_q: wp.array[float]
+    joint_qd: wp.array[float]
+    joint_rest_q: wp.array[float]
+    joint_axis: wp.array[wp.vec3]
+    joint_armature: wp.array[float]
+    joint_stiffness: wp.array[float]
+    joint_damping: wp.array[float]
+    joint_friction: wp.array[float]
+    joint_target_ke: wp.array[float]
+    joint_target_kd: wp.array[float]
+    joint_effort_limit: wp.array[float]
+    joint_velocity_limit: wp.array[float]
+    joint_limit_lower: wp.array[float]
+    joint_limit_upper: wp.array[float]
+    shape_type: wp.array[int]
+    shape_transform: wp.array[wp.transform]
+    shape_scale: wp.array[wp.vec3]
+    shape_margin: wp.array[float]
+    shape_gap: wp.array[float]
+    shape_collision_radius: wp.array[float]
+    shape_material_mu: wp.array[float]
+    shape_material_restitution: wp.array[float]
+    min_torsional_patch_radius: wp.array[float]  # empty when the attribute is not registered
+
+
+@wp.struct
+class ControlArrays:
+    joint_f: wp.array[float]
+    joint_target_q: wp.array[float]
+    joint_target_qd: wp.array[float]
+
+
+@wp.struct
+class StateArrays:
+    joint_q: wp.array[float]
+    joint_qd: wp.array[float]
+    body_q: wp.array[wp.transform]
+    body_qd: wp.array[wp.spatial_vector]
+    body_f: wp.array[wp.spatial_vector]
+
+
+@wp.struct
+class ContactArrays:
+    """`newton.Contacts.rigid_contact_*`. A point is in its body's frame, `margin` short of the shape's surface."""
+
+    shape0: wp.array[int]
+    shape1: wp.array[int]
+    point0: wp.array[wp.vec3]
+    point1: wp.array[wp.vec3]
+    normal: wp.array[wp.vec3]  # from shape 0 to shape 1, in the world
+    margin0: wp.array[float]
+    margin1: wp.array[float]
+
+
+@wp.struct
+class WorldInfo:
+    """Where a world's entries lie in the other tables."""
+
+    link_start: int
+    link_count: int
+    dof_count: int
+    coord_count: int
+    closure_start: int
+    closure_count: int
+    pair_start: int
+    pair_count: int
+
+
+@wp.struct
+class LinkInfo:
+    """A body and the joint that carries it. A world's links are sorted by depth, with siblings side by side."""
+
+    # Indices into Newton's arrays.
+    body: int
+    joint: int
+    q_start: int
+    qd_start: int
+    gravity: int
+    # Indices within the world.
+    parent: int
+    first_child: int
+    level_start: int
+    level_end: int
+    dof: int
+    coord: int
+    # What the joint is.
+    type: int
+    child_count: int
+    dof_count: int
+    linear_count: int  # the sliding DOFs come before the turning ones
+    role: int
+
+
+# LinkInfo.role. A kinematic body outside every world is a link of each, and only world 0 writes it out.
+DYNAMIC = wp.constant(0)
+KINEMATIC = wp.constant(1)
+BORROWED = wp.constant(2)
+
+
+@wp.struct
+class ShapeInfo:
+    body: int
+    link: int  # -1: the shape does not move
+    world: int  # -1: any world may touch it
+
+
+@wp.struct
+class ClosureInfo:
+    """One block of a loop-closing or mimic joint. Side b is the joint's child, or the follower."""
+
+    kind: int
+    joint: int
+    qd_start: int
+    body_a: int
+    link_a: int
+    link_b: int
+    dof_a: int
+    dof_b: int
+
+
+@wp.struct
+class PairInfo:
+    """Two shapes that a rollout tests, the one of lower type first, and the contact slots that they fill."""
+
+    shape0: int
+    shape1: int
+    slot: int
+    slot_count: int
+
+
+@wp.struct
+class Tables:
+    worlds: wp.array[WorldInfo]
+    links: wp.array[LinkInfo]
+    shapes: wp.array[ShapeInfo]
+    closures: wp.array[ClosureInfo]
+    pairs: wp.array[PairInfo]
+
+
+@wp.struct
+class Settings:
+    """One world's options (`options.py`), all as floats so that a slider or a sweep can write any of them."""
+
+    dt: float  # dt and collide serve rollouts only
+    collide: float
+    integrator: float
+    iterations: float
+    velocity_iterations: float
+    velocity_drive_mode: float
+    conjugate_sweeps: float
+    baumgarte: float
+    cfm: float
+    relaxation: float
+    spring_mode: float
+    damping_mode: float
+    drive_mode: float
+    enable_joint_friction: float
+    enable_joint_limits: float
+    joint_limit_activation_gap: float
+    enable_joint_velocity_limits: float
+    velocity_limit_activation_fraction: float
+    fuse_joint_velocity_limits: float
+    friction_anchor_beta: float
+    contact_friction_scale: float
+    contact_speculative_scale: float
+    contact_gap_gate: float
+    contact_warmstart: float
+    contact_warmstart_decay: float
+    enable_restitution: float
+    restitution_velocity_threshold: float
+    articulation_constraint_max: float
+
+
+@wp.struct
+class Layout:
+    """How threads map to worlds and how a world's workspace is cut up, in 4-byte words (`capacity.py`)."""
+
+    first_world: int
+    world_count: int
+    threads: int  # in a CUDA block; 1 elsewhere
+    worlds_per_block: int
+    lanes: int
+    shared_words: int  # a world's part of CUDA shared memory; 0 when the whole workspace is in `Memory.workspace`
+    global_words: int  # a world's part of `Memory.workspace`; 0 when the worlds take turns on one workspace
+    dof_offset: int
+    coord_offset: int
+    scratch_offset: int
+    block_words: int
+    near_blocks: int  # this many blocks lie in the scratch area, and the rest spill into `Memory.workspace`
+    block_max: int
+    support_max: int
+    free_row_max: int
+    candidate_max: int
+    anchor_max: int
+
+
+@wp.struct
+class Anchor:
+    """What a contact remembers for the next step."""
+
+    shape0: int
+    shape1: int
+    point: wp.vec3  # in the frame of the smaller shape's body
+    slip: wp.vec3
+    force: wp.vec3
+
+
+@wp.struct
+class Memory:
+    workspace: wp.array[float]
+    candidates: wp.array[int]  # world × candidate_max: indices of the contacts that a world may need
+    candidate_count: wp.array[int]
+    anchors: wp.array[Anchor]  # world × anchor_max
+    anchor_count: wp.array[int]
+    overflow: wp.array[wp.bool]
+    singular: wp.array[int]  # per world: 1 + a DOF that was found without inertia, or 0
+
+
+@wp.struct
+class HostTorsion:
+    """Per contact, from `host_torsion.py`. Empty when the device prepares the torsion rows."""
+
+    group: wp.array[int]
+    axis: wp.array[wp.vec3]
+    radius: wp.array[float]
+
+
+@wp.struct
+class Observed:
+    """Newton's observables; each is empty unless it was asked for."""
+
+    body_qdd: wp.array[wp.spatial_vector]
+    body_parent_f: wp.array[wp.spatial_vector]
+    contact_f: wp.array[wp.spatial_vector]
+
+
+@wp.struct
+class Scene:
+    model: ModelArrays
+    control: ControlArrays
+    state: StateArrays
+    result: StateArrays
+    contacts: ContactArrays
+    host_torsion: HostTorsion
+    observed: Observed
+    tables: Tables
+    settings: wp.array[Settings]
+    layout: Layout
+    memory: Memory

@@ -1,0 +1,57 @@
+"""Small pieces of rigid-body algebra."""
+
+import warp as wp
+
+
+@wp.func
+def twist_at(twist: wp.spatial_vector, r: wp.vec3) -> wp.spatial_vector:
+    """The same motion, seen at a point r further on."""
+    spin = wp.spatial_bottom(twist)
+    return wp.spatial_vector(wp.spatial_top(twist) + wp.cross(spin, r), spin)
+
+
+@wp.func
+def wrench_from(wrench: wp.spatial_vector, r: wp.vec3) -> wp.spatial_vector:
+    """A wrench that acts at r, seen at the origin."""
+    force = wp.spatial_top(wrench)
+    return wp.spatial_vector(force, wp.spatial_bottom(wrench) + wp.cross(r, force))
+
+
+@wp.func
+def carried(accel: wp.spatial_vector, spin: wp.vec3, r: wp.vec3) -> wp.vec3:
+    """The acceleration of the point r further on in a spinning body."""
+    return wp.spatial_top(twist_at(accel, r)) + wp.cross(spin, wp.cross(spin, r))
+
+
+@wp.func
+def cross_rows(m: wp.mat33, r: wp.vec3) -> wp.mat33:
+    """Each row crossed with r, which is m·[r]×."""
+    return wp.matrix_from_rows(wp.cross(m[0], r), wp.cross(m[1], r), wp.cross(m[2], r))
+
+
+@wp.func
+def rotated_inertia(rotation: wp.quat, inertia: wp.mat33) -> wp.mat33:
+    """R·I·Rᵀ, by rows: Warp's matrix product calls a fused multiply-add that WebAssembly lacks."""
+    r = wp.quat_to_matrix(rotation)
+    return wp.matrix_from_rows(r * (inertia * r[0]), r * (inertia * r[1]), r * (inertia * r[2]))
+
+
+@wp.func
+def frame_about(n: wp.vec3) -> wp.mat33:
+    """The rows n, t₁, t₂ of a right-handed frame."""
+    t = wp.normalize(wp.where(wp.abs(n[0]) < 0.8, wp.vec3(0.0, n[2], -n[1]), wp.vec3(-n[2], 0.0, n[0])))
+    return wp.matrix_from_rows(n, t, wp.cross(n, t))
+
+
+@wp.func
+def turned(rotation: wp.quat, turn: wp.vec3) -> wp.quat:
+    """The rotation after a further turn, given as a rotation vector in the outer frame."""
+    return wp.normalize(wp.quat_from_axis_angle(wp.normalize(turn), wp.length(turn)) * rotation)
+
+
+@wp.func
+def turn_between(start: wp.quat, end: wp.quat) -> wp.vec3:
+    """The shortest rotation vector that takes `start` to `end`, in the outer frame."""
+    d = end * wp.quat_inverse(start)
+    axis = wp.vec3(d[0], d[1], d[2]) * wp.sign(d[3])
+    return wp.normalize(axis) * (2.0 * wp.atan2(wp.length(axis), wp.abs(d[3])))

@@ -1,0 +1,66 @@
+"""One step of one world. `SolverSteel.step`, rollouts and the published page all run this."""
+
+import warp as wp
+
+from .anchors import remember
+from .constraints import add_rows, drop_corrections
+from .factor import factor, respond
+from .forces import apply_forces
+from .integrate import integrate_positions, integrate_velocities
+from .kinematics import kinematics
+from .lanes import stage
+from .observe import observe
+from .pgs import sweep
+from .scene import Scene
+from .stable import Progress, after_euler_step, begin_span
+from .workspace import World
+
+# Solving some rows can bring others into play. A step looks for more this many times at most.
+ROUNDS = wp.constant(8)
+
+
+@stage
+def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
+    """Advance q and qd by `w.h`. A step that only `counts` as a trial leaves the anchors alone."""
+    apply_forces(s, w)
+    factor(s, w)
+    w.fresh = False
+    w.block_count = 0
+    w.row_count = 0
+    moved = bool(False)
+    for attempt in range(ROUNDS + 2):
+        respond(w)
+        if moved:
+            break
+        iterations = int(s.settings[w.index].iterations)
+        if attempt == ROUNDS or not add_rows(s, w):
+            integrate_positions(s, w)
+            if counts:
+                remember(s, w)
+            iterations = int(s.settings[w.index].velocity_iterations)
+            if iterations == 0 or w.block_count == 0:
+                break
+            drop_corrections(s, w)
+            moved = True
+        sweep(s, w, iterations)
+    integrate_velocities(w)
+
+
+@stage
+def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, observed: bool) -> None:
+    """Advance the world by dt. Its kinematics are up to date before and after."""
+    stable = s.settings[w.index].integrator != 0.0
+    p = Progress(1.0, 1.0, 1, 0)
+    w.dt = dt
+    while p.left > 0.0:
+        if stable and p.parts == 1:
+            begin_span(w)
+        w.h = dt * p.span / float(p.parts)
+        euler_step(s, w, not stable or p.parts == 3)
+        if stable:
+            after_euler_step(w, p)
+        else:
+            p.left = 0.0
+        if observed and p.left <= 0.0:
+            observe(s, w)
+        kinematics(s, w)

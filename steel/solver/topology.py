@@ -1,0 +1,238 @@
+"""A model's structure as the tables that the kernels walk. Array code throughout, for tens of thousands of worlds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from newton import BodyFlags, GeoType, JointType, Model
+
+from .arrays import host, records
+from .collide import COVERED
+from .scene import BORROWED, DYNAMIC, KINEMATIC, ClosureInfo, LinkInfo, PairInfo, ShapeInfo, WorldInfo
+from .validate import named
+from .workspace import HINGE, MIMIC, PIN, WELD
+
+MAX_TREE_DOFS = 256
+# The most contacts that Newton's pipeline is expected to make for two convex shapes, and where a mesh takes part.
+CONVEX_CONTACTS = 5
+MESH_CONTACTS = 256
+
+_CLOSURE_BLOCKS = {JointType.BALL: (PIN,), JointType.REVOLUTE: (PIN, HINGE), JointType.FIXED: (PIN, WELD)}
+
+
+@dataclass
+class Topology:
+    """`worlds`, `links`, `shapes`, `closures` and `pairs` are the records of `scene.Tables`."""
+
+    worlds: np.ndarray
+    links: np.ndarray
+    shapes: np.ndarray
+    closures: np.ndarray
+    pairs: np.ndarray
+    link_world: np.ndarray
+    pair_world: np.ndarray
+    support: np.ndarray  # per link: the DOFs from it to its root
+    loose: np.ndarray  # bodies that no joint carries
+
+    def tables(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in ("worlds", "links", "shapes", "closures", "pairs")}
+
+    def link_index(self, world: np.ndarray, link: np.ndarray) -> np.ndarray:
+        """From a link's index within its world to its row of `links`; -1 stays -1."""
+        return np.where(link >= 0, self.worlds["link_start"][world] + link, -1)
+
+
+def _starts(counts: np.ndarray) -> np.ndarray:
+    return np.cumsum(counts) - counts
+
+
+def _at(values: np.ndarray, index: np.ndarray, otherwise: Any = -1) -> np.ndarray:
+    """values[index], with `otherwise` where the index is -1."""
+    return np.append(values, otherwise).astype(values.dtype)[index]
+
+
+def _tree_joints(model: Model) -> np.ndarray:
+    """For each body, the joint that carries it, or -1. Any other joint closes a loop."""
+    child = host(model, "joint_child", int)
+    joints = np.flatnonzero(host(model, "joint_articulation", int) >= 0)
+    carrier = np.full(model.body_count, -1)
+    bodies, first = np.unique(child[joints], return_index=True)
+    carrier[bodies] = joints[first]
+    if (stray := np.flatnonzero(carrier[child] < 0)).size:
+        raise ValueError(f"{named(model, 'joint', stray)} must be in an articulation: call add_articulation")
+    tree = carrier[carrier >= 0]
+    parent = host(model, "joint_parent", int)[tree]
+    if (stray := tree[(parent >= 0) & (carrier[parent] < 0)]).size:
+        raise ValueError(f"the parent of {named(model, 'joint', stray)} hangs on no joint; give it one, or use -1")
+    if (off := tree[~host(model, "joint_enabled", bool)[tree]]).size:
+        raise ValueError(f"only a joint that closes a loop can be disabled, not {named(model, 'joint', off)}")
+    return carrier
+
+
+def _depths(model: Model, joints: np.ndarray, parent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each link's depth and root, by pointer jumping."""
+    depth = (parent >= 0).astype(int)
+    root = np.where(parent >= 0, parent, np.arange(len(parent)))
+    for _ in range(len(parent).bit_length()):
+        depth, root = depth + depth[root], root[root]
+    if (circular := parent[root] >= 0).any():
+        raise ValueError(f"{named(model, 'joint', joints[circular])} form a loop with no root")
+    return depth, root
+
+
+def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The link records in the kernels' order, and each one's world and support."""
+    body = np.flatnonzero(carrier >= 0)
+    joint = carrier[body]
+    link_of_body = np.full(model.body_count, -1)
+    link_of_body[body] = np.arange(len(body))
+    parent = _at(link_of_body, host(model, "joint_parent", int)[joint])
+    depth, root = _depths(model, joint, parent)
+    dims = host(model, "joint_dof_dim", int).reshape(-1, 2)[joint]
+    if (large := np.bincount(root, dims.sum(1), len(root)) > MAX_TREE_DOFS).any():
+        raise ValueError(f"the tree of {named(model, 'joint', joint[large])} has more than {MAX_TREE_DOFS} DOFs")
+    children = np.bincount(parent[parent >= 0], minlength=len(body))
+    home = host(model, "body_world", int)[body]
+    kinematic = host(model, "body_flags", int)[body] & int(BodyFlags.KINEMATIC) != 0
+    shared = kinematic & (home < 0) & (parent < 0) & (children == 0) & (model.world_count > 1)
+
+    # A shared link appears once more in each further world, at the same place.
+    extra = np.tile(np.flatnonzero(shared), model.world_count - 1)
+    source = np.concatenate([np.arange(len(body)), extra])
+    world = np.concatenate([np.maximum(home[root], 0), np.arange(1, model.world_count).repeat(shared.sum())])
+    role = np.concatenate([np.where(kinematic, KINEMATIC, DYNAMIC), np.full(len(extra), BORROWED)])
+    parent, depth = parent[source], depth[source]
+
+    rank, support = np.zeros(len(source), int), dims.sum(1)[source]
+    by_depth = np.argsort(depth, kind="stable")
+    for level in np.split(by_depth, np.cumsum(np.bincount(depth))[:-1]):
+        ordered = level[np.lexsort((joint[source[level]], ~shared[source[level]], _at(rank, parent[level])))]
+        rank[ordered] = np.arange(len(level))
+        support[level] += _at(support, parent[level], 0)
+    order = np.lexsort((rank, depth, world))
+    source, world, depth, role = source[order], world[order], depth[order], role[order]
+    first = np.searchsorted(world, world)
+    parent = _at(np.argsort(order), parent[order])
+    first_child = np.zeros(len(order), int)
+    parents, child = np.unique(parent, return_index=True)
+    first_child[parents[parents >= 0]] = (child - first[child])[parents >= 0]
+
+    joint, kind = joint[source], host(model, "joint_type", int)[joint[source]]
+    dofs = dims.sum(1)[source]
+    coords = dofs + np.isin(kind, (JointType.BALL, JointType.FREE))
+    levels = world * (depth.max(initial=0) + 1) + depth
+    links = records(
+        LinkInfo,
+        body=body[source],
+        joint=joint,
+        q_start=host(model, "joint_q_start", int)[joint],
+        qd_start=host(model, "joint_qd_start", int)[joint],
+        gravity=np.where(home[source] >= 0, home[source], len(model.gravity) - 1 if model.world_count > 1 else 0),
+        parent=np.where(parent >= 0, parent - first, -1),
+        first_child=first_child,
+        level_start=np.searchsorted(levels, levels) - first,
+        level_end=np.searchsorted(levels, levels, side="right") - first,
+        dof=_starts(dofs) - _starts(dofs)[first],
+        coord=_starts(coords) - _starts(coords)[first],
+        type=kind,
+        child_count=children[source],
+        dof_count=dofs,
+        linear_count=dims[source, 0],
+        role=role,
+    )
+    return links, world, support[order]
+
+
+def _closures(model: Model, carrier: np.ndarray, bodies: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The closure records by world, and each one's world."""
+    child, parent, kind = (host(model, f"joint_{name}", int) for name in ("child", "parent", "type"))
+    loops = np.flatnonzero(carrier[child] != np.arange(len(child)))
+    if (odd := loops[~np.isin(kind[loops], list(_CLOSURE_BLOCKS))]).size:
+        raise NotImplementedError(f"a loop closes with a ball, revolute or fixed joint, unlike {named(model, 'joint', odd)}")
+    # Columns: joint, kind, side a's body, axis.
+    parts = [np.zeros((0, 4), int)]
+    for joint_type, blocks in _CLOSURE_BLOCKS.items():
+        joints = loops[kind[loops] == joint_type]
+        parts += [np.column_stack(np.broadcast_arrays(joints, block, parent[joints], 0)) for block in blocks]
+    leader = host(model, "joint_mimic_joint", int)
+    dofs = host(model, "joint_dof_dim", int).reshape(-1, 2).sum(1)
+    followers = np.flatnonzero(leader >= 0)
+    if (odd := followers[np.isin(followers, loops) | np.isin(leader[followers], loops)]).size:
+        raise NotImplementedError(f"{named(model, 'joint', odd)} cannot mimic: a joint that closes a loop has no coordinate")
+    for axis in range(dofs[followers].max(initial=0)):
+        joints = followers[dofs[followers] > axis]
+        parts.append(np.column_stack(np.broadcast_arrays(joints, MIMIC, child[leader[joints]], axis)))
+
+    table = np.concatenate(parts)
+    world = np.maximum(bodies["world"][child[table[:, 0]]], 0)
+    order = np.lexsort((table[:, 3], table[:, 1], table[:, 0], world))
+    (joint, block, body_a, axis), world = table[order].T, world[order]
+    other = _at(bodies["world"], body_a)
+    if (odd := joint[(other >= 0) & (other != world)]).size:
+        raise NotImplementedError(f"{named(model, 'joint', np.unique(odd))} would tie two worlds together")
+    closures = records(
+        ClosureInfo,
+        kind=block,
+        joint=joint,
+        qd_start=host(model, "joint_qd_start", int)[joint],
+        body_a=body_a,
+        link_a=_at(bodies["link"], body_a),
+        link_b=bodies["link"][child[joint]],
+        dof_a=_at(bodies["dof"], body_a) + axis,
+        dof_b=bodies["dof"][child[joint]] + axis,
+    )
+    return closures, world
+
+
+def _pairs(model: Model, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of shapes that may touch, by world, and each one's world."""
+    pairs = host(model, "shape_contact_pairs", int).reshape(-1, 2)
+    types = host(model, "shape_type", int)
+    pairs = np.sort(pairs, axis=1)
+    world = shapes["world"][pairs].max(axis=1)
+    order = np.lexsort((pairs[:, 1], pairs[:, 0], world))
+    order = order[world[order] >= 0]
+    pairs, world = pairs[order], world[order]
+    pairs = np.where(types[pairs[:, :1]] > types[pairs[:, 1:]], pairs[:, ::-1], pairs)
+
+    most = np.full((max(GeoType) + 1,) * 2, CONVEX_CONTACTS)
+    for rough in (GeoType.MESH, GeoType.HFIELD):
+        most[rough, :] = most[:, rough] = MESH_CONTACTS
+    for covered, count in COVERED.items():
+        most[covered] = count
+    most[GeoType.CAPSULE, GeoType.BOX] = CONVEX_CONTACTS  # the pipeline treats it as any two convex shapes
+    counts = most[types[pairs[:, 0]], types[pairs[:, 1]]]
+    return records(PairInfo, shape0=pairs[:, 0], shape1=pairs[:, 1], slot=_starts(counts), slot_count=counts), world
+
+
+def topology(model: Model) -> Topology:
+    carrier = _tree_joints(model)
+    links, link_world, support = _links(model, carrier)
+    count = model.world_count
+    link_count = np.bincount(link_world, minlength=count)
+
+    own = links["role"] != BORROWED
+    bodies = {name: np.full(model.body_count, -1) for name in ("link", "world", "dof")}
+    bodies["link"][links["body"][own]] = (np.arange(len(links)) - _starts(link_count)[link_world])[own]
+    bodies["dof"][links["body"][own]] = links["dof"][own]
+    bodies["world"][links["body"][own]] = link_world[own]
+    bodies["world"][links["body"][~own]] = -1
+
+    body = host(model, "shape_body", int)
+    shapes = records(ShapeInfo, body=body, link=_at(bodies["link"], body), world=_at(bodies["world"], body))
+    closures, closure_world = _closures(model, carrier, bodies)
+    pairs, pair_world = _pairs(model, shapes)
+    closure_count, pair_count = (np.bincount(world, minlength=count) for world in (closure_world, pair_world))
+    quaternions = np.isin(links["type"], (JointType.BALL, JointType.FREE))
+    worlds = records(
+        WorldInfo,
+        link_start=_starts(link_count),
+        link_count=link_count,
+        dof_count=np.bincount(link_world, links["dof_count"], count),
+        coord_count=np.bincount(link_world, links["dof_count"] + quaternions, count),
+        closure_start=_starts(closure_count),
+        closure_count=closure_count,
+        pair_start=_starts(pair_count),
+        pair_count=pair_count,
+    )
+    return Topology(worlds, links, shapes, closures, pairs, link_world, pair_world, support, np.flatnonzero(carrier < 0))

@@ -1,0 +1,233 @@
+"""A world's working memory for one launch.
+
+Every vector is in world axes. A link's twists, wrenches and inertias are taken about its own centre of mass, which
+keeps float32 accurate for a fingertip a metre from the base. Six-vectors are linear first, as in Newton.
+"""
+
+import ctypes
+
+import warp as wp
+from newton import JointType
+
+from .lanes import barrier, on_cuda, shared_memory, stage
+from .scene import BORROWED, LinkInfo, Scene, WorldInfo
+
+
+@wp.struct
+class Link:
+    info: LinkInfo
+    pose: wp.transform
+    com: wp.vec3
+    lever: wp.vec3  # from the joint's centre to the centre of mass
+    twist: wp.spatial_vector
+    bias: wp.spatial_vector  # the acceleration that it has when no joint accelerates
+    change: wp.spatial_vector  # of the twist, over this step
+
+
+@wp.struct
+class Dof:
+    link: int
+    index: int  # in Newton's arrays
+    qd: float
+    change: float  # of qd, over this step
+    motion: wp.spatial_vector  # S: the link's twist at unit speed
+    reaction: wp.spatial_vector  # Iᴬ S / √D
+    inertia: float  # armature and implicit terms, added to the pivot D
+    root: float  # 1 / √D; 0 for a kinematic DOF
+    u: float  # the step's impulse, in the coordinates in which the mass matrix is the identity
+    u_start: float  # conjugate sweeps
+    u_momentum: float
+    torque: float  # the drive's
+    qd_start: float  # the stable integrator
+    qd_sum: float
+    qd_error: float
+
+
+@wp.struct
+class Coord:
+    q: float
+    start: float  # the stable integrator
+    sum: float
+
+
+@wp.struct
+class Articulated:
+    """A subtree's articulated inertia [[mass, coupling], [couplingᵀ, spin]] and the impulse on it."""
+
+    mass: wp.mat33
+    coupling: wp.mat33
+    spin: wp.mat33
+    impulse: wp.spatial_vector
+
+
+@wp.struct
+class Block:
+    """Up to three rows on the same DOFs: a first row with bounds, and a pair whose impulse stays in a disk.
+
+    With u from `Dof`, and z from the entries that follow the block in memory, the rows' velocity is
+    `offset + Σ z·u` above its target, and an impulse λ adds `z·λ` to u.
+    """
+
+    kind: int
+    source: int  # the DOF, closure or contact that it comes from
+    key: wp.vec4i  # a contact's place in the row order, or a torsion row's range of blocks
+    support: int  # the number of entries
+    offset: wp.vec3
+    correction: wp.vec3  # the part of the target that mends positions
+    softness: float
+    low: float
+    high: float
+    cone: float  # the disk's radius over the first row's impulse; negative for no bound
+    response: float  # the first row's velocity per unit impulse
+    step: float  # the first row's impulse per unit of velocity error
+    coupling: wp.vec2  # the pair's velocity per unit impulse of the first row
+    pair_inverse: wp.vec3  # xx, xy and yy of the inverse of the pair's response
+    pair_step: float  # 1 / the largest eigenvalue of the pair's response; 0 when there is no pair
+    impulse: wp.vec3
+    start: wp.vec3  # conjugate sweeps
+    momentum: wp.vec3
+
+
+@wp.struct
+class Entry:
+    z: wp.vec3
+    dof: int
+
+
+# Block.kind
+DRIVE = wp.constant(0)
+FRICTION = wp.constant(1)
+LOWER = wp.constant(2)
+UPPER = wp.constant(3)
+TOO_SLOW = wp.constant(4)
+TOO_FAST = wp.constant(5)
+MIMIC = wp.constant(6)
+PIN = wp.constant(7)
+HINGE = wp.constant(8)
+WELD = wp.constant(9)
+CONTACT = wp.constant(10)
+TORSION = wp.constant(11)
+
+
+def words(struct: type) -> int:
+    """The size of a Warp struct in 4-byte words."""
+    return ctypes.sizeof(struct.ctype) // 4  # type: ignore[attr-defined]
+
+
+BLOCK_WORDS = wp.constant(words(Block))
+
+
+@wp.struct
+class World:
+    """One lane's handle on its world."""
+
+    index: int  # -1 for a thread without one
+    info: WorldInfo
+    lane: int
+    lanes: int
+    mask: wp.uint32
+    links: wp.array[Link]
+    dofs: wp.array[Dof]
+    coords: wp.array[Coord]
+    articulated: wp.array[Articulated]  # done with before the first block is written over it
+    spill: wp.uint64
+    candidate_count: int
+    block_count: int
+    row_count: int
+    fresh: bool  # no step has been taken: a vanishing pivot is then the model's fault, not a divergence
+    dt: float  # the whole step
+    h: float  # the Euler step in hand: dt, or a part of it under the stable integrator
+
+
+@wp.func
+def advanced(address: wp.uint64, count: int) -> wp.uint64:
+    """The address `count` words further on."""
+    return address + wp.uint64(wp.uint32(count)) * wp.uint64(4)
+
+
+@stage
+def enter(s: wp.ref[Scene], thread: int) -> World:
+    """Find the thread's world, its lane there and the workspace."""
+    w = World()
+    w.index = s.layout.first_world + thread
+    w.lanes = 1
+    base = s.memory.workspace.ptr
+    if on_cuda():
+        w.lanes = wp.max(s.layout.lanes, 1)
+        group = (thread % s.layout.threads) // w.lanes
+        w.index = (thread // s.layout.threads) * s.layout.worlds_per_block + group
+        w.lane = thread % w.lanes
+        w.mask = (wp.uint32(0xFFFFFFFF) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
+        base += wp.uint64(w.index) * wp.uint64(4 * s.layout.global_words)
+        w.spill = base
+        if s.layout.shared_words > 0:
+            base = advanced(shared_memory(), group * s.layout.shared_words)
+        if group >= s.layout.worlds_per_block or w.index >= s.layout.world_count:
+            w.index = -1
+    # The views state no length: Warp would only use it to wrap negative indices, and none is negative.
+    w.links = wp.array(ptr=base, shape=(0,), dtype=Link)
+    w.dofs = wp.array(ptr=advanced(base, s.layout.dof_offset), shape=(0,), dtype=Dof)
+    w.coords = wp.array(ptr=advanced(base, s.layout.coord_offset), shape=(0,), dtype=Coord)
+    w.articulated = wp.array(ptr=advanced(base, s.layout.scratch_offset), shape=(0,), dtype=Articulated)
+    return w
+
+
+@stage
+def sync(w: wp.ref[World]) -> None:
+    barrier(w.mask)
+
+
+@stage
+def block_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Block]:
+    """Block i, as an array of one so that its fields can be assigned."""
+    address = advanced(w.articulated.ptr, i * s.layout.block_words)
+    if on_cuda() and i >= s.layout.near_blocks:
+        address = advanced(w.spill, (i - s.layout.near_blocks) * s.layout.block_words)
+    return wp.array(ptr=address, shape=(0,), dtype=Block)
+
+
+@stage
+def entries_of(block: wp.array[Block]) -> wp.array[Entry]:
+    return wp.array(ptr=advanced(block.ptr, BLOCK_WORDS), shape=(0,), dtype=Entry)
+
+
+@wp.func
+def has_quaternion(info: LinkInfo) -> bool:
+    return info.type == JointType.BALL or info.type == JointType.FREE
+
+
+@wp.func
+def coord_count(info: LinkInfo) -> int:
+    return info.dof_count + wp.where(has_quaternion(info), 1, 0)
+
+
+@stage
+def load(s: wp.ref[Scene], w: wp.ref[World], joint_q: wp.array[float], joint_qd: wp.array[float]) -> None:
+    """Bring the world's structure and coordinates into the workspace."""
+    w.info = s.tables.worlds[w.index]
+    for i in range(w.lane, w.info.link_count, w.lanes):
+        info = s.tables.links[w.info.link_start + i]
+        w.links[i].info = info
+        for k in range(info.dof_count):
+            w.dofs[info.dof + k].link = i
+            w.dofs[info.dof + k].index = info.qd_start + k
+            w.dofs[info.dof + k].qd = joint_qd[info.qd_start + k]
+            w.dofs[info.dof + k].torque = 0.0
+            w.dofs[info.dof + k].change = 0.0
+        for k in range(coord_count(info)):
+            w.coords[info.coord + k].q = joint_q[info.q_start + k]
+    sync(w)
+
+
+@stage
+def store(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """Write coordinates, poses and twists to the resulting state."""
+    for i in range(w.lane, w.info.link_count, w.lanes):
+        info = w.links[i].info
+        if info.role != BORROWED:
+            s.result.body_q[info.body] = w.links[i].pose
+            s.result.body_qd[info.body] = w.links[i].twist
+            for k in range(info.dof_count):
+                s.result.joint_qd[info.qd_start + k] = w.dofs[info.dof + k].qd
+            for k in range(coord_count(info)):
+                s.result.joint_q[info.q_start + k] = w.coords[info.coord + k].q
