@@ -1,0 +1,146 @@
+"""Reading a robot's XML, with errors that name the line."""
+
+import math
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+MAX_FILE_BYTES = 10_000_000
+MAX_DEPTH = 200
+MAX_LINKS = 1000
+
+
+class UnreadableRobot(ValueError):
+    """The file does not describe a robot that can be checked. The message says why."""
+
+
+class Node(Element):
+    """An element that remembers where it stood."""
+
+    where = "the file"
+
+    def refuse(self, reason: str) -> UnreadableRobot:
+        return UnreadableRobot(f"{self.where}: {reason}")
+
+
+def read_xml(path: Path, allowance: int = MAX_FILE_BYTES) -> Node:
+    """The root element of `path`.
+
+    Prefixes stay part of the names, as in ROS's own parser: many real files use some that they never declare.
+    """
+    try:
+        if not path.is_file():
+            raise UnreadableRobot(f"{path} is not a file" if path.exists() else f"{path} does not exist")
+        if path.stat().st_size > allowance:
+            raise UnreadableRobot(f"{path.name} takes the robot past the limit of {MAX_FILE_BYTES // 10**6} MB of XML")
+        data = path.read_bytes()
+    except OSError as error:
+        raise UnreadableRobot(f"cannot read {path}: {error.strerror}") from error
+    if not data:
+        raise UnreadableRobot(f"{path.name} is empty")
+
+    parser, tree = expat.ParserCreate(), TreeBuilder(element_factory=Node)
+    depth = 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        node = tree.start(tag, attributes)
+        assert isinstance(node, Node)
+        node.where = f"{path.name}, line {parser.CurrentLineNumber}"
+        depth += 1
+        if depth > MAX_DEPTH:
+            raise node.refuse(f"elements are nested past the limit of {MAX_DEPTH} levels")
+
+    def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        tree.end(tag)
+
+    def entity(name: str, *_: object) -> None:
+        raise UnreadableRobot(f"{path.name} declares the XML entity {name!r}; write its value out instead")
+
+    parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, entity
+    try:
+        parser.Parse(data, True)
+    except UnreadableRobot:
+        raise
+    except expat.ExpatError as error:
+        place = f"line {error.lineno}, column {error.offset + 1}"
+        raise UnreadableRobot(f"{path.name}, {place}: broken XML: {expat.ErrorString(error.code)}") from error
+    except (LookupError, ValueError) as error:
+        raise UnreadableRobot(
+            f"{path.name}: its declared encoding cannot be read ({error}); save it as UTF-8"
+        ) from error
+    root = tree.close()
+    assert isinstance(root, Node)
+    _refuse_xacro(root, path)
+    return root
+
+
+def _refuse_xacro(root: Node, path: Path) -> None:
+    # Expanded files keep `$(find ...)` in mesh paths and anything at all under <gazebo>, so those prove nothing.
+    for top in children(root):
+        for node in [] if top.tag == "gazebo" else descendants(top):
+            values = [value for key, value in node.items() if key not in ("filename", "file")]
+            macro = next((value for value in values if re.search(r"\$\{.*\}|\$\((arg|eval) ", value)), None)
+            if node.tag.startswith("xacro:") or macro:
+                raise node.refuse(
+                    f"this is an unexpanded xacro file ({macro or f'<{node.tag}>'}). "
+                    f"Expand it first: xacro {path.name} > robot.urdf"
+                )
+
+
+def children(node: Element, path: str = "*") -> list[Node]:
+    return [child for child in node.findall(path) if isinstance(child, Node)]
+
+
+def descendants(node: Element, tag: str | None = None) -> list[Node]:
+    """`node` and everything under it, or those of them called `tag`."""
+    return [child for child in node.iter(tag) if isinstance(child, Node)]
+
+
+def numbers(node: Node, attribute: str, count: int | None = None) -> list[float]:
+    """The finite numbers in an attribute, or none if it is absent."""
+    text = node.get(attribute)
+    if text is None:
+        return []
+    try:
+        values = [float(word) for word in text.split()]
+    except ValueError:
+        values = [math.nan]
+    if not all(abs(value) < 1e30 for value in values) or count not in (None, len(values)):
+        wanted = {None: "finite numbers", 1: "a finite number"}.get(count, f"{count} finite numbers")
+        hint = " (write decimals with a point, and put spaces between numbers)" if "," in text else ""
+        raise node.refuse(f'<{node.tag} {attribute}="{text}"> must be {wanted}{hint}')
+    return values
+
+
+def drop_prefixed(root: Node) -> None:
+    """Remove the elements and attributes of other programs' namespaces, which Newton's parser may choke on."""
+    for node in descendants(root):
+        node[:] = [child for child in node if ":" not in child.tag]
+        node.attrib = {key: value for key, value in node.items() if ":" not in key and key != "xmlns"}
+
+
+class Aliases:
+    """Plain stand-ins for the names in a file.
+
+    Newton's importers put names into XPath queries, rewrite some characters, and join names with "/" and "_".
+    With stand-ins any name works, and each can be read back from a label or a message.
+    """
+
+    _PATTERN = re.compile(r"alias(\d+)x")
+
+    def __init__(self) -> None:
+        self._names: list[str] = []
+
+    def new(self, name: str) -> str:
+        self._names.append(name)
+        return f"alias{len(self._names) - 1}x"
+
+    def found_in(self, text: str) -> list[str]:
+        return [match[0] for match in self._PATTERN.finditer(text)]
+
+    def restore(self, text: str) -> str:
+        return self._PATTERN.sub(lambda match: self._names[int(match[1])], text)
