@@ -74,7 +74,9 @@ def _with_pipeline(values: dict[str, Any], model: Model, steps: int) -> None:
     pipeline = CollisionPipeline(model, publish_capacity=False)
     contacts = pipeline.contacts()
     states = (model.state(), model.state())
-    values = values | {f"scene.contacts.{name}": getattr(contacts, f"rigid_contact_{name}") for name in ContactArrays.vars}
+    values = values | {
+        f"scene.contacts.{name}": getattr(contacts, f"rigid_contact_{name}") for name in ContactArrays.vars
+    }
 
     def between(state: Any, result: Any, steps: int) -> list[Any]:
         fields = ("joint_q", "joint_qd", "body_q", "body_qd")
@@ -117,5 +119,8 @@ def run(arguments: dict[str, Any], device: wp.Device, model: Model | None) -> di
         _launch(_structs(values), values["scene.layout.world_count"], device)
     else:
         _on_all_cores(values, device)
-    wanted = [leaf for leaf in arguments if leaf.startswith("out.")] + ["scene.memory.overflow", "scene.memory.singular"]
+    wanted = [leaf for leaf in arguments if leaf.startswith("out.")] + [
+        "scene.memory.overflow",
+        "scene.memory.singular",
+    ]
     return {leaf: arguments[leaf] if values[leaf] is None else values[leaf].numpy() for leaf in wanted}

@@ -27,7 +27,13 @@ _SETTINGS = list(Settings.vars)
 # The columns of each table that index other arrays, and which.
 _REFERENCES = {
     "scene.tables.worlds": {"link_start": "links", "closure_start": "closures", "pair_start": "pairs"},
-    "scene.tables.links": {"body": "body", "joint": "joint", "q_start": "coord", "qd_start": "dof", "gravity": "gravity"},
+    "scene.tables.links": {
+        "body": "body",
+        "joint": "joint",
+        "q_start": "coord",
+        "qd_start": "dof",
+        "gravity": "gravity",
+    },
     "scene.tables.shapes": {"body": "body", "world": "world"},
     "scene.tables.closures": {"joint": "joint", "qd_start": "dof", "body_a": "body"},
     "scene.tables.pairs": {"shape0": "shape", "shape1": "shape", "slot": "slot"},
@@ -81,7 +87,9 @@ def _channel(model: Model, field: str, index: int) -> tuple[int, int, int]:
         world = host(model, "body_world", int)[index // 6]
     else:
         start = "joint_q_start" if field == "joint_target_q" else "joint_qd_start"
-        world = host(model, "joint_world", int)[index if field == "joint_enabled" else joints_of(model, [index], start)[0]]
+        world = host(model, "joint_world", int)[
+            index if field == "joint_enabled" else joints_of(model, [index], start)[0]
+        ]
     return max(world, 0), CHANNELS.index(field), index
 
 
@@ -210,7 +218,10 @@ class Program:
                     if value not in (0, 1):
                         raise ValueError(f"{name} takes one of its choices, not {value:g}")
                 elif (name, value) != ("contact_gap_gate", np.inf):
-                    solver_options.encode(name, round(value) if solver_options.FIELDS[name].metadata["whole"] and np.isfinite(value) else value)
+                    solver_options.encode(
+                        name,
+                        round(value) if solver_options.FIELDS[name].metadata["whole"] and np.isfinite(value) else value,
+                    )
 
     def _copied(self, copies: int) -> dict[str, Any]:
         """The model's arrays and tables, side by side `copies` times."""
@@ -233,7 +244,8 @@ class Program:
         starts = np.append(pairs["slot"], pairs["slot_count"].sum())
         first, end = starts[worlds["pair_start"]], starts[worlds["pair_start"] + worlds["pair_count"]]
         slots = {
-            f"scene.contacts.{name}": launch.zeros(starts[-1], var.type.dtype) for name, var in ContactArrays.vars.items()
+            f"scene.contacts.{name}": launch.zeros(starts[-1], var.type.dtype)
+            for name, var in ContactArrays.vars.items()
         }
         return slots | {
             "scene.memory.candidates": (first[:, None] + np.arange((end - first).max())).astype(np.int32).ravel(),
@@ -298,7 +310,9 @@ class Program:
         if singular.any():
             raise singular_error(*self._dof_joints, (singular.max() - 1) % self._counts["dof"])
         runs_of = {
-            name: results[f"out.{name}"].reshape(self.frames, copies, self._counts[_OUTPUTS[name][0]], *_OUTPUTS[name][1]).swapaxes(0, 1)
+            name: results[f"out.{name}"]
+            .reshape(self.frames, copies, self._counts[_OUTPUTS[name][0]], *_OUTPUTS[name][1])
+            .swapaxes(0, 1)
             for name in self._recorded
         }
         return runs_of | {

@@ -158,7 +158,9 @@ def layout(room: Capacity, world_count: int, cuda: bool) -> dict[str, int]:
             fields["global_words"] = (room.blocks - fields["near_blocks"]) * block_words
         fields["workspace_words"] = max(world_count * fields["global_words"], 1)
     if fields["workspace_words"] >= 2**31:
-        raise ValueError(f"{world_count} worlds with room for {room.rows + room.free_rows} rows each are too many for one solver")
+        raise ValueError(
+            f"{world_count} worlds with room for {room.rows + room.free_rows} rows each are too many for one solver"
+        )
     return fields
 
 

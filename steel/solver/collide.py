@@ -108,7 +108,9 @@ def against_sphere(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
     elif b.type == GeoType.CYLINDER:
         distance, point, normal = collide_sphere_cylinder(a.centre, a.radius, b.centre, b.axis, b.size[0], b.size[1])
     else:
-        distance, point, normal = collide_sphere_box(a.centre, a.radius, b.centre, wp.quat_to_matrix(b.rotation), b.size)
+        distance, point, normal = collide_sphere_box(
+            a.centre, a.radius, b.centre, wp.quat_to_matrix(b.rotation), b.size
+        )
     found(s, slot, distance, point, normal)
 
 

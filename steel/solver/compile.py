@@ -29,7 +29,11 @@ def load_kernel(kernel: wp.Kernel, device: wp.Device) -> None:
 
     def report() -> None:
         while not done.wait(5.0):
-            print(f"\rsteel: compiling the solver for {device}, once: {time.monotonic() - start:.0f} s", end="", file=sys.stderr)
+            print(
+                f"\rsteel: compiling the solver for {device}, once: {time.monotonic() - start:.0f} s",
+                end="",
+                file=sys.stderr,
+            )
         if time.monotonic() - start > 5.0:
             print(file=sys.stderr)
 

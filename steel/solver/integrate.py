@@ -30,7 +30,9 @@ def integrate_positions(s: wp.ref[Scene], w: wp.ref[World]) -> None:
                 w.coords[info.coord + plain + k].q = after[k]
             if info.type == JointType.FREE:
                 # The centre of mass moves in a straight line, and the joint's frame swings about it.
-                com = wp.transform_point(wp.transform_inverse(s.model.joint_X_c[info.joint]), s.model.body_com[info.body])
+                com = wp.transform_point(
+                    wp.transform_inverse(s.model.joint_X_c[info.joint]), s.model.body_com[info.body]
+                )
                 swing = wp.quat_rotate(before, com) - wp.quat_rotate(after, com)
         for k in range(plain):
             extra = wp.where(k == 0, swing[0], wp.where(k == 1, swing[1], swing[2]))

@@ -87,8 +87,13 @@ class SolverSteel(SolverBase):
         self._has_loose_bodies = tree.loose.size > 0
         self._globals_move = bool((host(model, "body_world", int)[tree.links["body"]] < 0).any())
 
-        filled = {f"scene.tables.{name}": (table, Tables.vars[name].type.dtype) for name, table in tree.tables().items()}
-        filled["scene.settings"] = (capacity.settings(self._options, self._room, model.world_count), Scene.vars["settings"].type.dtype)
+        filled = {
+            f"scene.tables.{name}": (table, Tables.vars[name].type.dtype) for name, table in tree.tables().items()
+        }
+        filled["scene.settings"] = (
+            capacity.settings(self._options, self._room, model.world_count),
+            Scene.vars["settings"].type.dtype,
+        )
         for name, (values, dtype) in filled.items():
             if arrays.get(name) is not None and len(arrays[name]) == len(values):
                 arrays[name].assign(values)
@@ -121,12 +126,21 @@ class SolverSteel(SolverBase):
                     raise ValueError(f"{prefix}{name} is on {array.device}, but the model is on {self.model.device}")
                 expected = device_array(self.model, name) if part in ("state", "result", "control") else None
                 if expected is not None and len(expected) != (0 if array is None else len(array)):
-                    raise ValueError(f"{name} does not have the model's {len(expected)} entries; is it another model's?")
+                    raise ValueError(
+                        f"{name} does not have the model's {len(expected)} entries; is it another model's?"
+                    )
                 setattr(getattr(self._scene, part), name, array)
                 self._bound[part, name] = array
 
     def _launch(
-        self, state: State, result: State, control: Control, contacts: Contacts | None, dt: float, observed: Any, warn: bool
+        self,
+        state: State,
+        result: State,
+        control: Control,
+        contacts: Contacts | None,
+        dt: float,
+        observed: Any,
+        warn: bool,
     ) -> None:
         device, scene = self.model.device, self._scene
         self._bind("model", ModelArrays, self.model)
@@ -146,10 +160,15 @@ class SolverSteel(SolverBase):
 
     def _prepare_torsion(self, contacts: Contacts) -> None:
         device = self.model.device
-        if self._options.contact_torsion_device is not False or device_array(self.model, "min_torsional_patch_radius") is None:
+        if (
+            self._options.contact_torsion_device is not False
+            or device_array(self.model, "min_torsional_patch_radius") is None
+        ):
             return
         if device.is_capturing:
-            raise RuntimeError("contact_torsion_device=False reads contacts on the host, so its step cannot be captured")
+            raise RuntimeError(
+                "contact_torsion_device=False reads contacts on the host, so its step cannot be captured"
+            )
         for name, values in prepare_torsion(contacts, host(self.model, "min_torsional_patch_radius")).items():
             setattr(self._scene.host_torsion, name, upload(values, HostTorsion.vars[name].type.dtype, device))
 

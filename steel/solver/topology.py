@@ -148,7 +148,9 @@ def _closures(model: Model, carrier: np.ndarray, bodies: dict[str, np.ndarray]) 
     child, parent, kind = (host(model, f"joint_{name}", int) for name in ("child", "parent", "type"))
     loops = np.flatnonzero(carrier[child] != np.arange(len(child)))
     if (odd := loops[~np.isin(kind[loops], list(_CLOSURE_BLOCKS))]).size:
-        raise NotImplementedError(f"a loop closes with a ball, revolute or fixed joint, unlike {named(model, 'joint', odd)}")
+        raise NotImplementedError(
+            f"a loop closes with a ball, revolute or fixed joint, unlike {named(model, 'joint', odd)}"
+        )
     # Columns: joint, kind, side a's body, axis.
     parts = [np.zeros((0, 4), int)]
     for joint_type, blocks in _CLOSURE_BLOCKS.items():
@@ -158,7 +160,9 @@ def _closures(model: Model, carrier: np.ndarray, bodies: dict[str, np.ndarray]) 
     dofs = host(model, "joint_dof_dim", int).reshape(-1, 2).sum(1)
     followers = np.flatnonzero(leader >= 0)
     if (odd := followers[np.isin(followers, loops) | np.isin(leader[followers], loops)]).size:
-        raise NotImplementedError(f"{named(model, 'joint', odd)} cannot mimic: a joint that closes a loop has no coordinate")
+        raise NotImplementedError(
+            f"{named(model, 'joint', odd)} cannot mimic: a joint that closes a loop has no coordinate"
+        )
     for axis in range(dofs[followers].max(initial=0)):
         joints = followers[dofs[followers] > axis]
         parts.append(np.column_stack(np.broadcast_arrays(joints, MIMIC, child[leader[joints]], axis)))
@@ -235,4 +239,6 @@ def topology(model: Model) -> Topology:
         pair_start=_starts(pair_count),
         pair_count=pair_count,
     )
-    return Topology(worlds, links, shapes, closures, pairs, link_world, pair_world, support, np.flatnonzero(carrier < 0))
+    return Topology(
+        worlds, links, shapes, closures, pairs, link_world, pair_world, support, np.flatnonzero(carrier < 0)
+    )

@@ -73,7 +73,9 @@ def _owner(model: Model, field: str, rows: np.ndarray) -> str:
     if field in _BY_JOINT:
         return named(model, "joint", rows)
     if field.startswith("joint"):
-        return named(model, "joint", joints_of(model, rows, "joint_q_start" if field in _BY_COORD else "joint_qd_start"))
+        return named(
+            model, "joint", joints_of(model, rows, "joint_q_start" if field in _BY_COORD else "joint_qd_start")
+        )
     return named(model, "body" if field.startswith("body") else "shape", rows)
 
 
@@ -84,7 +86,9 @@ def check_model(model: Model) -> None:
     kinds = host(model, "joint_type", int)
     if (odd := np.flatnonzero(~np.isin(kinds, _JOINT_TYPES))).size:
         kind = JointType(kinds[odd[0]])
-        raise NotImplementedError(f"{kind.name} joints are not supported: {named(model, 'joint', odd[kinds[odd] == kind])}")
+        raise NotImplementedError(
+            f"{kind.name} joints are not supported: {named(model, 'joint', odd[kinds[odd] == kind])}"
+        )
     for field in (*ModelArrays.vars, *ControlArrays.vars):
         values = host(model, field)
         bad, demand = faults(field, values)
@@ -143,10 +147,14 @@ def _not_simulated(model: Model) -> list[str]:
         "tendons": model.tendon_count + model.custom_frequency_counts.get("mujoco:tendon", 0),
         "muscles": model.muscle_count,
         "MuJoCo equality constraints": equalities.sum(),
-        "shapes' rolling friction": (modes & (ShapeFrictionMode.SLIDING_ROLLING ^ ShapeFrictionMode.SLIDING) != 0).sum(),
+        "shapes' rolling friction": (
+            modes & (ShapeFrictionMode.SLIDING_ROLLING ^ ShapeFrictionMode.SLIDING) != 0
+        ).sum(),
         "shapes' mu_torsional (set min_torsional_patch_radius)": spinning.sum()
         * (not host(model, "min_torsional_patch_radius").any()),
-        "shapes' mu_static (mu serves for both)": (host(model, "shape_material_mu_static") > host(model, "shape_material_mu")).sum(),
+        "shapes' mu_static (mu serves for both)": (
+            host(model, "shape_material_mu_static") > host(model, "shape_material_mu")
+        ).sum(),
     }
     lines = [f"{what}: {count}" for what, count in counts.items() if count]
     attributes = [name for name in vars(getattr(model, "steel", SteelWarning())) if not name.startswith("_")]

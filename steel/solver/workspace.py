@@ -157,7 +157,7 @@ def enter(s: wp.ref[Scene], thread: int) -> World:
         group = (thread % s.layout.threads) // w.lanes
         w.index = (thread // s.layout.threads) * s.layout.worlds_per_block + group
         w.lane = thread % w.lanes
-        w.mask = (wp.uint32(0xFFFFFFFF) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
+        w.mask = (~wp.uint32(0) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
         base += wp.uint64(w.index) * wp.uint64(4 * s.layout.global_words)
         w.spill = base
         if s.layout.shared_words > 0:
