@@ -19,6 +19,7 @@ _HOMES = {
     "Map": "steel.experiment.metrics",
     "sweep": "steel.experiment.sweep",
     "figure": "steel.view.figure",
+    "check_robot": "steel.check.run",
 }
 __all__ = list(_HOMES)
 
