@@ -69,7 +69,7 @@ def plain_ticks(axis: Axis) -> None:
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-        axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+        axis.set_major_formatter(lambda x, _: f"{x:,.7f}".rstrip("0").rstrip(".") if 1e-6 < x < 1e7 else f"{x:g}")
         axis.set_minor_formatter(ticker.NullFormatter())
 
 
