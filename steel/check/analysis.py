@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from steel.check.poses import Poses
-from steel.check.robot import Robot
 from steel.check.setup import Setup, held_inertia
 
 _TINY = 1e-14  # added to the mass matrix, so that a singular one can be inverted and then be seen to be singular
@@ -18,7 +17,7 @@ class Analysis:
     least_inertia: np.ndarray  # 1/(H⁻¹)ᵢᵢ: the other joints give way. This decides stability.
     least_held: np.ndarray  # Hᵢᵢ: the other joints are held. This decides how a drive responds.
     most_held: np.ndarray
-    singular: np.ndarray
+    singular: np.ndarray  # the share of the poses in which it moves no inertia of its own
     spring_share: np.ndarray  # of the explicit limit, h²k/I < 4
     damping_share: np.ndarray  # of the explicit limit, hd/I < 2
     drive_rate: np.ndarray  # the highest natural frequency, rad/s
@@ -30,10 +29,11 @@ class Analysis:
     dead_band: np.ndarray
 
 
-def analyse(robot: Robot, poses: Poses, setup: Setup) -> Analysis:
+def analyse(poses: Poses, setup: Setup) -> Analysis:
     matrix = mass_matrices(poses, setup.joint_armature)
-    free = 1 / np.diagonal(np.linalg.inv(matrix), axis1=1, axis2=2)
-    held = np.maximum(held_inertia(robot, poses, setup.joint_armature), _TINY)
+    loose = 1 / np.diagonal(np.linalg.inv(matrix), axis1=1, axis2=2)  # the solver factors H before any mimic acts
+    free = 1 / np.maximum(np.diagonal(_compliance(poses, matrix), axis1=1, axis2=2), _TINY)
+    held = np.maximum(held_inertia(poses, setup.joint_armature), _TINY)
     least, most = free.min(axis=0), held.max(axis=0)
     ke = np.where(setup.joint_target_ke > 0, setup.joint_target_ke, np.nan)
     gravity = np.abs(poses.gravity).max(axis=0)
@@ -41,7 +41,7 @@ def analyse(robot: Robot, poses: Poses, setup: Setup) -> Analysis:
         least_inertia=least,
         least_held=held.min(axis=0),
         most_held=most,
-        singular=(free < 1e-6 * held + 100 * _TINY).any(axis=0),  # beyond single precision
+        singular=(loose < 1e-6 * held + 100 * _TINY).mean(axis=0),  # beyond single precision
         spring_share=setup.dt**2 * setup.joint_stiffness / (4 * least),
         damping_share=setup.dt * setup.joint_damping / (2 * least),
         drive_rate=np.sqrt(ke / held.min(axis=0)),
@@ -56,6 +56,12 @@ def analyse(robot: Robot, poses: Poses, setup: Setup) -> Analysis:
 
 def mass_matrices(poses: Poses, armature: np.ndarray) -> np.ndarray:
     return np.asarray(poses.mass_matrix + np.diag(armature + _TINY))
+
+
+def _compliance(poses: Poses, matrices: np.ndarray) -> np.ndarray:
+    """H⁻¹ over the motions that the mimics allow."""
+    moves = poses.coupling[:, poses.coupling.any(axis=0)]
+    return np.asarray(moves @ np.linalg.inv(moves.T @ matrices @ moves) @ moves.T)
 
 
 def explicit_terms(setup: Setup) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +94,7 @@ def worst_mode(poses: Poses, setup: Setup, among: np.ndarray | None = None) -> W
         return WorstMode(0.0, 0, 0)
     among = np.arange(len(poses.q)) if among is None else among
     matrices = poses.mass_matrix[among] + np.diag(setup.joint_armature + np.maximum(-need, 0) + _TINY)
-    scaled = np.linalg.inv(matrices)[:, at][:, :, at] * np.sqrt(np.outer(need[at], need[at]))
+    scaled = _compliance(poses, matrices)[:, at][:, :, at] * np.sqrt(np.outer(need[at], need[at]))
     worst = int(np.linalg.eigvalsh(scaled)[:, -1].argmax())
     values, vectors = np.linalg.eigh(scaled[worst])
     return WorstMode(float(values[-1]), int(among[worst]), int(at[np.abs(vectors[:, -1]).argmax()]))

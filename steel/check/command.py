@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--damping-mode", choices=modes, help="how joint damping is integrated (default: MJCF's own; explicit for URDF)"
     )
     add("--spring-mode", choices=modes, default="explicit", help="how joint springs are integrated (default: explicit)")
+    add("--integrator", choices=("euler", "stable"), default="euler", help="the solver's integrator (default: euler)")
     add("--package-dir", type=Path, action="append", default=[], metavar="DIR", help="where package:// meshes are")
     add("--strict", action="store_true", help="exit with 1 on a warning too")
     add("--json", action="store_true", help="print the report as JSON")
@@ -105,6 +106,7 @@ def _check(args: argparse.Namespace) -> Any:
         floating=args.floating,
         damping_mode=args.damping_mode,
         spring_mode=args.spring_mode,
+        integrator=args.integrator,
         package_dirs=args.package_dir,
         progress=_say,
         **per_joint,

@@ -7,8 +7,9 @@ import numpy as np
 from steel.check.findings import Case, Finding, Fix, likewise, worst_first
 from steel.check.robot import UNLIMITED
 from steel.check.setup import RESOLVED, Change, Setup, held_inertia, trial_rate
-from steel.check.wording import figure, listed, rounded_down, rounded_up, step_text
+from steel.check.wording import figure, listed, percent, rounded_down, rounded_up, step_text
 
+RARELY = 0.2  # of the poses: many real robots cannot hold the few in which every limb is stretched out
 RESERVE = 1.25  # of effort, over the static load
 SAG = 5.0  # these two in units of `_degree`
 DEAD_BAND = 1.0
@@ -43,7 +44,7 @@ def _driven(case: Case) -> np.ndarray:
 
 def _trial_drive(case: Case, setup: Setup) -> Setup:
     """`setup` with a well-tuned drive on every DOF, so that only the effort limit can be at fault."""
-    inertia, rate = held_inertia(case.robot, case.poses, setup.joint_armature).max(axis=0), trial_rate(setup.dt)
+    inertia, rate = held_inertia(case.poses, setup.joint_armature).max(axis=0), trial_rate(setup.dt)
     own = _driven(case) | case.robot.mask("actuated")
     gains = {"joint_target_ke": inertia * rate**2 * own, "joint_target_kd": 2 * inertia * rate * own}
     return setup.changed(gains | {"joint_damping": 0 * inertia})
@@ -53,9 +54,8 @@ def _drift(case: Case, setup: Setup, dofs: list[int]) -> np.ndarray:
     """How far each DOF strays from its heaviest pose, when its drive asks for just the effort that holds it."""
     setup, poses = _trial_drive(case, setup), case.analysis.heaviest_pose[dofs]
     lead = case.poses.gravity[poses, dofs] / setup.joint_target_ke[dofs]
-    return np.asarray(
-        np.abs(case.trials.follow(setup, dofs, poses.tolist(), lead, weight=True, seconds=1.5)).max(axis=1)
-    )
+    moved = case.trials.follow(setup, dofs, poses.tolist(), lead, weight=True, seconds=1.5, limits=True)
+    return np.asarray(np.abs(moved).max(axis=1))
 
 
 def _enough_effort(case: Case, dofs: list[int]) -> dict[int, float]:
@@ -66,8 +66,8 @@ def _holding_fix(case: Case, stable: Setup, dofs: list[int], advice: str) -> Fix
     effort = _enough_effort(case, dofs)
     before, after = _drift(case, stable, dofs), _drift(case, stable.changed({"joint_effort_limit": effort}), dofs)
     evidence = (
-        f"in its heaviest pose {case.names(dofs)[0]} gives way by {_distance(case, dofs[0], after[0])}, "
-        f"against {_distance(case, dofs[0], before[0])} before"
+        f"in its heaviest pose {case.names(dofs)[0]} gave way by {_distance(case, dofs[0], before[0])}, "
+        f"and now by {_distance(case, dofs[0], after[0])}"
     )
     holds = bool((after < 0.5 * _degree(case)[dofs]).all())
     return Fix(advice.format(case.quantities(effort, "effort")), {"joint_effort_limit": effort}, holds, evidence)
@@ -76,19 +76,23 @@ def _holding_fix(case: Case, stable: Setup, dofs: list[int], advice: str) -> Fix
 def _gravity(case: Case, stable: Setup) -> Finding | None:
     load, effort = case.analysis.gravity, case.setup.joint_effort_limit
     holds = effort + case.setup.joint_friction
-    dofs = worst_first(_driven(case) & (load > holds), load / np.maximum(holds, 1e-30))
+    overloaded = np.abs(case.poses.gravity) > holds
+    # A spring may carry what the drive cannot.
+    grave = (overloaded[0] | (overloaded.mean(axis=0) >= RARELY)) & (case.setup.joint_stiffness == 0)
+    dofs = worst_first(_driven(case) & overloaded.any(axis=0), load / np.maximum(holds, 1e-30))
     if not dofs:
         return None
+    dofs.sort(key=lambda dof: not grave[dof])
     first, names = dofs[0], case.names(dofs)
-    unit, share = case.robot.dofs[first].unit("effort"), np.mean(np.abs(case.poses.gravity[:, first]) > holds[first])
-    sprung = bool((case.setup.joint_stiffness[dofs] > 0).all())
+    unit = case.robot.dofs[first].unit("effort")
     message = (
-        f"{names[0]} is too weak to hold the robot up. Gravity asks for up to {figure(load[first])} {unit} and its "
-        f"effort limit is {figure(effort[first])} {unit}, so it gives way in {figure(round(100 * share, 1))}% of the "
-        f"sampled poses{', unless its spring makes up the difference' if sprung else ''}.{likewise(names)}"
+        f"{names[0]} {'is too weak to hold its load' if grave[first] else 'cannot hold every pose'}. Gravity asks for "
+        f"up to {figure(load[first])} {unit} and its effort limit is {figure(effort[first])} {unit}, so it gives way "
+        f"in {percent(overloaded[:, first].mean())} of the sampled poses"
+        f"{', unless its spring makes up the difference' * bool(case.setup.joint_stiffness[first])}.{likewise(names)}"
     )
-    fix = _holding_fix(case, stable, dofs, "Raise the effort limit to {}.")
-    return Finding("effort_limit", "warning" if sprung else "error", message, names, [fix])
+    fix = _holding_fix(case, stable, dofs, "Raise the effort limit to {}, or lighten the load.")
+    return Finding("effort_limit", "error" if grave[first] else "warning", message, names, [fix])
 
 
 def _no_effort(case: Case, stable: Setup) -> Finding | None:
@@ -96,7 +100,7 @@ def _no_effort(case: Case, stable: Setup) -> Finding | None:
     dofs = worst_first(case.robot.mask("actuated") & (case.setup.joint_effort_limit == 0), load)
     if not dofs:
         return None
-    names, loaded = case.names(dofs), [dof for dof in dofs if load[dof] > 1e-6]
+    names, loaded = case.names(dofs), [dof for dof in dofs if load[dof] > 1e-4]
     message = (
         f"{names[0]} has an effort limit of 0, so no drive can move or hold it. That is right for a passive joint, "
         f"but CAD exporters also write 0 for a limit that nobody filled in.{likewise(names)}"
@@ -141,7 +145,7 @@ def _retuned(case: Case, dofs: Sequence[int], ke: Sequence[float]) -> tuple[str,
 def _respond(case: Case, setup: Setup, dofs: list[int], steps: np.ndarray, *, weight: bool, dry: bool) -> np.ndarray:
     """Each DOF's error at every step, for long enough to settle, with no effort limit and with friction if `dry`."""
     change = {"joint_effort_limit": dict.fromkeys(dofs, UNLIMITED), "joint_friction": setup.joint_friction * dry}
-    inertia = held_inertia(case.robot, case.poses, setup.joint_armature)
+    inertia = held_inertia(case.poses, setup.joint_armature)
     ke, damping = setup.joint_target_ke[dofs], (setup.joint_target_kd + setup.joint_damping)[dofs]
     seconds = min(float(np.max(12 * np.sqrt(inertia.max(axis=0)[dofs] / ke) + 5 * damping / ke)), 3000 * setup.dt)
     poses = (case.analysis.heaviest_pose if weight else inertia.argmax(axis=0))[dofs].tolist()

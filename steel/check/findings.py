@@ -26,6 +26,7 @@ KINDS = {
     "unknown_mass": "robots/your_robot",
     "oversized_inertia": "robots/your_robot",
     "mass_ratio": "contact/stacks",
+    "locked": "joints/limits",
     "no_effort": "joints/drives",
     "sag": "joints/pd_gains",
     "ringing": "joints/pd_gains",
@@ -40,6 +41,7 @@ CHAPTERS = {
     "joints/drives": "Drive saturation",
     "joints/friction": "Dry joint friction",
     "joints/pd_gains": "PD gains",
+    "joints/limits": "Joint limits",
     "contact/stacks": "Stacks and mass ratios",
 }
 

@@ -1,6 +1,7 @@
 """From a URDF or MJCF file to a Robot, through Newton's importers."""
 
 import dataclasses
+import re
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from steel.check.robot import UNLIMITED, Dof, Robot
 from steel.check.source import Source
 from steel.check.urdf import prepare_urdf
 from steel.check.wording import listed
+from steel.solver.validate import warn_ignored
 
 MAX_DOFS = 256
 _QUATERNION_JOINTS = (newton.JointType.BALL, newton.JointType.FREE)
@@ -52,7 +54,17 @@ def load_robot(
     _validate_joints(builder, dofs, source, path)
     robot = Robot(path, source, builder, finalize(builder), links, joints, dofs, {})
     apply_actuators(robot)
+    source.unsimulated += _left_out(robot)
     return robot
+
+
+def _left_out(robot: Robot) -> list[str]:
+    """What the solver says that it will not simulate."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warn_ignored(robot.model, ("enable_joint_friction", "enable_joint_limits"), stacklevel=1)
+    said = [re.sub(r"'[^']*/", "'", str(w.message)).removeprefix("Steel will not simulate ") for w in caught]
+    return [robot.source.aliases.restore(item) for text in said for item in text.split("; ")]
 
 
 def finalize(builder: newton.ModelBuilder) -> newton.Model:

@@ -9,64 +9,80 @@ from steel.check.wording import figure, listed, rounded_up
 
 HARMFUL_RATIO = 1000.0
 _ADVISED_RATIO = 100.0
+_TOKEN_MASS = 1e-3  # kg, or that share of a robot that weighs under 1 kg
 _ROUNDING = 0.01  # a thin plate is on the edge of the triangle inequality, and a file's digits may push it over
 
 
 def impossible_inertias(case: Case, stable: Setup) -> list[Finding]:
     """Newton repairs these as it builds the model, so they are read from the file's own numbers."""
-    robot, part = case.robot, parts(case.robot)
-    masses, tensors = np.array(robot.builder.body_mass), np.array(robot.builder.body_inertia).reshape(-1, 3, 3)
-    faults: dict[str, dict[int, str]] = {"error": {}, "note": {}}
+    robot = case.robot
+    found = {body: fault for body, (fault, harmful) in _faults(robot).items() if harmful}
+    if not found:
+        return []
+    links, first = [robot.links[body] for body in found], next(iter(found))
+    mass = {body: abs(float(robot.builder.body_mass[body])) for body in found}
+    inertia = {body: _possible(_stated(robot, body), mass[body], case.poses.span) for body in found}
+    message = (
+        f"Link {links[0]} has {found[first]}. MuJoCo refuses such a body. Newton repairs it and carries on, with "
+        f"{figure(case.setup.body_mass[first])} kg and moments of "
+        f"{_moments(np.linalg.eigvalsh(case.setup.body_inertia[first]))}, so what it simulates is not what the file "
+        f"says.{f' Also repaired: {listed(links[1:])}.' if links[1:] else ''}"
+    )
+    advice = (
+        f"Take the mass and inertia from CAD again. Until then, {links[0]} can have {figure(mass[first])} kg and "
+        f"principal moments of {_moments(np.linalg.eigvalsh(inertia[first]))}."
+    )
+    fix = case.passes(advice, {"body_mass": mass, "body_inertia": inertia}, stable)
+    return [Finding("impossible_inertia", "error", message, _joints(robot, list(found)), [fix], links)]
+
+
+def harmless_repairs(case: Case) -> list[str]:
+    links = [case.robot.links[body] for body, (_, harmful) in _faults(case.robot).items() if not harmful]
+    return [f"Newton repairs the inertia of {listed(links)}, which changes next to nothing."] if links else []
+
+
+def _stated(robot: Robot, body: int) -> np.ndarray:
+    """The file's inertia, in which what is left of a rounded zero is zero."""
+    tensor = np.array(robot.builder.body_inertia[body], float).reshape(3, 3)
+    return np.asarray(tensor * (np.abs(tensor).max() > 1e-12 * abs(robot.builder.body_mass[body])))
+
+
+def _faults(robot: Robot) -> dict[int, tuple[str, bool]]:
+    """What is wrong with each link that Newton repairs, and whether it matters. The heaviest come first."""
+    part, masses = parts(robot), np.array(robot.builder.body_mass)
+    moments = np.array([np.linalg.eigvalsh(_stated(robot, body)) for body in range(len(masses))])
+    faults = {}
     for body in np.argsort(-np.abs(masses), kind="stable").tolist():
-        # Nothing turns with a link that is welded to the world, or to another that has an inertia.
-        welded = part[body] < 0 or any(tensors[other].any() for other in np.flatnonzero(part == part[body]))
-        if fault := _fault(masses[body], np.linalg.eigvalsh(tensors[body].astype(float)), welded):
-            faults[fault[0]][body] = fault[1]
-    findings = []
-    for severity, found in faults.items():
-        if not found:
-            continue
-        links, first = [robot.links[body] for body in found], next(iter(found))
-        mass = {body: float(abs(masses[body])) for body in found}
-        inertia = {body: _possible(tensors[body], mass[body], case.poses.span) for body in found}
-        repaired = np.linalg.eigvalsh(case.setup.body_inertia[first])
-        message = (
-            f"Link {links[0]} has {found[first]}. Newton repairs this and carries on, with "
-            f"{figure(case.setup.body_mass[first])} kg and moments of {_moments(repaired)}, so what it simulates is "
-            f"not what the file says.{f' Also repaired: {listed(links[1:])}.' if links[1:] else ''}"
-        )
-        advice = (
-            f"Take the mass and inertia from CAD again. Until then, {links[0]} can have {figure(mass[first])} kg and "
-            f"principal moments of {_moments(np.linalg.eigvalsh(inertia[first]))}."
-        )
-        fix = case.passes(advice, {"body_mass": mass, "body_inertia": inertia}, stable)
-        findings.append(Finding("impossible_inertia", severity, message, _joints(robot, list(found)), [fix], links))
-    return findings
+        # A point mass is a fair model of a sensor, when it is welded to the world or to something larger.
+        carried = part[body] < 0 or ((part == part[body]) & moments.any(axis=1) & (masses >= masses[body])).any()
+        # So is any token inertia for a link that only marks a frame.
+        token = 0 <= masses[body] <= _TOKEN_MASS * min(1.001, masses.sum()) and abs(moments[body]).max() < 1e-4
+        if fault := _fault(masses[body], moments[body], bool(carried)):
+            faults[body] = fault[0], fault[1] and not token
+    return faults
 
 
-def _fault(mass: float, moments: np.ndarray, welded: bool) -> tuple[str, str] | None:
-    """The severity and a description of what is wrong with a body, if anything is."""
+def _fault(mass: float, moments: np.ndarray, carried: bool) -> tuple[str, bool] | None:
     least, middle, most = moments
     if mass < 0:
-        return "error", f"a negative mass, {figure(mass)} kg"
+        return f"a negative mass, {figure(mass)} kg", True
     if mass == 0:
-        return ("note", f"no mass, but principal moments of {_moments(moments)}") if moments.any() else None
+        return ("an inertia but no mass", False) if moments.any() else None
     if not moments.any():
-        return "note" if welded else "error", f"a mass of {figure(mass)} kg but no inertia at all"
+        return f"a mass of {figure(mass)} kg but no inertia at all", not carried
     if least < -_ROUNDING * abs(most):
-        return "error", f"an impossible inertia: of its principal moments, {_moments(moments)}, one is negative"
+        return f"an impossible inertia: of its principal moments, {_moments(moments)}, one is negative", True
     if least + middle < (1 - _ROUNDING) * most:
-        return "error", (
-            f"an impossible inertia: its principal moments are {_moments(moments)}, "
-            "but in a real body none exceeds the sum of the other two"
-        )
+        rule = "in a real body none exceeds the sum of the other two"
+        return f"an impossible inertia: its principal moments are {_moments(moments)}, but {rule}", True
     if least < max(1e-6 * most, 1e-10) or least + middle < most * (1 - 2e-7) - 1e-10:  # Newton's tolerances
-        return "note", f"an inertia on the edge of the possible, with principal moments of {_moments(moments)}"
+        return "an inertia on the edge of the possible", False
     return None
 
 
 def _moments(moments: np.ndarray) -> str:
-    return f"{listed([figure(moment) for moment in moments])} kg·m²"
+    shown = np.where(np.abs(moments) > 1e-7 * np.abs(moments).max(), moments, 0)
+    return f"{listed([figure(moment) for moment in shown])} kg·m²"
 
 
 def _possible(tensor: np.ndarray, mass: float, span: float) -> np.ndarray:
@@ -105,7 +121,7 @@ def oversized_inertias(case: Case, stable: Setup) -> list[Finding]:
 
 
 def mass_ratios(case: Case, stable: Setup) -> list[Finding]:
-    """A light part that has to pass on the weight of heavy ones: between them, or under a floating robot."""
+    """A light part that has to pass on the weight of heavy ones: between them, or as a floating robot's foot."""
     robot, setup, part = case.robot, case.setup, parts(case.robot)
     own = np.bincount(part[part >= 0], setup.body_mass[part >= 0], minlength=len(part))
     subtree = setup.body_mass.copy()
@@ -113,14 +129,17 @@ def mass_ratios(case: Case, stable: Setup) -> list[Finding]:
         if robot.builder.joint_parent[joint] >= 0:
             subtree[robot.builder.joint_parent[joint]] += subtree[robot.builder.joint_child[joint]]
     carried = subtree - own
-    load = np.where((carried < 1e-9 * subtree) & robot.floating, subtree.max() - own, carried)
+    heights = case.poses.heights
+    low = np.isin(np.arange(len(part)), part[heights < heights.min() + 0.1 * np.ptp(heights)])
+    load = np.where((carried < 1e-9 * subtree) & low & robot.floating, subtree.max() - own, carried)
     ratio = np.divide(load, own, out=np.zeros_like(own), where=own > 0)
     bodies = worst_first(ratio > HARMFUL_RATIO, ratio)
     if not bodies:
         return []
     links, first = [robot.links[body] for body in bodies], bodies[0]
+    bears = "carries" if load[first] == carried[first] else "stands under"
     message = (
-        f"Link {links[0]} weighs {figure(own[first])} kg and {'carries' if load[first] == carried[first] else 'may bear'} "
+        f"Link {links[0]} weighs {figure(own[first])} kg and {bears} "
         f"{figure(load[first])} kg, {figure(ratio[first])} times as much. Contacts and limits on such a link converge "
         f"slowly, so it sinks or jitters under load, and solvers in maximal coordinates stretch its joints."
     )

@@ -20,6 +20,8 @@ class Poses:
     mass_matrix: np.ndarray  # without armature
     gravity: np.ndarray  # the effort that holds each DOF still, with the base held
     potential: np.ndarray
+    coupling: np.ndarray  # (DOF, DOF): column j is the motion of DOF j together with its mimics
+    heights: np.ndarray  # of each link's centre of mass, in the first pose only
     span: float  # the robot's size: the farthest that two centres of mass or link origins get from each other
 
 
@@ -28,7 +30,7 @@ def sample_poses(robot: Robot, count: int = POSES) -> Poses:
     model, state = robot.model, robot.model.state()
     mass, inertia, com = robot.array("body_mass"), robot.array("body_inertia"), robot.array("body_com")
     weight = mass[:, None] * robot.array("gravity")[0]
-    matrices, loads, potentials, span = [], [], [], 0.0
+    matrices, loads, potentials, heights, span = [], [], [], [], 0.0
     for pose in q:
         state.joint_q.assign(pose.astype(np.float32))
         newton.eval_fk(model, state.joint_q, state.joint_qd, state)
@@ -43,13 +45,14 @@ def sample_poses(robot: Robot, count: int = POSES) -> Poses:
         matrices.append(np.einsum("bki,bkj->ij", velocity, momentum, optimize=True))
         loads.append(-np.einsum("bk,bki->i", weight, linear))
         potentials.append(-np.sum(weight * centres))
+        heights.append(centres[:, 2])
         span = max(span, float(np.linalg.norm(np.ptp(np.vstack([centres, frames[:, :3]]), axis=0))))
-    gravity = np.array(loads)
+    coupling = np.eye(len(robot.dofs))
     for index, dof in enumerate(robot.dofs):
-        if dof.follows:  # a mimic's load falls on the joint that it follows
-            gravity[:, dof.follows[0]] += dof.follows[2] * gravity[:, index]
-            gravity[:, index] = 0
-    return Poses(q, np.array(matrices), gravity, np.array(potentials), span)
+        if dof.follows:
+            coupling[index, [index, dof.follows[0]]] = 0, dof.follows[2]
+    gravity = np.array(loads) @ coupling  # a mimic's load falls on the joint that it follows
+    return Poses(q, np.array(matrices), gravity, np.array(potentials), coupling, heights[0], span)
 
 
 def _draw(robot: Robot, count: int) -> np.ndarray:

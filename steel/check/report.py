@@ -5,13 +5,17 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import steel
 from steel.check.findings import Case, Finding
 from steel.check.robot import UNLIMITED, Robot
 from steel.check.setup import Change
+
+if TYPE_CHECKING:
+    from steel.experiment.experiment import Experiment
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ class Report:
                 "mass": _plain(setup.body_mass.sum()),
                 "floating": robot.floating,
             },
-            "settings": {"dt": setup.dt, "damping_mode": setup.damping_mode, "spring_mode": setup.spring_mode},
+            "settings": {name: getattr(setup, name) for name in ("dt", "damping_mode", "spring_mode", "integrator")},
             "poses": len(self._case.poses.q),
             "simulations": self._case.trials.runs,
             "largest_stable_step": self.largest_stable_step,
@@ -135,19 +139,18 @@ class Report:
 
     def explore(self) -> Any:
         """An explorer of the robot, as it was given beside itself with the advice taken."""
-        from steel.check.scene import robot_experiment
-        from steel.view.explorer import Explorer
+        return steel.explore(self._experiment())
 
-        return Explorer(robot_experiment(self._case, self.findings, self._reload()))
+    def _experiment(self) -> "Experiment":
+        from steel.check.scene import robot_experiment
+
+        return robot_experiment(self._case, self.findings, self._reload())
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained page with the findings and the explorer."""
         from steel.check.page import report_html
-        from steel.check.scene import robot_experiment
-        from steel.publish.standalone import save_html
 
-        experiment = robot_experiment(self._case, self.findings, self._reload())
-        save_html(experiment, path, title=f"{self.name}: steel check", before=report_html(self.to_dict()))
+        steel.save_html(self._experiment(), path, title=f"{self.name}: steel check", before=report_html(self.to_dict()))
 
     def __str__(self) -> str:
         from steel.check.text import report_text

@@ -12,11 +12,11 @@ from steel.check.loading import load_robot
 from steel.check.poses import sample_poses
 from steel.check.report import Report, joint_rows
 from steel.check.robot import Robot
-from steel.check.settings import PerJoint, Settings
+from steel.check.settings import LARGEST_STEP, PerJoint, Settings
 from steel.check.setup import Setup, initial_setup
 from steel.check.sweeps import largest_stable_step, least_armature
 from steel.check.trials import Trials
-from steel.check.wording import listed, step_text
+from steel.check.wording import listed, rounded_down, step_text
 
 
 def check_robot(
@@ -29,6 +29,7 @@ def check_robot(
     armature: PerJoint = None,
     damping_mode: str | None = None,
     spring_mode: str = "explicit",
+    integrator: str = "euler",
     package_dirs: Sequence[str | os.PathLike[str]] = (),
     progress: Callable[[str], object] | None = None,
 ) -> Report:
@@ -47,10 +48,11 @@ def check_robot(
         armature: Armature, likewise, in place of the file's.
         damping_mode: "explicit" or "implicit". By default an MJCF file's own; for URDF, which does not say, explicit.
         spring_mode: "explicit" or "implicit".
+        integrator: "euler" or "stable".
         package_dirs: Folders in which to look for ``package://`` meshes.
         progress: Called with a few words as each stage begins.
     """
-    settings = Settings(dt, ke, kd, armature, damping_mode, spring_mode)
+    settings = Settings(dt, ke, kd, armature, damping_mode, spring_mode, integrator)
     stage = progress or (lambda _: None)
     folders = [Path(folder) for folder in ([package_dirs] if isinstance(package_dirs, str) else package_dirs)]
     if missing := [str(folder) for folder in folders if not folder.is_dir()]:
@@ -61,28 +63,31 @@ def check_robot(
     stage("sampling poses")
     poses = sample_poses(robot)
     given, own_gains = initial_setup(robot, poses, settings)
-    as_given = analyse(robot, poses, given)
-    added = stability_rules.missing_inertia(robot, poses, given)
+    as_given = analyse(poses, given)
+    added = stability_rules.missing_inertia(poses, given)
     setup = given.changed({"joint_armature": added})
 
     stage("running trials (a first run compiles the solver)")
     trials = Trials(robot, poses, setup, worst_mode(poses, setup).pose)
-    case = Case(robot, poses, setup, own_gains, analyse(robot, poses, setup), trials)
+    case = Case(robot, poses, setup, own_gains, analyse(poses, setup), trials)
     findings, stable = _stabilise(case)
 
     stage("trying the advice")
     findings += stability_rules.no_inertia(case, as_given, added, stable)
     for rule in (mass_rules.impossible_inertias, mass_rules.oversized_inertias, mass_rules.mass_ratios, drive_findings):
         findings += rule(case, stable)
-    findings += _unchecked(robot)
+    findings += _locked(robot) + _unchecked(robot)
 
     stage("sweeping the step and the armature")
+    step = largest_stable_step(trials, setup)
+    close = step is not None and setup.dt <= step < min(1.25 * setup.dt, rounded_down(LARGEST_STEP))
+    margin = ["The step is near the largest stable one, so a motion that no trial made may still explode."] * close
     return Report(
         findings=sorted(findings, key=lambda finding: finding.rank),
         joints=joint_rows(case),
-        largest_stable_step=largest_stable_step(trials, setup),
+        largest_stable_step=step,
         least_armature=least_armature(robot, trials, setup),
-        notes=[*robot.source.notes, *_assumptions(case, settings)],
+        notes=[*margin, *robot.source.notes, *mass_rules.harmless_repairs(case), *_assumptions(case, settings)],
         _case=case,
         _reload=lambda: load_robot(robot.path, floating=floating, package_dirs=folders, drawn=True),
     )
@@ -99,6 +104,18 @@ def _stabilise(case: Case) -> tuple[list[Finding], Setup]:
     return findings, setup
 
 
+def _locked(robot: Robot) -> list[Finding]:
+    shut = robot.array("joint_limit_lower") == robot.array("joint_limit_upper")
+    names = [dof.name for dof, stays in zip(robot.dofs, shut, strict=True) if stays and not dof.follows]
+    if not names:
+        return []
+    message = (
+        f"The lower and upper limits of {names[0]} are equal, so it cannot move, and no other angle of it is checked. "
+        f"CAD exporters write 0 and 0 for limits that nobody filled in. Enter its range, or make it a fixed joint."
+    )
+    return [Finding("locked", "warning", message + likewise(names), names)]
+
+
 def _unchecked(robot: Robot) -> list[Finding]:
     findings = []
     if links := list(dict.fromkeys(robot.source.unweighed)):
@@ -108,7 +125,7 @@ def _unchecked(robot: Robot) -> list[Finding]:
         )
         findings.append(Finding("unknown_mass", "warning", message, [], links=links))
     if robot.source.unsimulated:
-        message = f"The check runs without {listed(robot.source.unsimulated, most=12)}, which the file asks for."
+        message = f"The file asks for what the check does not simulate: {listed(robot.source.unsimulated, most=6)}."
         findings.append(Finding("not_simulated", "warning", message, []))
     return findings
 

@@ -104,6 +104,7 @@ def _fixed(case: Case, setup: Setup, drives: Choice) -> dict[Any, Any]:
         "dt": setup.dt,
         "damping_mode": setup.damping_mode,
         "spring_mode": setup.spring_mode,
+        "integrator": setup.integrator,
         "joint_armature": np.where(case.robot.mask("free"), LOCKED, setup.joint_armature),
         "joint_target_ke": _scaled(setup.joint_target_ke, drives),
         "joint_target_kd": _scaled(setup.joint_target_kd, drives),
@@ -123,6 +124,7 @@ def _sliders(case: Case, drives: Choice) -> tuple[dict[Any, Any], list[Try]]:
         "dt": 1 / rate,
         "damping_mode": setup.damping_mode,
         "spring_mode": setup.spring_mode,
+        "integrator": Choice("integrator", ["euler", "stable"], setup.integrator),
         "joint_armature": [
             LOCKED if f else armature + float(a) for f, a in zip(free, setup.joint_armature, strict=True)
         ],

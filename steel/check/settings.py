@@ -25,6 +25,7 @@ class Settings:
     armature: PerJoint = None
     damping_mode: str | None = None
     spring_mode: str = "explicit"
+    integrator: str = "euler"
 
     def __post_init__(self) -> None:
         if self.dt is not None and not (isinstance(self.dt, numbers.Real) and SMALLEST_STEP <= self.dt <= LARGEST_STEP):
@@ -32,6 +33,8 @@ class Settings:
         for name, mode in (("damping_mode", self.damping_mode or "explicit"), ("spring_mode", self.spring_mode)):
             if mode not in ("explicit", "implicit"):
                 raise ValueError(f'{name} must be "explicit" or "implicit", not {mode!r}')
+        if self.integrator not in ("euler", "stable"):
+            raise ValueError(f'integrator must be "euler" or "stable", not {self.integrator!r}')
         for name in ("ke", "kd", "armature"):
             for value in _patterns(getattr(self, name)).values():
                 if not (isinstance(value, int | float | np.number) and 0 <= value <= 1e12):

@@ -24,6 +24,7 @@ class Setup:
     dt: float
     damping_mode: str
     spring_mode: str
+    integrator: str
     joint_armature: np.ndarray
     joint_damping: np.ndarray
     joint_stiffness: np.ndarray
@@ -50,12 +51,9 @@ class Setup:
 ARRAYS = [field.name for field in dataclasses.fields(Setup) if field.type is np.ndarray]
 
 
-def held_inertia(robot: Robot, poses: Poses, armature: np.ndarray) -> np.ndarray:
+def held_inertia(poses: Poses, armature: np.ndarray) -> np.ndarray:
     """(pose, DOF): the inertia that a DOF moves while the others are held, but for those that mimic it."""
-    moves = np.eye(len(robot.dofs))
-    for index, dof in enumerate(robot.dofs):
-        if dof.follows:
-            moves[index, dof.follows[0]] = dof.follows[2]
+    moves = poses.coupling + np.diag(~poses.coupling.any(axis=0))
     return np.asarray(np.sum(moves * ((poses.mass_matrix + np.diag(armature)) @ moves), axis=1))
 
 
@@ -73,7 +71,7 @@ def initial_setup(robot: Robot, poses: Poses, settings: Settings) -> tuple[Setup
     dt = float(np.clip(settings.dt or robot.source.dt or DEFAULT_STEP, SMALLEST_STEP, LARGEST_STEP))
     armature, ke, kd = (settings.per_dof(name, robot) for name in ("armature", "ke", "kd"))
     arrays["joint_armature"] = np.where(np.isnan(armature), arrays["joint_armature"], armature)
-    inertia = held_inertia(robot, poses, arrays["joint_armature"]).max(axis=0)
+    inertia = held_inertia(poses, arrays["joint_armature"]).max(axis=0)
 
     in_file = arrays["joint_target_ke"] + arrays["joint_target_kd"] > 0
     own = in_file | ~np.isnan(ke) | ~np.isnan(kd)
@@ -84,4 +82,5 @@ def initial_setup(robot: Robot, poses: Poses, settings: Settings) -> tuple[Setup
     for dof, ratio in robot.damping_ratios.items():
         kd[dof] = kd[dof] or 2 * ratio * np.sqrt(ke[dof] * inertia[dof])
     arrays["joint_target_ke"], arrays["joint_target_kd"] = ke * driven, kd * driven
-    return Setup(dt, settings.damping_mode or robot.source.damping_mode, settings.spring_mode, **arrays), own & driven
+    damping_mode = settings.damping_mode or robot.source.damping_mode
+    return Setup(dt, damping_mode, settings.spring_mode, settings.integrator, **arrays), own & driven

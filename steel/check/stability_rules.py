@@ -8,20 +8,19 @@ import numpy as np
 from steel.check.analysis import Analysis, analyse, explicit_terms, worst_mode
 from steel.check.findings import Case, Finding, Fix, likewise, worst_first
 from steel.check.poses import Poses
-from steel.check.robot import Robot
 from steel.check.settings import SMALLEST_STEP
 from steel.check.setup import Change, Setup
 from steel.check.sweeps import armature_floor, largest_stable_step, least_armature
-from steel.check.wording import figure, rounded_down, rounded_up, step_text
+from steel.check.wording import figure, percent, rounded_down, rounded_up, step_text
 
 NEAR = 0.8  # of the explicit limit: a pose that was not sampled may be past it
 _ADVISED = 0.5
 
 
-def missing_inertia(robot: Robot, poses: Poses, setup: Setup) -> dict[int, float]:
+def missing_inertia(poses: Poses, setup: Setup) -> dict[int, float]:
     """Armature for each DOF that moves nothing of its own: a hundredth of the inertia around it."""
     added: dict[int, float] = {}
-    while (analysis := analyse(robot, poses, setup.changed({"joint_armature": added}))).singular.any():
+    while (analysis := analyse(poses, setup.changed({"joint_armature": added}))).singular.any():
         for dof in np.flatnonzero(analysis.singular).tolist():
             added[dof] = rounded_up(max(analysis.most_held[dof] / 100, 1e-4, 10 * added.get(dof, 0)))
     return added
@@ -30,17 +29,19 @@ def missing_inertia(robot: Robot, poses: Poses, setup: Setup) -> dict[int, float
 def no_inertia(case: Case, given: Analysis, added: dict[int, float], stable: Setup) -> list[Finding]:
     if not added:
         return []
-    dofs = worst_first(given.singular & ~case.robot.mask("free"), -given.most_held) or list(added)
-    names = case.names(dofs)
-    why = (
-        "moves no mass: the links beyond it weigh nothing"
-        if given.most_held[dofs[0]] < 1e-11
-        else "can move together with its neighbours while almost no mass moves"
-    )
-    message = (
-        f"{names[0]} {why}. The mass matrix is singular, so the robot cannot be simulated as it is."
-        f"{likewise(names)} The rest of this report assumes the armature below."
-    )
+    dofs = worst_first((given.singular > 0) & ~case.robot.mask("free"), given.singular) or list(added)
+    names, share = case.names(dofs), given.singular[dofs[0]]
+    always = "The mass matrix is singular, so the robot cannot be simulated as it is."
+    if given.most_held[dofs[0]] < 1e-11:
+        why = f"moves no mass: the links beyond it weigh nothing. {always}"
+    elif share == 1:
+        why = f"can move against another joint while no mass moves. {always}"
+    else:
+        why = (
+            f"lines up with another joint in {percent(share)} of the sampled poses, and the links between them weigh "
+            f"nothing. There the mass matrix is singular (gimbal lock), and a robot that comes near explodes."
+        )
+    message = f"{names[0]} {why}{likewise(names)} The rest of this report assumes the armature below."
     values = case.quantities({dof: added[dof] for dof in dofs}, "inertia")
     fix = case.passes(f"Give those links their real mass, or set an armature of {values}.", {}, stable)
     return [
@@ -74,13 +75,16 @@ def _past_limit(case: Case, setup: Setup) -> Finding:
     term, field = ("damping", "damping") if damper[mode.dof] >= spring[mode.dof] else ("spring", "stiffness")
     dof, names = case.robot.dofs[mode.dof], case.names(list(armatures))
     failures = case.trials.failures(setup, case.trials.nudges)
+    outcome = f"and it {failures[0]}" if failures else "though it survives a nudge"
     message = (
-        f"{dof.name} has {'too much' if failures else 'nearly too much'} {field} for so little inertia: "
+        f"{dof.name} has {'too much' if mode.share > 1 else 'nearly too much'} {field} for so little inertia: "
         f"{figure(getattr(setup, f'joint_{field}')[mode.dof])} {dof.unit(field)} on "
         f"{figure(case.analysis.least_inertia[mode.dof])} {dof.unit('inertia')}. With explicit "
         f"{'damping' if term == 'damping' else 'springs'} and a step of {step_text(setup.dt)}, the robot is at "
-        f"{figure(mode.share)} times the stability limit{f', and it {failures[0]}' if failures else ''}."
+        f"{figure(mode.share)} times the stability limit, {outcome}.{likewise(names)}"
     )
+    if term == "damping" and case.robot.source.format == "URDF":
+        message += " URDF does not say how damping is integrated: if your simulator is implicit, tell the check so."
     terms = {"spring_mode": spring, "damping_mode": damper}
     implicit = {name: "implicit" for name, need in terms.items() if (need[list(armatures)] > 0).any()}
     switch = " and ".join(f'{name}="implicit"' for name in implicit)
@@ -96,7 +100,7 @@ def _past_limit(case: Case, setup: Setup) -> Finding:
         _cures(case, f"Set an armature of {case.quantities(armatures, 'inertia')}.", {"joint_armature": armatures}),
         _cures(case, f"Lower {lower}.", softer),
     ]
-    return Finding(f"explicit_{term}", "error" if failures else "warning", message + likewise(names), names, fixes)
+    return Finding(f"explicit_{term}", "error" if failures else "warning", message, names, fixes)
 
 
 def _cures(case: Case, advice: str, change: Change) -> Fix:
@@ -147,7 +151,7 @@ def long_step(case: Case, setup: Setup) -> list[Finding]:
         return []
     first = failures[0]
     names = case.names(list(dict.fromkeys(failure.dof for failure in failures)))
-    after = "Even with implicit springs or damping, as advised, the" if setup is not case.setup else "The"
+    after = "Even within the explicit limit, the" if setup is not case.setup else "The"
     message = (
         f"{after} robot {first}, and {names[0]} is the fastest joint just before. A step of {step_text(setup.dt)} "
         f"is too long for light links that whip around: {len(failures)} of {len(case.trials.all)} trials fail."
@@ -164,6 +168,10 @@ def long_step(case: Case, setup: Setup) -> list[Finding]:
             if (fix := case.passes(f"Shorten the step to {step_text(dt)}.", {"dt": dt}, setup)).verified:
                 break
         fixes.append(fix)
+    if setup.integrator == "euler":
+        advice = 'Use integrator="stable" (here, --integrator stable), which takes at least six times the work.'
+        if (fix := case.passes(advice, {"integrator": "stable"}, setup)).verified:
+            fixes.append(fix)
     if not fixes:
         message += " No step or armature that was tried cures it."
     return [Finding("unstable", "error" if first.gain is None else "warning", message, names, fixes)]

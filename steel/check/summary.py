@@ -28,7 +28,8 @@ def conditions(report: Data) -> str:
     return (
         f"{robot['dofs']} DOF{'s' * (robot['dofs'] > 1)}, {figure(robot['mass'])} kg, "
         f"{'floating' if robot['floating'] else 'fixed'} base. Step {step_text(settings['dt'])}, "
-        f"{settings['spring_mode']} springs, {settings['damping_mode']} damping. {report['poses']} "
+        f"{settings['spring_mode']} springs, {settings['damping_mode']} damping"
+        f"{', the stable integrator' * (settings['integrator'] == 'stable')}. {report['poses']} "
         f"pose{'s' * (report['poses'] > 1)} and {report['simulations']} simulations, without contacts."
     )
 

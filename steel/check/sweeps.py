@@ -14,6 +14,7 @@ from steel.check.wording import rounded_down, rounded_up
 # From the most demanding to the safest: steps about 8% apart, and armatures about 25%.
 STEPS = sorted({rounded_down(dt) for dt in np.geomspace(SMALLEST_STEP, LARGEST_STEP, 76)}, reverse=True)
 ARMATURES = sorted({rounded_up(armature) for armature in np.geomspace(1e-8, 100, 101)})
+_IN_A_ROW = 2  # values at which every trial must pass
 
 
 def largest_stable_step(trials: Trials, setup: Setup) -> float | None:
@@ -54,7 +55,10 @@ def _first_stable(
         low = bisect.bisect_left(values, True, lo=low, key=lambda value: not trials.failures(make(value), some))  # noqa: B023
         if low == len(values):
             return None
-        failures = trials.failures(make(values[low]))
-        if not failures:
+        # A fall is chaotic, and may pass by luck at one value among others that fail.
+        for index in range(low, min(low + _IN_A_ROW, len(values))):
+            if failures := trials.failures(make(values[index])):
+                low, suspects = index + 1, [failure.trial for failure in failures]
+                break
+        else:
             return values[low]
-        low, suspects = low + 1, [failure.trial for failure in failures]

@@ -1,5 +1,6 @@
 """The simulations that decide whether a setup is stable, and that show what one joint's drive does."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +11,12 @@ from steel.check.analysis import mass_matrices
 from steel.check.poses import Poses
 from steel.check.robot import Robot
 from steel.check.setup import ARRAYS, Setup
-from steel.check.wording import figure
+from steel.check.wording import figure, rounded_up
 from steel.experiment.program import Program
+from steel.solver.validate import SteelWarning
 
-SECONDS = 1.5
+SECONDS = 2.0
+FALLS, MOVES = 6, 3
 RUNAWAY = 1000.0  # rad/s or m/s: no joint of a robot is this fast
 ENERGY_GAIN = 0.5  # of the energy that a fall can release
 NUDGE_GROWTH = 100.0  # an explicit spring's energy swings by less, until it is within 2% of its limit
@@ -45,9 +48,9 @@ class Failure:
 
     def __str__(self) -> str:
         what = (
-            f"explodes within {figure(self.time)} s"
+            f"explodes within {rounded_up(self.time):g} s"
             if self.gain is None
-            else f"gains {figure(100 * self.gain)}% of its energy"
+            else f"gains {figure(round(100 * self.gain))}% of its energy"
         )
         return f"{what} {_WHEN[self.trial.kind]}"
 
@@ -61,9 +64,13 @@ class Trials:
             getattr(robot.model, name).assign(getattr(setup, name).astype(np.float32))
         self._program = self._compile(SECONDS, 30, setup.dt, ("t", "energy", "joint_qd", "diverged_at"))
         self._outcomes: dict[tuple[bytes, Trial], Failure | None] = {}
-        some = list(dict.fromkeys([0, int(poses.potential.argmax()), 1 % len(poses.q), 2 % len(poses.q)]))
+        some = list(dict.fromkeys([0, int(poses.potential.argmax()), *range(len(poses.q))]))[:FALLS]
         self.nudges = [Trial("nudge", pose, True) for pose in dict.fromkeys([weakest_pose, 0])]
-        self.all = [*self.nudges, *(Trial("fall", pose) for pose in some), *(Trial("move", pose) for pose in some[:2])]
+        self.all = [
+            *self.nudges,
+            *(Trial("fall", pose) for pose in some),
+            *(Trial("move", pose) for pose in some[:MOVES]),
+        ]
         if robot.floating:
             self.all += [Trial("fall", some[-1], True), Trial("move", some[-1], True)]
         self.runs = 0
@@ -108,6 +115,7 @@ class Trials:
         *,
         weight: bool,
         seconds: float,
+        limits: bool = False,
     ) -> np.ndarray:
         """How far each DOF has moved at every step, (DOF, step), with its target `steps` away and the others held."""
         starts, robot = [], self._robot
@@ -117,7 +125,7 @@ class Trials:
             start["joint_target_q"][robot.dofs[dof].coord] += step
             start["joint_armature"] = np.where(moves, setup.joint_armature, LOCKED)
             start["joint_friction"] = setup.joint_friction * moves
-            starts.append(start | {"joint_stiffness": 0.0, "enable_joint_limits": False})
+            starts.append(start | {"joint_stiffness": 0.0, "enable_joint_limits": limits})
         program = self._compile(max(seconds, 50 * setup.dt), 1 / setup.dt, setup.dt, ("joint_q",))
         q = self._run(program, starts)["joint_q"]
         moved = np.array([q[copy, :, robot.dofs[dof].coord] for copy, dof in enumerate(dofs)], dtype=float)
@@ -125,11 +133,13 @@ class Trials:
 
     def _compile(self, seconds: float, fps: float, dt: float, record: tuple[str, ...]) -> Program:
         options = {"enable_joint_limits": True, "enable_joint_friction": True}
-        varied = ("enable_joint_limits", "damping_mode", "spring_mode")
+        varied = ("enable_joint_limits", "damping_mode", "spring_mode", "integrator")
         model = self._robot.model
-        return Program(
-            model, seconds=seconds, fps=fps, dt=dt, collide=False, options=options, varied=varied, record=record
-        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SteelWarning)  # loading has put it in the report
+            return Program(
+                model, seconds=seconds, fps=fps, dt=dt, collide=False, options=options, varied=varied, record=record
+            )
 
     def _at_rest(self, setup: Setup, pose: int, *, weightless: bool) -> dict[str, Any]:
         return vars(setup) | {
@@ -151,7 +161,7 @@ class Trials:
         return program.run(writes=writes, copies=len(starts), device="cpu")
 
     def _judge(self, trial: Trial, start: dict[str, Any], run: dict[str, np.ndarray]) -> Failure | None:
-        speed, energy = np.abs(run["joint_qd"]), run["energy"][:, 0].astype(float)
+        t, speed, energy = run["t"][:, 0], np.abs(run["joint_qd"]), run["energy"][:, 0].astype(float)
         exploded = ~(speed.max(axis=1) < RUNAWAY)
         if trial.kind == "nudge" and not self._robot.has_loops:  # closing a loop takes energy of its own
             exploded |= energy > NUDGE_GROWTH * energy[0]
@@ -163,8 +173,8 @@ class Trials:
         seen = speed[frame if np.isfinite(speed[frame]).all() else max(frame - 1, 0)]
         dof = int(np.where(self._robot.mask("free"), -1, seen).argmax())
         if exploded.any():
-            return Failure(trial, float(np.fmin(run["t"][exploded.argmax()], run["diverged_at"][0])), dof, None)
-        return Failure(trial, float(run["t"][frame]), dof, float(gain.max()))
+            return Failure(trial, float(np.fmin(t[exploded.argmax()], run["diverged_at"][0])), dof, None)
+        return Failure(trial, float(t[frame]), dof, float(gain.max()))
 
     def _stake(self, trial: Trial, start: dict[str, Any]) -> float:
         """The energy that a fall has to play with: its push, its springs, and gravity's range over the poses."""

@@ -26,6 +26,10 @@ def _rounded(value: float, *, up: bool) -> float:
     return float(f"{digits * unit:.2g}")
 
 
+def percent(share: float) -> str:
+    return f"{max(round(100 * share), 1)}%" if share > 0 else "0%"
+
+
 def step_text(dt: float) -> str:
     return f"{figure(dt * 1000)} ms"
 
