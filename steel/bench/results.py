@@ -1,0 +1,94 @@
+"""The results file: `{"format": 1, "suites": {name: {"machine": ..., "cases": [...]}}}`."""
+
+import contextlib
+import datetime
+import importlib.metadata
+import json
+import os
+import platform
+import re
+from pathlib import Path
+from typing import Any
+
+import steel
+from steel.files import write_whole
+
+from .cases import Case
+
+FORMAT = 1
+PACKAGED = Path(__file__).with_name("results.json")
+
+Record = dict[str, Any]
+Suites = dict[str, dict[str, Any]]
+
+
+def load(path: str | os.PathLike[str] = PACKAGED) -> Suites:
+    """The suites of a results file."""
+    try:
+        content = json.loads(Path(path).read_bytes())
+        version = content["format"]
+        if version == FORMAT:
+            for suite in content["suites"].values():
+                describe(suite["machine"])
+                for record in suite["cases"]:
+                    case_of(record)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} is not a results file of `steel bench` ({type(error).__name__}: {error})") from None
+    if version != FORMAT:
+        raise ValueError(f"{path} has results in format {version}, and this version of Steel reads format {FORMAT}")
+    return dict(content["suites"])
+
+
+def save(path: str | os.PathLike[str], suites: Suites) -> None:
+    text = json.dumps({"format": FORMAT, "suites": suites}, indent=1)
+    write_whole(path, re.sub(r"\n {5,}|\n {4}(?=})", " ", text) + "\n")  # a case to a line
+
+
+def case_of(record: Record) -> Case:
+    return Case(**{name: record[name] for name in Case.__dataclass_fields__})
+
+
+def find(suites: Suites, suite: str, case: Case) -> Record | None:
+    return next((record for record in suites.get(suite, {}).get("cases", ()) if case_of(record) == case), None)
+
+
+def trouble(record: Record | None) -> str:
+    """Why a record's time cannot be used, or nothing."""
+    if record is None:
+        return "not measured"
+    return str(record.get("error") or "; ".join(record.get("faults", ())))
+
+
+def _processor() -> str:
+    with contextlib.suppress(OSError):
+        if name := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
+            return name[1]
+    return platform.processor() or platform.machine()
+
+
+def machine(device: str) -> dict[str, Any]:
+    """The hardware and the versions that a suite runs on."""
+    import newton
+    import warp as wp
+
+    from steel.experiment.launch import cores
+
+    found = wp.get_device(device)
+    versions = {"Steel": steel.__version__, "Newton": newton.__version__, "Warp": wp.__version__}
+    for title, package in (("MuJoCo", "mujoco-core"), ("MuJoCo Warp", "mujoco-warp")):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[title] = importlib.metadata.version(package)
+    return {
+        "gpu": found.name if found.is_cuda else None,
+        "cpu": _processor(),
+        "cores": cores(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "versions": versions | {"Python": platform.python_version()},
+        "date": datetime.date.today().isoformat(),
+    }
+
+
+def describe(stamp: dict[str, Any]) -> str:
+    hardware = stamp["gpu"] or f"{stamp['cores']} cores of {stamp['cpu']}"
+    versions = ", ".join(f"{name} {version}" for name, version in stamp["versions"].items())
+    return f"{hardware}, {stamp['system']}; {versions}; {stamp['date']}"
