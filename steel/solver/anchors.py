@@ -56,12 +56,13 @@ def remember(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for base in range(0, w.block_count, w.lanes):
         block = block_at(s, w, wp.min(base + w.lane, w.block_count - 1))
         b = block[0]
-        loaded = base + w.lane < w.block_count and b.kind == CONTACT and b.impulse[0] > 0.0
+        borne = wp.where(s.settings[w.index].contact_warmstart != 0.0, b.carried, b.impulse)
+        loaded = base + w.lane < w.block_count and b.kind == CONTACT and borne[0] + b.impulse[0] > 0.0
         place = vote(w.mask, loaded)
         if loaded and count + place[0] < s.layout.anchor_max:
             anchor = anchor_at(s, b.source)
             axes = frame_about(s.contacts.normal[b.source])
-            anchor.force = b.impulse * axes / w.h
+            anchor.force = borne * axes / w.h
             if beta > 0.0:
                 slip = (residual(w, block) + b.correction) * w.h - b.correction * (w.dt / beta)
                 slip[0] = 0.0

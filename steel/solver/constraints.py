@@ -6,7 +6,7 @@ from .closure_rows import closure_rows, enlist_closures
 from .contact_rows import contact_rows, enlist_contacts
 from .joint_rows import enlist_joint_rows, joint_rows
 from .lanes import stage
-from .pgs import push
+from .pgs import push, sweep
 from .rows import Rows, build_block
 from .scene import Scene
 from .workspace import CONTACT, DRIVE, LOWER, MIMIC, TOO_FAST, TOO_SLOW, UPPER, World, block_at, sync
@@ -46,6 +46,35 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
             block = block_at(s, w, i)
             push(w, block, block[0].impulse)
     return True
+
+
+@stage
+def hold_corrections(s: wp.ref[Scene], w: wp.ref[World], hold: bool) -> None:
+    """Take the contacts' position correction out of their targets, or put it back and note the impulses without it."""
+    for i in range(w.lane, w.block_count, w.lanes):
+        block = block_at(s, w, i)
+        b = block[0]
+        if not hold:
+            block[0].offset = b.offset - b.carried
+            block[0].carried = b.impulse
+        elif b.kind == CONTACT and (b.correction[0] >= 0.0 or b.impulse[0] > 0.0):
+            block[0].offset = b.offset + b.correction
+            block[0].carried = b.correction
+        else:
+            block[0].carried = wp.vec3()
+    sync(w)
+
+
+@stage
+def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, warm: bool) -> None:
+    """Sweep the rows. For a `warm` start, the first half of the sweeps finds the forces that the next step starts from.
+
+    Those leave out the position correction. Carried from step to step it would add up, and shake a stack apart.
+    """
+    for half in range(wp.where(warm, 2, 1)):
+        if warm:
+            hold_corrections(s, w, half == 0)
+        sweep(s, w, wp.where(warm and iterations > 1, (iterations + half) // 2, iterations))
 
 
 @stage

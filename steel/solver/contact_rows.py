@@ -5,7 +5,6 @@ when the motion solved so far would close it within the step, so none is missed 
 """
 
 import warp as wp
-from newton import GeoType
 
 from .anchors import recall
 from .kinematics import body_pose, twist_of
@@ -58,18 +57,14 @@ def is_live(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
 
 @stage
 def row_order(s: wp.ref[Scene], c: int) -> wp.vec4i:
-    """A key that does not depend on where the collision pass happened to store a contact.
+    """By shapes and then by position, whatever order the collision pass found the contacts in.
 
-    One thread stores a convex pair's contacts, in order. Those of a mesh arrive in any order, so position decides.
+    Sweeps that stop early leave an error that depends on the order, so a change of order would shake a body at rest.
     """
     a = s.contacts.shape0[c]
     b = s.contacts.shape1[c]
-    place = int(0)
-    types = wp.vec2i(s.model.shape_type[a], s.model.shape_type[b])
-    if wp.max(types) >= GeoType.MESH or wp.min(types) == GeoType.HFIELD or wp.max(types) == GeoType.HFIELD:
-        along = wp.dot(s.contacts.point0[c] + 0.61 * s.contacts.point1[c], wp.vec3(0.83, 0.47, 0.29))
-        place = int(wp.clamp(along * 1.0e6, -2.0e9, 2.0e9))
-    return wp.vec4i(wp.min(a, b), wp.max(a, b), place, c)
+    along = wp.dot(s.contacts.point0[c] + 0.61 * s.contacts.point1[c], wp.vec3(0.83, 0.47, 0.29))
+    return wp.vec4i(wp.min(a, b), wp.max(a, b), int(wp.clamp(along * 1.0e6, -2.0e9, 2.0e9)), c)
 
 
 @wp.func

@@ -95,7 +95,10 @@ class Options:
     contact_friction_scale: float = _option(1.0, "Scales every contact's μ, which is the mean of its two shapes'.")
     contact_speculative_scale: float = _option(1.0, "The share of an open gap that a contact may close in one step.")
     contact_gap_gate: float | None = _option(None, "A contact whose gap is wider than this [m] is ignored.")
-    contact_warmstart: bool = _switch(False, "Start each contact from the force that it bore in the last step.")
+    contact_warmstart: bool = _switch(
+        False,
+        "Start each contact from the force that it bore in the last step. Half of the sweeps then find that force, and the other half correct positions.",
+    )
     contact_warmstart_decay: float = _option(1.0, "Scales the force that a warm start carries over.")
     enable_restitution: bool = _switch(True, "Let contacts bounce with the mean of their two shapes' `restitution`.")
     restitution_velocity_threshold: float = _option(0.5, "An impact slower than this [m/s] does not bounce.")

@@ -1,9 +1,9 @@
 """Projected Gauss-Seidel: visit each block in turn, and give it the impulse that meets its target within its bounds.
 
 A plain sweep passes a load through a light body to a heavy one very slowly: under a mass ratio r it gains 1/r of what
-is missing. With `conjugate_sweeps` each sweep therefore starts further along the way that the last ones went, by the
-Fletcher-Reeves rule, which needs about √r sweeps instead. The last thing done is always a plain sweep, so every impulse
-ends within its bounds.
+is missing, so n sweeps gain n/r. With `conjugate_sweeps` each sweep starts further along the way that the last one went,
+as in Nesterov's method, and n sweeps gain about n²/2r. The last thing done is always a plain sweep, so every impulse ends
+within its bounds.
 """
 
 import warp as wp
@@ -108,27 +108,19 @@ def clamp_speed(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> f
 
 
 @stage
-def extrapolate(s: wp.ref[Scene], w: wp.ref[World], gain: float, fresh: bool) -> None:
+def extrapolate(s: wp.ref[Scene], w: wp.ref[World], gain: float) -> None:
     """Go on by `gain` times the last stride, with the impulses and with the u that they make."""
     for i in range(w.lane, w.block_count, w.lanes):
         block = block_at(s, w, i)
         impulse = block[0].impulse
-        stride = wp.vec3()
-        if not fresh:
-            impulse += gain * block[0].momentum
-            stride = impulse - block[0].start
-        block[0].impulse = impulse
-        block[0].start = impulse
-        block[0].momentum = stride
+        if gain > 0.0:
+            block[0].impulse = impulse + gain * (impulse - block[0].before)
+        block[0].before = impulse
     for d in range(w.lane, w.info.dof_count, w.lanes):
         u = w.dofs[d].u
-        advance = float(0.0)
-        if not fresh:
-            u += gain * w.dofs[d].u_momentum
-            advance = u - w.dofs[d].u_start
-        w.dofs[d].u = u
-        w.dofs[d].u_start = u
-        w.dofs[d].u_momentum = advance
+        if gain > 0.0:
+            w.dofs[d].u = u + gain * (u - w.dofs[d].u_before)
+        w.dofs[d].u_before = u
     sync(w)
 
 
@@ -139,8 +131,8 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     gain = float(0.0)
     previous = float(0.0)
     for iteration in range(iterations):
-        if settings.conjugate_sweeps != 0.0:
-            extrapolate(s, w, wp.where(iteration == iterations - 1, 0.0, gain), iteration == 0)
+        if settings.conjugate_sweeps != 0.0 and iteration > 0:
+            extrapolate(s, w, gain)
         sizes = wp.vec2()
         for i in range(w.block_count):
             sizes += solve_block(s, w, block_at(s, w, i), settings.relaxation)
@@ -151,5 +143,6 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
                     sizes[0] += clamp_speed(s, w, block)
         if sizes[0] <= CONVERGED * sizes[1]:
             break
-        gain = wp.where(sizes[0] < previous, sizes[0] / previous, 0.0)
+        # The slower the sweeps converge, the nearer the gain is to 1. Sweeps that grow have overshot, and start anew.
+        gain = wp.where(sizes[0] < 2.0 * previous, wp.min(wp.sqrt(wp.sqrt(sizes[0] / previous)), 1.0), 0.0)
         previous = sizes[0]

@@ -3,14 +3,13 @@
 import warp as wp
 
 from .anchors import remember
-from .constraints import add_rows, drop_corrections
+from .constraints import add_rows, drop_corrections, solve_rows
 from .factor import factor, respond
 from .forces import apply_forces
 from .integrate import integrate_positions, integrate_velocities
 from .kinematics import kinematics
 from .lanes import stage
 from .observe import observe
-from .pgs import sweep
 from .scene import Scene
 from .stable import Progress, after_euler_step, begin_span
 from .workspace import World
@@ -42,7 +41,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
                 break
             drop_corrections(s, w)
             moved = True
-        sweep(s, w, iterations)
+        solve_rows(s, w, iterations, s.settings[w.index].contact_warmstart != 0.0 and not moved)
     integrate_velocities(w)
 
 

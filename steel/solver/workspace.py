@@ -35,8 +35,7 @@ class Dof:
     inertia: float  # armature and implicit terms, added to the pivot D
     root: float  # 1 / √D; 0 for a kinematic DOF
     u: float  # the step's impulse, in the coordinates in which the mass matrix is the identity
-    u_start: float  # conjugate sweeps
-    u_momentum: float
+    u_before: float  # after the sweep before the last
     torque: float  # the drive's
     qd_start: float  # the stable integrator
     qd_sum: float
@@ -84,8 +83,8 @@ class Block:
     pair_inverse: wp.vec3  # xx, xy and yy of the inverse of the pair's response
     pair_step: float  # 1 / the largest eigenvalue of the pair's response; 0 when there is no pair
     impulse: wp.vec3
-    start: wp.vec3  # conjugate sweeps
-    momentum: wp.vec3
+    before: wp.vec3  # the impulse after the sweep before the last
+    carried: wp.vec3  # the impulse that a warm start takes to the next step
 
 
 @wp.struct
