@@ -20,6 +20,7 @@ _HOMES = {
     "sweep": "steel.experiment.sweep",
     "figure": "steel.view.figure",
     "check_robot": "steel.check.run",
+    "save_html": "steel.publish.single",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
+
+.PHONY: book lab test lint browser clean
+
+book: $(VENV)/.installed  ## Build the book into _build/html
+	"$(BIN)/steel" build
+
+lab: $(VENV)/.installed  ## Open your own copy of the chapters in JupyterLab
+	"$(BIN)/steel" lab
+
+test: lint browser  ## Run every check
+	"$(BIN)/pytest"
+
+lint: $(VENV)/.installed-test
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+
+# The tests of JavaScript need node, and Playwright carries one.
+browser: $(VENV)/.installed-test
+	@command -v node >/dev/null || ln -sf "$$("$(BIN)/python" -c \
+		'import playwright; print(playwright.__path__[0])')/driver/node" "$(BIN)/node"
+	@test -n "$$STEEL_CHROMIUM" || command -v chromium >/dev/null || "$(BIN)/playwright" install chromium || \
+		{ echo "No browser: install Chromium, or set STEEL_CHROMIUM to its path." >&2; exit 1; }
+
+$(VENV)/bin/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Steel needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv "$(VENV)"
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check uv
+
+$(VENV)/.installed: pyproject.toml | $(VENV)/bin/uv
+	"$(BIN)/uv" pip install --python "$(BIN)/python" --editable .
+	@touch "$@"
+
+$(VENV)/.installed-test: pyproject.toml | $(VENV)/bin/uv
+	"$(BIN)/uv" pip install --python "$(BIN)/python" --editable ".[test]"
+	@touch "$@" "$(VENV)/.installed"
+
+clean:
+	rm -rf _build dist

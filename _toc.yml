@@ -1,0 +1,38 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Start
+    chapters:
+      - file: book/start/getting_started
+      - file: book/start/symptoms
+  - caption: Joints
+    chapters:
+      - file: book/joints/armature
+      - file: book/joints/springs
+      - file: book/joints/pd_gains
+      - file: book/joints/drives
+      - file: book/joints/friction
+      - file: book/joints/limits
+  - caption: Contact
+    chapters:
+      - file: book/contact/slope
+      - file: book/contact/torsion
+      - file: book/contact/bouncing
+      - file: book/contact/stacks
+  - caption: Robots
+    chapters:
+      - file: book/robots/gripper
+      - file: book/robots/loops
+      - file: book/robots/legged
+      - file: book/robots/your_robot
+  - caption: Inside
+    chapters:
+      - file: book/inside/one_step
+      - file: book/inside/performance
+      - file: book/inside/writing_a_chapter
+  - caption: Reference
+    chapters:
+      - file: book/reference/api
+      - file: book/reference/options
+      - file: book/reference/command
+      - file: book/reference/mujoco

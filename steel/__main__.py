@@ -1,0 +1,7 @@
+"""`python -m steel`."""
+
+import sys
+
+from steel.cli import main
+
+sys.exit(main())

@@ -1,0 +1,45 @@
+"""`steel lab`."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from steel.publish.lab import copy_book
+from steel.publish.progress import say
+from steel.publish.source import find_page, packaged_book
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Anything after -- goes to JupyterLab, as in: steel lab -- --no-browser --port 9000"
+    add = parser.add_argument
+    add("chapter", nargs="?", default="index", help="the chapter to open, such as springs (default: the first page)")
+    add(
+        "--dir",
+        type=Path,
+        default=Path("steel-book"),
+        help="the folder for your copy of the notebooks (default: steel-book)",
+    )
+    add("--copy-only", action="store_true", help="make or update the copy, and do not start JupyterLab")
+
+
+def main(args: argparse.Namespace) -> int:
+    book = packaged_book()
+    page = find_page(book, args.chapter).relative_to(book / "book")
+    for name in copy_book(book / "book", args.dir):
+        say(f"kept your {args.dir / name}; delete it to get the book's again")
+    say(f"the notebooks are in {args.dir.resolve()}")
+    if args.copy_only:
+        return 0
+    from jupyterlab.labapp import LabApp
+
+    # A kernel's shell commands then find this installation's `steel`, even if its environment is not active.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    LabApp.launch_instance(
+        [
+            f"--ServerApp.root_dir={args.dir.resolve()}",
+            f"--LabApp.default_url=/lab/tree/{page.as_posix()}",
+            *args.passed_on,
+        ]
+    )
+    return 0

@@ -1,0 +1,132 @@
+// The page's side of the solver: a few workers that all explorers share, and a session for each explorer.
+
+const MAX_WORKERS = 4;
+// A browser optimises WebAssembly that has run for a while, and switches to the fast code only between calls.
+const WARM_UP_FRAMES = [2, 4, 8, 16, 32];
+
+/** Workers that take jobs in the order they came. */
+class Pool {
+  #jobs = [];
+  #idle = [];
+  #workers = [];
+
+  constructor(module, { worker, leaves }) {
+    this.start = { action: "start", module, leaves };
+    this.url = URL.createObjectURL(new Blob([worker], { type: "text/javascript" }));
+    this.size = Math.min(navigator.hardwareConcurrency || 1, MAX_WORKERS);
+  }
+
+  run(job) {
+    return new Promise((resolve, reject) => {
+      this.#jobs.push({ job, resolve, reject });
+      if (!this.#idle.length && this.#workers.length < this.size) this.#hire();
+      this.#deal();
+    });
+  }
+
+  forget(keys) {
+    for (const { worker, known } of this.#workers) {
+      for (const key of keys) known.delete(key);
+      worker.postMessage({ action: "forget", keys });
+    }
+  }
+
+  #hire() {
+    const hand = { worker: new Worker(this.url), known: new Set(), task: null };
+    hand.worker.onmessage = ({ data }) => {
+      if (data.run) hand.task.resolve(data.run);
+      else hand.task.reject(new Error(data.error));
+      this.#idle.push(hand);
+      this.#deal();
+    };
+    hand.worker.onerror = () => {
+      const error = new Error("This browser did not let the page start the solver's worker.");
+      this.#workers = this.#workers.filter((other) => other !== hand);
+      for (const task of [hand.task, ...this.#jobs.splice(0)]) task?.reject(error);
+    };
+    hand.worker.postMessage(this.start);
+    this.#workers.push(hand);
+    this.#idle.push(hand);
+  }
+
+  #deal() {
+    while (this.#jobs.length && this.#idle.length) {
+      const hand = this.#idle.pop();
+      hand.task = this.#jobs.shift();
+      const { key, program, ...rest } = hand.task.job;
+      hand.worker.postMessage({ action: "run", key, program: hand.known.has(key) ? null : program, ...rest });
+      hand.known.add(key);
+    }
+  }
+}
+
+/** One explorer's experiment. At most one run is in flight and one waits: a newer request takes the waiting one's place. */
+class Session {
+  static #count = 0;
+  #id = Session.#count++;
+  #ready;
+  #waiting = null;
+  #busy = Promise.resolve();
+  #closed = false;
+  #asked = false;
+
+  constructor(pool, bytes) {
+    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+    this.#ready = Promise.all([pool, new Response(stream).json()]);
+    this.#busy = this.#warmUp().catch(() => {}); // whatever fails here fails again in run, where it is seen
+  }
+
+  /** The raw run of each variant, or null if a newer request came before this one started. */
+  run(values) {
+    this.#asked = true;
+    const request = (this.#waiting = { ...values });
+    const result = this.#busy.then(() => (this.#waiting === request && !this.#closed ? this.#simulate(request) : null));
+    this.#busy = result.then(
+      () => {},
+      () => {},
+    );
+    return result;
+  }
+
+  close() {
+    this.#closed = true;
+    const forget = ([pool, bundle]) => pool.forget(bundle.programs.map((_, index) => this.#key(index)));
+    this.#busy.then(() => this.#ready).then(forget, () => {});
+  }
+
+  #key(index) {
+    return `${this.#id}/${index}`;
+  }
+
+  async #warmUp() {
+    await this.#ready;
+    for (const frames of WARM_UP_FRAMES) if (!this.#asked && !this.#closed) await this.#simulate({}, frames);
+  }
+
+  async #simulate(given, frames) {
+    const [pool, bundle] = await this.#ready;
+    const values = { ...bundle.defaults, ...given };
+    const chosen = (structure) => Object.entries(structure.values).every(([name, value]) => values[name] === value);
+    const structure = bundle.structures.find(chosen);
+    if (!structure) throw new Error("This page has no model for these choices.");
+    const runs = structure.programs.map((index) =>
+      pool.run({ key: this.#key(index), program: bundle.programs[index], values, frames }),
+    );
+    await Promise.allSettled(runs);
+    return Promise.all(runs);
+  }
+}
+
+/** `parts` are the worker's source, the names of the kernel's arguments and the module in base64. */
+export function createSolver(parts) {
+  let pool;
+  const start = async () => {
+    try {
+      const bytes = Uint8Array.from(atob(parts.wasm), (letter) => letter.charCodeAt(0));
+      return new Pool(await WebAssembly.compile(bytes), parts);
+    } catch (error) {
+      throw new Error(`This browser cannot run the solver, which needs WebAssembly with SIMD: ${error.message}`);
+    }
+  };
+  return { open: (bundle) => new Session((pool ??= start()), bundle) };
+}

@@ -1,0 +1,55 @@
+"""An explorer as one HTML file that needs nothing else."""
+
+import base64
+import gzip
+import json
+import os
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from ipywidgets.embed import dependency_state, embed_data
+
+from steel.files import write_whole
+from steel.view.explorer import Explorer, explore
+
+from .vendor import widgets_script
+from .wasm import solver_script
+
+
+def save_html(explorer: Any, path: str | os.PathLike[str], *, title: str | None = None, before: str = "") -> Path:
+    """Write an explorer as one HTML file whose sliders run the solver, with no Python and no network.
+
+    The first call on a machine compiles the solver to WebAssembly and fetches two pinned scripts from npm. An
+    experiment that a page cannot simulate gives a warning, and the file keeps its replay.
+
+    Args:
+        explorer: What `explore` returned, or anything that `explore` takes.
+        path: The file to write.
+        title: The page's heading, as plain text. By default the experiment's.
+        before: HTML to put above the explorer. It is not escaped.
+    """
+    target = Path(path)
+    if target.is_dir() or not target.parent.is_dir():
+        raise ValueError(f"cannot write {target}: save_html takes a file in a folder that exists")
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"cannot write {target}: a page's name ends in .html")
+    shown = explorer if isinstance(explorer, Explorer) else explore(explorer)
+    shown.include_solver()
+    data = embed_data([shown], state=dependency_state([shown]))
+    scripts = (solver_script() if shown._bundle else "") + widgets_script()
+    page = Template(files(__package__).joinpath("single.html").read_text("utf-8")).substitute(
+        title=escape(shown.title if title is None else title),
+        before=before,
+        state=_json(data["manager_state"]),
+        view=_json(data["view_specs"][0]),
+        scripts=base64.b64encode(gzip.compress(scripts.encode(), 6, mtime=0)).decode(),
+    )
+    return write_whole(target, page)
+
+
+def _json(value: Any) -> str:
+    """JSON in which no text can end the script element that holds it."""
+    return json.dumps(value, separators=(",", ":")).replace("<", r"\u003c")

@@ -1,0 +1,42 @@
+"""The book, built once for all the tests of its pages."""
+
+import functools
+import http.server
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="session")
+def built_book(tmp_path_factory):
+    """The folder of the built pages. STEEL_TEST_BOOK names an earlier build to use instead."""
+    if earlier := os.environ.get("STEEL_TEST_BOOK"):
+        return Path(earlier).resolve()
+    out = tmp_path_factory.mktemp("site") / "html"
+    command = [sys.executable, "-m", "steel", "build", str(ROOT), "--out", str(out)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+@pytest.fixture(scope="session")
+def book_url(built_book):
+    """The built book's address, ending in a slash, on a sub-path of a local server."""
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            return super().translate_path(path.removeprefix("/some/path") if path.startswith("/some/path/") else "/-")
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=built_book)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/some/path/"
+        server.shutdown()

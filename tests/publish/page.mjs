@@ -1,0 +1,38 @@
+// Gives node as much of a page as solver.js needs, loads it, and prints what the test's own code returns.
+// usage: node page.mjs SOLVER.js BUNDLE < body-of-an-async-function
+import { resolveObjectURL } from "node:buffer";
+import { readFileSync } from "node:fs";
+import { Worker as Thread } from "node:worker_threads";
+
+// Each answer also carries the size of the worker's WebAssembly memory.
+const PRELUDE = `
+  const { parentPort } = require("node:worker_threads");
+  globalThis.postMessage = (data, transfer) =>
+    parentPort.postMessage({ ...data, memory: kernel.memory.buffer.byteLength, programs: programs.size }, transfer);
+  parentPort.on("message", (data) => globalThis.onmessage({ data }));`;
+
+const answers = [];
+globalThis.Worker = class {
+  constructor(url) {
+    this.thread = resolveObjectURL(url)
+      .text()
+      .then((source) => new Thread(source + PRELUDE, { eval: true }))
+      .then((thread) =>
+        thread.on("message", (data) => {
+          answers.push({ memory: data.memory, programs: data.programs });
+          this.onmessage({ data });
+        }),
+      );
+  }
+  postMessage(data) {
+    this.thread.then((thread) => thread.postMessage(data));
+  }
+};
+Object.defineProperty(globalThis, "navigator", { value: { hardwareConcurrency: Number(process.argv[4]) } });
+
+(0, eval)(readFileSync(process.argv[2], "utf8"));
+const AsyncFunction = (async () => {}).constructor;
+const body = new AsyncFunction("bundle", "answers", readFileSync(0, "utf8"));
+const result = await body(readFileSync(process.argv[3]), answers);
+const text = JSON.stringify(result, (_, value) => (value instanceof Float32Array ? Array.from(value) : value));
+process.stdout.write(text, () => process.exit(0));

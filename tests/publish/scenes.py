@@ -1,0 +1,61 @@
+"""Small experiments that between them use every way in which a parameter reaches the kernel."""
+
+import newton
+import numpy as np
+import warp as wp
+
+import steel
+from steel import signals as s
+
+
+def chain(links=1):
+    builder = newton.ModelBuilder()
+    for i in range(links):
+        builder.add_shape_capsule(builder.add_link(), radius=0.03, half_height=0.1)
+        builder.add_joint_revolute(
+            i - 1,
+            i,
+            axis=(0, 1, 0),
+            parent_xform=wp.transform((0, 0, -0.15 if i else 1.0)),
+            child_xform=wp.transform((0, 0, 0.15)),
+            actuator_mode=newton.JointTargetMode.POSITION,
+        )
+    builder.add_articulation(list(range(links)))
+    builder.joint_q[0] = 0.8
+    return builder
+
+
+def arms():
+    stiffness = steel.Slider("stiffness", 2, -1, 1e5)
+    mass = steel.Slider("mass", 0.7, 0, 5)
+    rate = steel.Slider("rate", 240, 0, 960)
+    sway = steel.Slider("sway", 0.3, 0, 1)
+    links = steel.Choice("links", [1, 3])
+    integrator = steel.Choice("integrator", ["euler", "stable"])
+    driven = {"joint_target_ke": 20, "joint_target_kd": 1, ("joint_target_q", 0): sway * np.sin(4 * s.t)}
+    return steel.Experiment(
+        "arms",
+        [
+            steel.Variant("Sprung", chain, sets={"joint_stiffness": stiffness, "mass": mass}),
+            steel.Variant("Driven", chain, sets={**driven, ("joint_f", 0): sway}, options={"drive_mode": "rows"}),
+        ],
+        seconds=1,
+        sets={"dt": 1 / rate, "integrator": integrator},
+        parameters=[links],
+        plots=[steel.Plot("Angle", s.q(0))],
+    )
+
+
+def boxes():
+    world = newton.ModelBuilder()
+    world.add_shape_box(world.add_body(xform=wp.transform((0, 0, 0.15))), hx=0.1, hy=0.1, hz=0.1)
+    world.add_shape_sphere(world.add_body(xform=wp.transform((0, 1, 0.3))), radius=0.1)
+    world.joint_qd[0] = world.joint_qd[6] = 1.5
+    builder = newton.ModelBuilder()
+    builder.replicate(world, 2)
+    builder.add_ground_plane()
+    variants = [
+        steel.Variant("Roomy", builder),
+        steel.Variant("Cramped", builder, options={"articulation_constraint_max": 0, "free_body_constraint_max": 3}),
+    ]
+    return steel.Experiment("boxes", variants, seconds=0.6, sets={"shape_material_mu": steel.Slider("mu", 0.5, 0, 1)})

@@ -1,0 +1,136 @@
+"""The solver in a page, run in node and held to Python's runs."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import steel
+from steel.experiment.bundle import bundle
+from steel.publish.wasm import solver_script
+from tests.publish import scenes
+
+
+@pytest.fixture(scope="module")
+def arms():
+    return scenes.arms()
+
+
+@pytest.fixture(scope="module")
+def in_page(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("page")
+    (folder / "solver.js").write_text(solver_script(), encoding="utf-8")
+
+    def run(experiment, code, cores=2):
+        (folder / "bundle").write_bytes(bundle(experiment))
+        command = ["node", Path(__file__).with_name("page.mjs"), folder / "solver.js", folder / "bundle", str(cores)]
+        code = f"const session = steelSolver.open(bundle);\n{code}"
+        done = subprocess.run(command, input=code, capture_output=True, text=True, timeout=120, check=False)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return run
+
+
+def assert_same(runs, expected):
+    for run, native in zip(runs, expected, strict=True):
+        assert set(run) == set(native)
+        for name, want in native.items():
+            got = np.array(run[name]["data"], float).reshape(run[name]["shape"])
+            assert got.shape == want.shape, name
+            scale = np.abs(np.nan_to_num(want)).max()
+            np.testing.assert_allclose(got, want, rtol=0, atol=1e-3 * scale, err_msg=name)
+
+
+def test_runs_equal_pythons_at_values_off_any_grid(in_page, arms):
+    cases = [
+        {},
+        {"stiffness": 3.217, "mass": 1.234, "rate": 333.3, "sway": 0.777},
+        {"links": 3, "stiffness": 0.41},
+        {"links": 3, "integrator": "stable", "rate": 97.1},
+        {},
+    ]
+    code = f"const all = []; for (const v of {json.dumps(cases)}) all.push(await session.run(v)); return all;"
+    results = in_page(arms, code)
+    for values, runs in zip(cases, results, strict=True):
+        assert_same(runs, arms.run(values).runs)
+    assert results[0] == results[-1], "a run left something behind"
+    assert results[0] != results[1]
+
+
+def test_contacts_several_worlds_and_overflow(in_page):
+    boxes = scenes.boxes()
+    native = boxes.run(mu=0.313).runs
+    assert [run["overflow"].tolist() for run in native] == [[0, 0], [1, 1]]
+    assert native[0]["contact_force"].max() > 1
+    assert_same(in_page(boxes, "return session.run({mu: 0.313})"), native)
+
+
+def test_divergence_is_a_result(in_page, arms):
+    sprung, driven = in_page(arms, "return session.run({stiffness: 1e5})")
+    assert sprung["diverged_at"]["data"] == pytest.approx(arms.run(stiffness=1e5).runs[0]["diverged_at"])
+    assert sprung["joint_q"]["data"][-1] is None
+    assert driven["diverged_at"]["data"] == [None]
+
+
+def test_the_newest_request_wins(in_page, arms):
+    code = """
+        await session.run({});
+        const first = session.run({sway: 0.1});
+        await new Promise(setImmediate);
+        return Promise.all([first, ...[0.2, 0.3, 0.4, 0.5].map((sway) => session.run({sway}))]);
+    """
+    first, *replaced, last = in_page(arms, code)
+    assert replaced == [None] * 3
+    assert_same(first, arms.run(sway=0.1).runs)
+    assert_same(last, arms.run(sway=0.5).runs)
+
+
+def test_what_python_refuses_the_page_refuses_and_then_carries_on(in_page, arms):
+    refused = [
+        ({"stiffness": -1}, "joint_stiffness must be finite and not negative, not -1"),
+        ({"rate": 0}, "dt must be a positive"),
+        ({"rate": 1e9}, "more than the limit"),
+        ({"mass": 0}, "singular"),
+        ({"links": 2}, "no model for these choices"),
+    ]
+    code = f"""
+        const messages = [];
+        for (const v of {json.dumps([values for values, _ in refused])})
+            messages.push(await session.run(v).then(() => "accepted", (error) => error.message));
+        return [messages, await session.run({{}})];
+    """
+    messages, runs = in_page(arms, code)
+    for (values, words), message in zip(refused, messages, strict=True):
+        assert words in message
+        if "links" not in values and values.get("rate") != 1e9:
+            with pytest.raises(ValueError, match=r"must be|singular"):
+                arms.run(values)
+    assert_same(runs, arms.run().runs)
+
+
+def test_memory_does_not_grow_and_a_closed_session_is_forgotten(in_page, arms):
+    code = """
+        await session.run({links: 3, rate: 960});
+        const before = answers.at(-1);
+        for (let i = 0; i < 250; i++) await session.run({links: i % 2 ? 1 : 3, rate: 60 + 3 * i});
+        const after = answers.at(-1);
+        session.close();
+        await steelSolver.open(bundle).run({});
+        return [before, after, answers.at(-1), await session.run({})];
+    """
+    before, after, reopened, closed = in_page(arms, code, cores=1)
+    assert after["memory"] == before["memory"]
+    assert (after["programs"], reopened["programs"], closed) == (4, 2, None)
+
+
+def test_a_bundle_is_reproducible_and_names_an_obstacle(arms):
+    assert bundle(arms) == bundle(scenes.arms())
+
+    def height(trajectory):
+        return trajectory.body_q[:, 0, 2]
+
+    with pytest.raises(ValueError, match="Python function height"):
+        bundle(steel.Experiment("arm", scenes.chain(), plots=[steel.Plot("Height", height)]))
