@@ -1,7 +1,9 @@
 """The one description that sliders, maps, figures, replays and tests all read."""
 
+import functools
 import itertools
 import math
+import numbers
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -49,7 +51,7 @@ class Experiment:
         if not (isinstance(name, str) and re.fullmatch(r"[\w-]+", name)):
             raise ValueError(f"An experiment's name has only letters, digits, _ and -, unlike {name!r}; use title.")
         for what, number in (("seconds", seconds), ("fps", fps), ("dt", dt)):
-            if isinstance(number, Expr) or not 0 < number < math.inf:
+            if not (isinstance(number, numbers.Real) and 0 < float(number) < math.inf):
                 raise ValueError(f"{what} must be a positive number, not {number!r}. A slider for dt goes in sets.")
         if round(seconds * fps) < 1:
             raise ValueError(f"{seconds:g} seconds at {fps:g} fps is less than a frame.")
@@ -119,10 +121,14 @@ class Experiment:
             f"{self.name} has no readout {label!r}. It has: {sorted({r['label'] for r in self.readouts})}."
         )
 
-    def formulas(self, variant: int) -> list[Expr]:
-        """Every formula that is shown for a variant."""
-        rows = [*self.readouts, *(row for plot in self.plots for row in plot["curves"] + plot["bands"])]
-        return list(_formulas([row for row in rows if row["variant"] == variant]))
+    @functools.cached_property
+    def readings(self) -> list[list[Expr]]:
+        """For each variant, the parts of its plots and readouts that read its run."""
+        found: list[dict[Expr, None]] = [{} for _ in self.variants]
+        for row in [*self.readouts, *(row for plot in self.plots for row in plot["curves"] + plot["bands"])]:
+            nodes = (node for expr in _formulas(row) for node in expr.nodes())
+            found[row["variant"]] |= dict.fromkeys(node for node in nodes if node.op in ("output", "python"))
+        return [list(nodes) for nodes in found]
 
     def spec(self) -> dict[str, Any]:
         """The description as JSON, for a page."""

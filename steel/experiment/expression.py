@@ -17,6 +17,8 @@ FUNCTIONS = frozenset(
     | {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
     | {"logical_and", "logical_or", "logical_not", "isnan", "isfinite"}
 )
+# The operations that turn a signal into one number.
+_REDUCTIONS = frozenset({"first", "last", "max", "min", "mean", "at", "rise", "period", "settled"})
 _SYNONYMS = {"rad2deg": "degrees", "deg2rad": "radians", "fabs": "absolute"}
 
 
@@ -94,6 +96,15 @@ class Expr:
 
     def uses(self, op: str) -> bool:
         return any(node.op == op for node in self.nodes())
+
+    def is_signal(self) -> bool:
+        """Whether the formula has a value in each frame. What a Python function returns is not known until it runs."""
+        signals: set[int] = set()
+        for node in self.nodes():
+            inherits = node.op not in _REDUCTIONS and any(id(arg) in signals for arg in node.args)
+            if inherits or node.op in ("output", "total", "series", "integral"):
+                signals.add(id(node))
+        return id(self) in signals
 
     def outputs(self) -> set[str]:
         """The names of the run's arrays that the formula reads."""

@@ -93,6 +93,8 @@ class Readout:
 
     def describe(self, variants: Sequence[str]) -> list[dict[str, Any]]:
         values, theories = (_each(x, len(variants), self.label) for x in (self.value, self.theory))
+        if any(expr is not None and expr.is_signal() for expr in values + theories):
+            raise ValueError(f"The readout {self.label!r} needs one number: reduce its signal with s.max or the like.")
         return [
             {
                 "label": self.label,

@@ -1,6 +1,7 @@
 """A plan: a variant's program, and the formulas that turn parameter values into its numbers."""
 
 import dataclasses
+import difflib
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from steel.experiment.evaluate import evaluate_batch
 from steel.experiment.expression import Expr, elements, formula
 from steel.experiment.parameters import Choice
-from steel.experiment.program import Program
+from steel.experiment.program import MAX_STEPS, Program
 from steel.solver.options import Options
 
 _OPTIONS = {field.name for field in dataclasses.fields(Options)}
@@ -41,6 +42,7 @@ class Plan:
         settings = list(_settings(model, sets))
         timed = [(name, entry, expr) for name, entries, expr in settings if _is_input(name, expr) for entry in entries]
         self.inputs = [expr for _, _, expr in timed]
+        self._input_names = [name for name, _, _ in timed]
         self.program = Program(
             model,
             seconds=seconds,
@@ -70,12 +72,17 @@ class Plan:
         dt = evaluate_batch(self.dt.json(), values).min()
         if not dt > 0:
             raise ValueError(f"dt must be positive, not {dt:g}.")
+        if self.seconds / dt > MAX_STEPS:
+            raise ValueError(f"{self.seconds:g} s at dt={dt:g} is more than the limit of {MAX_STEPS:,} steps.")
         return int((self.seconds + 1 / self.fps) / dt) + 2
 
     def _samples(self, values: Mapping[str, Any], copies: int) -> np.ndarray:
         count = self.sample_count(values)
         clock = {"t": evaluate_batch(self.dt.json(), values) * np.arange(count)}
         channels = [np.broadcast_to(evaluate_batch(x.json(), values, clock), (copies, count)) for x in self.inputs]
+        for name, channel in zip(self._input_names, channels, strict=True):
+            if not np.isfinite(channel).all():
+                raise ValueError(f"{name} must be finite at all times, not {channel[~np.isfinite(channel)][0]:g}.")
         return np.stack(channels, axis=1).astype(np.float32)
 
 
@@ -97,7 +104,9 @@ def _original(model: newton.Model, name: str) -> np.ndarray:
     if array is None and name in _OPTIONS | {"dt", "collide", "reset"}:
         return np.full(max(model.world_count, 1), np.nan)
     if not hasattr(array, "numpy"):
-        raise ValueError(f"Cannot set {name!r}: it is not an array of this model, a solver option or an input.")
+        near = difflib.get_close_matches(name, [*vars(model), *_OPTIONS, *_INPUTS, "mass"], n=1)
+        hint = f"; did you mean {near[0]!r}?" if near and near[0] != name else "."
+        raise ValueError(f"Cannot set {name!r}: it is not an array of this model, a solver option or an input{hint}")
     return array.numpy()
 
 

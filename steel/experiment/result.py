@@ -27,7 +27,7 @@ def python_outputs(exprs: list[Expr], run: Mapping[str, np.ndarray]) -> dict[str
 
 
 def trajectory(run: Mapping[str, np.ndarray]) -> Trajectory:
-    return Trajectory(**{name: array for name, array in run.items() if not name.startswith("python_")})
+    return Trajectory.from_runs({name: a[None] for name, a in run.items() if not name.startswith("python_")})
 
 
 class Result:
@@ -35,7 +35,12 @@ class Result:
 
     def __init__(self, experiment: "Experiment", values: dict[str, Any], runs: list[dict[str, np.ndarray]]) -> None:
         self.experiment, self.values = experiment, values
-        self.runs = [{**run, **python_outputs(experiment.formulas(i), run)} for i, run in enumerate(runs)]
+        self.runs: list[dict[str, np.ndarray]] = []
+        for i, run in enumerate(runs):
+            leaves = experiment.readings[i]
+            self.runs.append(run | python_outputs(leaves, run))
+            for leaf in leaves:  # an index that the scene lacks is reported here, and not later in a page
+                evaluate(leaf, values, self.runs[i])
 
     @property
     def trajectories(self) -> list[Trajectory]:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import warp as wp
 
 from steel import signals
 from steel.experiment.evaluate import evaluate_batch
@@ -19,6 +18,8 @@ from steel.experiment.metrics import metric
 from steel.experiment.parameters import Choice, Parameter
 from steel.experiment.result import python_outputs
 from steel.experiment.sweep_result import Sweep
+from steel.solver.compile import find_device
+from steel.solver.validate import positive
 
 if TYPE_CHECKING:
     from steel.experiment.plan import Plan
@@ -58,6 +59,7 @@ def sweep(
     if not isinstance(experiment, Experiment):
         given = [p for p in over or () if isinstance(p, Parameter)]
         experiment, more = Experiment("sweep", experiment, parameters=more.pop("parameters", given), **more), {}
+    positive("memory", memory)
     chart = experiment.map if value is None else None
     axes = _axes(experiment, over, more)
     index = experiment.index(variant if variant is not None else chart.variant if chart else 0)
@@ -67,7 +69,7 @@ def sweep(
     shape = tuple(len(axis) for axis in axes.values())
 
     cells = np.full((len(exprs), math.prod(shape)), np.nan)
-    on_gpu = executor is None and wp.get_device(device).is_cuda
+    on_gpu = executor is None and find_device(device).is_cuda
     tasks = _tasks(experiment, index, axes, values, exprs, device, memory, 1 if on_gpu else 64 if executor else 8)
     with _progress(cells.shape[1], experiment.name, progress) as advance:
         for where, found in _finish(tasks, executor):
@@ -97,7 +99,7 @@ def _axes(experiment: Experiment, over: Any, more: Mapping[str, Any]) -> dict[st
     if not asked and experiment.map is None:
         raise ValueError(f"{experiment.name} has no map, so say what to sweep: {', '.join(experiment.parameters)}.")
     asked = asked or (experiment.map.axes() if experiment.map else {})
-    count = math.prod(n if isinstance(n, int) else np.size(n) for n in asked.values())
+    count = math.prod(int(n) if isinstance(n, int | np.integer) else np.size(n) for n in asked.values())
     if count > MAX_CELLS:
         raise ValueError(f"A sweep has at most {MAX_CELLS:,} cells, and this one has {count:,}.")
     axes = {}
@@ -105,7 +107,7 @@ def _axes(experiment: Experiment, over: Any, more: Mapping[str, Any]) -> dict[st
         name = key.name if isinstance(key, Parameter) else key
         experiment.values({name: experiment.parameters[name].default if name in experiment.parameters else None})
         parameter = experiment.parameters[name]
-        points = parameter.grid(max(points, 0)) if isinstance(points, int) else points
+        points = parameter.grid(max(int(points), 0)) if isinstance(points, int | np.integer) else points
         if np.ndim(points) != 1 or not len(points):
             raise ValueError(f"{name} needs a list of one or more values, or a count; hold it at one value with fixed.")
         checked = [parameter.check(point) for point in points]
@@ -168,15 +170,16 @@ def _tasks(
     places: list[Any] = [
         range(len(axis)) if name in experiment.structural else [slice(None)] for name, axis in axes.items()
     ]
+
+    def at(cells: np.ndarray) -> dict[str, Any]:
+        return values | {name: axes[name][i] for name, i in zip(axes, np.unravel_index(cells, shape), strict=True)}
+
     for place in itertools.product(*places):
         structure = {name: axes[name][i] for name, i in zip(axes, place, strict=True) if isinstance(i, int)}
         plan, members = experiment.plan(variant, values | structure, record), np.ravel(grid[place])
 
-        def at(cells: np.ndarray) -> dict[str, Any]:
-            return values | {name: axes[name][i] for name, i in zip(axes, np.unravel_index(cells, shape), strict=True)}
-
-        # A formula holds a float64 a frame (or an input's sample) for each of its terms.
-        size = plan.program.bytes_per_copy + 8 * plan.frames * sum(len(expr.nodes()) for expr in exprs)
+        # A formula holds a float64 a frame (or an input's sample) for each of its terms, and a few while it reduces.
+        size = plan.program.bytes_per_copy + 8 * plan.frames * (8 + sum(len(expr.nodes()) for expr in exprs))
         if plan.inputs:
             samples = max(plan.sample_count(at(part)) for part in np.array_split(members, len(members) // 4096 + 1))
             size += 8 * samples * sum(len(expr.nodes()) + 1 for expr in plan.inputs)

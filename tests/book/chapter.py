@@ -1,0 +1,52 @@
+"""What the chapters' tests share."""
+
+import functools
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from steel.experiment import chapters
+from steel.experiment.evaluate import evaluate_batch
+
+BOOK = Path(__file__).parents[2] / "book"
+
+
+class Chapter(SimpleNamespace):
+    """A chapter's variables, and its prose."""
+
+    def says(self, sentence, *numbers):
+        """Assert that the prose has this sentence, with measured numbers formatted into it."""
+        assert sentence.format(*numbers).replace("-", "−") in self.prose.replace("-", "−")
+
+    def pressed(self, experiment, label):
+        """The run after a click on a suggestion, which the prose must mention."""
+        assert f"**{label}" in self.prose
+        return experiment.run(next(item.values for item in experiment.tries if item.label == label))
+
+
+@functools.cache
+def read(name):
+    path = BOOK / f"{name}.ipynb"
+    prose = "\n".join(text for kind, _, text in chapters.cells(path) if kind == "markdown")
+    return Chapter(**{**chapters.load(path), "prose": prose})
+
+
+def grid(sweep):
+    """Each axis's value in every cell."""
+    return np.meshgrid(*sweep.axes.values(), indexing="ij")
+
+
+def drawn(sweep, label):
+    """The side of a map's boundary that each cell lies on."""
+    values = sweep.fixed | dict(zip(sweep.axes, grid(sweep), strict=True))
+    return evaluate_batch(sweep.boundary[label].json(), values).reshape(sweep.values.shape) != 0
+
+
+def assert_within_one_cell(measured, predicted):
+    """Two regions differ only in cells that touch the predicted one's edge."""
+    assert predicted.any() and not predicted.all()
+    padded = np.pad(predicted, 1, mode="edge")
+    neighbours = np.array([padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]])
+    edge = (neighbours != predicted).any(axis=0)
+    np.testing.assert_array_equal(measured[~edge], predicted[~edge])
