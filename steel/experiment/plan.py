@@ -103,7 +103,7 @@ def _original(model: newton.Model, name: str) -> np.ndarray:
         return np.zeros(model.shape_count)
     if array is None and name in _OPTIONS | {"dt", "collide", "reset"}:
         return np.full(max(model.world_count, 1), np.nan)
-    if not hasattr(array, "numpy"):
+    if array is None or not hasattr(array, "numpy"):
         near = difflib.get_close_matches(name, [*vars(model), *_OPTIONS, *_INPUTS, "mass"], n=1)
         hint = f"; did you mean {near[0]!r}?" if near and near[0] != name else "."
         raise ValueError(f"Cannot set {name!r}: it is not an array of this model, a solver option or an input{hint}")

@@ -113,7 +113,7 @@ def test_a_point_on_a_body_and_its_tilt():
 
 def test_operators_keep_their_order_and_a_batch_equals_its_runs():
     def mixed(a, b):
-        return (1 - a) / (2**b) - 3 / b + (-a) ** 2 % 0.07 + 5 % b + abs(a - b) * ((a < b) & ~(b >= 4)) + (1 > a)
+        return (1 - a) / (2**b) - 3 / b + (-a) ** 2 % 0.07 + 5 % b + abs(a - b) * ((a < b) & ~(b >= 4)) + (a > 0)
 
     xs, ys = np.array([0.3, -0.9, 1.0]), np.array([2.0, 4.5, 0.25])
     np.testing.assert_allclose(evaluate_batch(mixed(x, y).json(), {"x": xs, "y": ys})[:, 0], mixed(xs, ys))

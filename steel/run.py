@@ -1,0 +1,117 @@
+"""Run a chapter's experiments from the command line, and record them as a replay."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from steel.experiment import chapters
+from steel.experiment.experiment import Experiment
+from steel.experiment.parameters import Choice, Parameter
+from steel.experiment.result import Result
+from steel.replay import Recorder
+
+
+def run_chapter(
+    notebook: str | os.PathLike[str],
+    *,
+    record: str | os.PathLike[str] | None = None,
+    device: wp.DeviceLike = None,
+    settings: Sequence[str] = (),
+) -> None:
+    """Run every experiment that a notebook declares, print its readouts, and write a replay file if asked to.
+
+    Each of `settings` is ``NAME=VALUE``, for every experiment with that parameter, or ``EXPERIMENT.NAME=VALUE``.
+    """
+    with wp.ScopedDevice(None):  # a recorder changes the default device
+        recorder = Recorder(record=record, device=device, script=notebook, argv=[])
+        experiments = chapters.experiments(Path(notebook))
+        if not experiments:
+            raise ValueError(f"{notebook} declares no experiment to run.")
+        recorder.fps = experiments[0].fps
+        for experiment, values in zip(experiments, _values(experiments, settings), strict=True):
+            start = time.perf_counter()
+            result = experiment.run(values)
+            _record(recorder, result, time.perf_counter() - start, prefix=len(experiments) > 1)
+            print(*_report(result), "", sep="\n")
+        recorder.save()
+
+
+def _values(experiments: list[Experiment], settings: Sequence[str]) -> list[dict[str, Any]]:
+    """What the settings ask of each experiment."""
+    asked: list[dict[str, Any]] = [{} for _ in experiments]
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals:
+            raise ValueError(f"A setting is NAME=VALUE, not {setting!r}.")
+        owner, _, name = key.rpartition(".")
+        places = [i for i, e in enumerate(experiments) if name in e.parameters and owner in ("", e.name)]
+        if not places:
+            known = "; ".join(f"{e.name} has {', '.join(e.parameters) or 'none'}" for e in experiments)
+            raise ValueError(f"There is no parameter {key!r}: {known}.")
+        for i in places:
+            asked[i][name] = _parse(experiments[i].parameters[name], text)
+    return asked
+
+
+def _parse(parameter: Parameter, text: str) -> Any:
+    if isinstance(parameter, Choice):
+        for value, label in zip(parameter.values, parameter.labels, strict=True):
+            if text.casefold() in (str(value).casefold(), label.casefold()):
+                return value
+    try:
+        number = float(text)
+    except ValueError:
+        return parameter.check(text)
+    return parameter.check(number)
+
+
+def _record(recorder: Recorder, result: Result, wall_s: float, *, prefix: bool) -> None:
+    """Add each variant's poses, with its measured curves as metrics."""
+    experiment = result.experiment
+    for i, (plan, run) in enumerate(zip(experiment.plans(result.values), result.runs, strict=True)):
+        label = f"{experiment.name}: " * prefix + experiment.variants[i].label
+        recording = recorder.variant(label, plan.model, scene=experiment.name)
+        curves = {
+            ", ".join(filter(None, (plot["title"], curve["name"]))) + _unit(plot, " ({})"): result.evaluate(
+                curve["value"], i
+            )
+            for plot in experiment.plots
+            for curve in plot["curves"]
+            if curve["variant"] == i and not curve["theory"]
+        }
+        for frame, poses in enumerate(run["body_q"]):
+            recording.frame(poses, **{name: curve[frame] for name, curve in curves.items()})
+        recording.fps, recording.overflow = experiment.fps, bool(run["overflow"].any())
+        recording.wall_s = wall_s / len(result.runs)
+
+
+def _report(result: Result) -> Iterator[str]:
+    """The parameters, and each variant's readouts beside their theory."""
+    experiment = result.experiment
+    values = (
+        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in result.values.items()
+    )
+    yield f"{experiment.name}: {' '.join(values)}"
+    for i, variant in enumerate(experiment.variants):
+        yield f"  {variant.label}"
+        diverged_at = result.runs[i]["diverged_at"]
+        if np.isfinite(diverged_at).any():
+            yield f"    Diverged at {np.nanmin(diverged_at):.3g} s"
+        for row in experiment.readouts:
+            if row["variant"] == i:
+                theory = np.nan if row["theory"] is None else result.evaluate(row["theory"], i)
+                beside = f" (theory: {_number(theory, row)})" * bool(np.isfinite(theory))
+                yield f"    {row['label']}: {_number(result.evaluate(row['value'], i), row)}{beside}"
+
+
+def _number(value: float, row: Mapping[str, Any]) -> str:
+    return row["blank"] if np.isnan(value) else f"{value:.4g}{_unit(row, ' {}')}"
+
+
+def _unit(item: Mapping[str, Any], form: str) -> str:
+    return form.format(item["unit"]) if item["unit"] else ""
