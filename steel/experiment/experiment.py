@@ -121,14 +121,16 @@ class Experiment:
             f"{self.name} has no readout {label!r}. It has: {sorted({r['label'] for r in self.readouts})}."
         )
 
+    def formulas(self, variant: int) -> list[Expr]:
+        """Every formula that is shown for a variant."""
+        rows = [*self.readouts, *(row for plot in self.plots for row in plot["curves"] + plot["bands"])]
+        return list(_formulas([row for row in rows if row["variant"] == variant]))
+
     @functools.cached_property
     def readings(self) -> list[list[Expr]]:
         """For each variant, the parts of its plots and readouts that read its run."""
-        found: list[dict[Expr, None]] = [{} for _ in self.variants]
-        for row in [*self.readouts, *(row for plot in self.plots for row in plot["curves"] + plot["bands"])]:
-            nodes = (node for expr in _formulas(row) for node in expr.nodes())
-            found[row["variant"]] |= dict.fromkeys(node for node in nodes if node.op in ("output", "python"))
-        return [list(nodes) for nodes in found]
+        parts = ({node: None for x in self.formulas(i) for node in x.nodes()} for i in range(len(self.variants)))
+        return [[node for node in nodes if node.op in ("output", "python")] for nodes in parts]
 
     def spec(self) -> dict[str, Any]:
         """The description as JSON, for a page."""
