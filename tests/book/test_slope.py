@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+import steel
+from tests.book.chapter import assert_within_one_cell, drawn, grid, read
+
+H, G = 1 / 240, 9.81
+MUS = np.array([0.3, 0.5, 0.8])
+
+
+@pytest.fixture(scope="module")
+def c():
+    return read("contact/slope")
+
+
+def test_the_crate_holds_up_to_tan_theta_equals_mu(c):
+    found = c.slope.stability_map()
+    angle, mu = grid(found)
+    holds = np.tan(np.radians(angle)) < mu
+    np.testing.assert_array_equal(drawn(found, "tan θ = μ"), holds)
+    assert not found.diverged.any()
+    assert_within_one_cell(np.isnan(found.values), holds)
+    c.says("the limit is {:.1f}°", np.degrees(np.arctan(0.5)))
+    assert abs(c.pressed(c.slope, "At rest on 26°").curve("Distance", 1)[-1]) < 1e-5
+    slid = c.pressed(c.slope, "At rest on 27°").curve("Distance", 1)[-1]
+    assert slid == pytest.approx(G * (np.sin(np.radians(27)) - 0.5 * np.cos(np.radians(27))) * 1.5**2 / 2, rel=0.03)
+
+
+@pytest.mark.parametrize("speed", [0.7, 1, 2, 2.3])
+def test_the_stopping_distance_on_the_level(c, speed):
+    run = c.slope.run(angle=0, push=speed)
+    distance = speed**2 / (2 * MUS * G)
+    np.testing.assert_allclose(run.readout("Stopping distance", theory=True), distance)
+    np.testing.assert_allclose(run.readout("Stopping distance"), distance - speed * H / 2, atol=1e-4)
+
+
+def test_the_curves_follow_their_theory(c):
+    run = c.slope.run()
+    for i in range(3):
+        for title, tolerance in (("Distance", 0.003), ("Speed", 0.005), ("Energy lost", 0.02)):
+            theory = run.curve(title, i, theory=True)
+            known = np.isfinite(theory)
+            assert known.sum() > 40
+            np.testing.assert_allclose(run.curve(title, i)[known], theory[known], atol=tolerance)
+
+
+def test_the_numbers_in_the_text(c):
+    distance = c.slope.run().readout("Stopping distance")
+    c.says("tan θ is {:.2f}", np.tan(np.radians(20)))
+    c.says("stop after {:.2f} m and {:.2f} m", *distance[1:])
+    assert np.isnan(distance[0])
+    level = c.pressed(c.slope, "Level ground")
+    far = level.readout("Stopping distance")[1]
+    c.says("stops in {:.2f} m", far)
+    c.says("That is {:.0f} mm from 2 m/s", 1000 * (level.readout("Stopping distance", theory=True)[1] - far))
+    assert c.pressed(c.slope, "Half the speed").readout("Stopping distance")[1] == pytest.approx(far / 4, rel=0.02)
+
+
+@pytest.mark.parametrize(("ramp", "crate", "mean"), [(0.2, 1.0, 0.6), (1.0, 0.0, 0.5)])
+def test_a_contact_takes_the_mean(c, ramp, crate, mean):
+    sets = {**c.placed(0.0, 2.0), "shape_material_mu": [ramp, ramp, crate]}
+    run = steel.Experiment("mixed", c.hill, seconds=0.2, sets=sets).run()
+    assert run.evaluate(c.s.last(c.s.velocity(c.crate, "x"))) == pytest.approx(2 - mean * G * 0.2, rel=1e-3)
+
+
+def test_anchors_keep_creep_under_10_micrometres_at_98_percent(c):
+    run = c.creep.run()
+    anchored, loose = run.curve("Creep", "anchors"), run.curve("Creep", "no anchors")
+    assert run.values["load"] == 98 and np.abs(anchored).max() < 10
+    drift = run.evaluate(c.s.mean(abs(c.downhill(c.lean, c.s.velocity)), start=1))
+    assert 10 * drift < 10e-6  # no speed hides in the rounding of the position
+    assert loose[-1] > 500 and loose[150] == pytest.approx(loose[-1] / 2, rel=0.02)
+
+
+def test_the_creeps_suggestions(c):
+    def crept(label):
+        return c.pressed(c.creep, label).readout("Creep in 10 s")
+
+    assert crept("Half the load").max() < 1
+    anchored, loose = crept("4 iterations")
+    assert anchored < 500 and loose > 10_000
+    assert crept("2 iterations").min() > 20_000
+    assert crept("Warm start").max() < 10
+
+
+def test_iterations_shrink_creep_and_anchors_do_not_stop_slip(c):
+    assert c.creep.run(iterations=120).readout("Creep in 10 s")[1] < 10
+    theta = np.arctan(0.5 * 1.002)
+    slip = 1e6 * G * (np.sin(theta) - 0.5 * np.cos(theta)) * 10**2 / 2
+    np.testing.assert_allclose(c.creep.run(load=100.2, iterations=120).readout("Creep in 10 s"), slip, rtol=0.02)
