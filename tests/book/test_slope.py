@@ -67,8 +67,9 @@ def test_anchors_keep_creep_under_10_micrometres_at_98_percent(c):
     run = c.creep.run()
     anchored, loose = run.curve("Creep", "anchors"), run.curve("Creep", "no anchors")
     assert run.values["load"] == 98 and np.abs(anchored).max() < 10
-    drift = run.evaluate(c.s.mean(abs(c.downhill(c.lean, c.s.velocity)), start=1))
-    assert 10 * drift < 10e-6  # no speed hides in the rounding of the position
+    every_step = steel.Experiment("every_step", c.creep.variants[0], seconds=10, fps=240).run()
+    travelled = 1e6 * H * np.cumsum(every_step.evaluate(c.downhill(c.lean, c.s.velocity)))
+    assert np.abs(travelled).max() < 10 and np.ptp(travelled[240:]) < 1  # no speed hides in the position's rounding
     assert loose[-1] > 500 and loose[150] == pytest.approx(loose[-1] / 2, rel=0.02)
 
 
