@@ -19,6 +19,7 @@ _HOMES = {
     "Map": "steel.experiment.metrics",
     "sweep": "steel.experiment.sweep",
     "figure": "steel.view.figure",
+    "explore": "steel.view.explorer",
     "check_robot": "steel.check.run",
     "save_html": "steel.publish.single",
 }

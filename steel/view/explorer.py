@@ -1,0 +1,108 @@
+"""`steel.explore`: an experiment's sliders, 3D view, plots, readouts and map."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from steel.experiment.bundle import bundle, publishing
+from steel.experiment.experiment import Experiment
+from steel.experiment.result import Result
+from steel.solver.validate import SteelWarning
+from steel.view.player import Player, packed
+from steel.view.quick import quick_experiment
+from steel.view.replay_file import open_replay
+from steel.view.scenery import scenery
+
+MAX_RUN_BYTES = 256 * 2**20
+
+
+def explore(
+    subject: Any, *, values: Mapping[str, Any] | None = None, static: bool | None = None, map: Any = True, **more: Any
+) -> Player:
+    """An explorer of an `Experiment`, of a scene, or of a replay file.
+
+    Moving a slider simulates again: in the notebook's kernel, or on a published page in the browser.
+
+    Args:
+        subject: An `Experiment`; or a ``ModelBuilder``, a ``Model``, a function that returns one, or a list of
+            `Variant`; or the path of a file that `steel.replay.Recorder` wrote.
+        values: Where the sliders start, if not at their defaults.
+        static: Whether to carry what a page needs to simulate without Python. By default, only in ``steel build``.
+        map: False leaves out the experiment's map, and the time that it takes. For a scene it may be a `Map`.
+        **more: For a scene, `Experiment`'s keywords and the solver's options. Without `plots` it plots the joints and
+            the energy, and without any parameter it gets a slider for the step rate.
+
+    The explorer has `values`, which you may assign, and `result`, the run that it shows.
+    """
+    if isinstance(subject, Player):
+        return subject
+    if isinstance(subject, Experiment | str | os.PathLike) and (more or not isinstance(map, bool)):
+        raise TypeError(f"{next(iter(more), 'map')} describes a scene: an experiment or a replay has its own.")
+    if isinstance(subject, str | os.PathLike):
+        if values:
+            raise TypeError("A replay has no sliders to give values to.")
+        return open_replay(subject)
+    if not isinstance(subject, Experiment):
+        subject = quick_experiment(subject, map=None if isinstance(map, bool) else map, **more)
+    return Explorer(subject, values=values, static=static, map=bool(map))
+
+
+class Explorer(Player):
+    """A player whose controls run an experiment again."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        *,
+        values: Mapping[str, Any] | None = None,
+        static: bool | None = None,
+        map: bool = True,
+    ) -> None:
+        self.experiment = experiment
+        shown = self._simulate(values)
+        spec = experiment.spec() | {"map": experiment.stability_map().spec() if map and experiment.map else None}
+        super().__init__(spec, scenery(experiment), shown)
+        self.on_msg(self._asked)
+        if publishing() if static is None else static:
+            self.include_solver()
+
+    def include_solver(self) -> None:
+        if self._bundle or not self.experiment.parameters:
+            return
+        self._obstacle = self.experiment.obstacle or ""
+        if not self._obstacle:
+            self._bundle = bundle(self.experiment)
+        elif not publishing():  # a build reports it from the trait
+            message = f"A page will have only the replay of {self.title!r}, with its sliders off: {self._obstacle}"
+            warnings.warn(message, SteelWarning, stacklevel=2)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Every parameter's present value. Assigning some moves their controls, and leaves the others."""
+        return dict(self.result.values)
+
+    @values.setter
+    def values(self, given: Mapping[str, Any]) -> None:
+        self._shown = self._simulate({**self.result.values, **given})
+
+    def _simulate(self, values: Mapping[str, Any] | None) -> dict[str, Any]:
+        result: Result = self.experiment.run(values)
+        runs = []
+        for i, run in enumerate(result.runs):
+            read = {"t", "body_q", "diverged_at", "overflow"}.union(*(x.outputs() for x in self.experiment.formulas(i)))
+            runs.append({name: array for name, array in run.items() if name in read})
+        if (size := sum(array.nbytes for run in runs for array in run.values())) > MAX_RUN_BYTES:
+            raise ValueError(
+                f"This run is {size >> 20} MiB, and an explorer shows at most {MAX_RUN_BYTES >> 20} MiB: "
+                "use fewer worlds, seconds or fps."
+            )
+        self.result = result
+        return {"values": result.values, "runs": [packed(run) for run in runs]}
+
+    def _asked(self, _: Any, request: dict[str, Any], buffers: Any) -> None:
+        """Every request gets an answer, because the browser sends no other until then."""
+        try:
+            self._shown = self._simulate(request["values"]) | {"request": request["request"]}
+        except Exception as error:
+            self.send({"request": request["request"], "error": str(error) or type(error).__name__})

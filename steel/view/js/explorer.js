@@ -1,0 +1,58 @@
+// The widget's entry: puts an explorer's parts together.
+
+import { keepInAddress } from "./address.js";
+import { Clock } from "./clock.js";
+import { controls, suggestions } from "./controls.js";
+import { html } from "./dom.js";
+import { stabilityMap } from "./map.js";
+import { unpack } from "./measure.js";
+import { plot } from "./plot.js";
+import { readout } from "./readout.js";
+import { Session } from "./session.js";
+import { findSolver } from "./solvers.js";
+import { Stage } from "./stage.js";
+import { status } from "./status.js";
+import { transport } from "./transport.js";
+
+async function render({ model, el, signal }) {
+  const [spec, manager] = [model.get("_spec"), model.widget_manager];
+  const renderer = await manager.get_model(model.get("_renderer").replace("IPY_MODEL_", ""));
+  const session = new Session(spec, model.get("_shown").values, unpack(model.get("_shown").runs));
+  const solver = findSolver(model, renderer, session);
+  session.use(solver);
+  const clock = new Clock(spec.seconds);
+  const stage = new Stage(session, clock, model.get("_scenery"), signal);
+  stage.element.append(status(session));
+
+  const results = html("div", { class: "steel-results" }, spec.plots.map((_, i) => plot(i, session, clock, signal)), readout(session));
+  const settings = html("div", { class: "steel-settings" }, controls(session), stabilityMap(session, signal));
+  const about = { role: "group", "aria-label": spec.title, "data-name": spec.name, "data-lm-suppress-shortcuts": "true" };
+  const root = html("div", { class: "steel-explorer tex2jax_ignore mathjax_ignore", ...about },
+    stage.element,
+    transport(session, clock),
+    suggestions(session),
+    html("div", { class: "steel-body" }, results, settings),
+  );
+  const showState = () => Object.assign(root.dataset, { state: session.running ? "running" : "ready", solver: session.solver.kind });
+  session.on("status", showState);
+  session.on("settled", () => clock.playing && clock.seek(0));
+  showState();
+  root.parts = { session, clock, stage }; // for tests and benchmarks
+  el.append(root);
+
+  const watcher = new IntersectionObserver((entries) => {
+    const visible = entries.at(-1).isIntersecting;
+    if (visible) solver.warm?.();
+    clock.show(visible);
+  });
+  watcher.observe(root);
+  if (solver.kind === "page") keepInAddress(session, root, signal);
+  signal.addEventListener("abort", () => {
+    watcher.disconnect();
+    clock.show(false);
+    solver.close?.();
+  });
+  await stage.open(manager, renderer);
+}
+
+export default { render };

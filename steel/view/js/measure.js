@@ -1,0 +1,44 @@
+// Turns raw runs into what is shown: curves, bands, readouts, and what went wrong.
+
+import { evaluate } from "./evaluate.js";
+
+const TIME = [["number", [], 0], ["output", [0], "t"]];
+
+/** A typed array from the bytes of a widget's trait, which need not be aligned. */
+export const typed = (Kind, view) => new Kind(view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength));
+
+/** Runs as Python packs them. */
+export const unpack = (runs) =>
+  runs.map((run) => Object.fromEntries(Object.entries(run).map(([name, { shape, data }]) => [name, { shape, data: typed(Float32Array, data) }])));
+
+export function measure(spec, values, runs) {
+  const value = (formula, variant) => formula && evaluate(formula, values, runs[variant]);
+  const single = (x) => (x?.length ? x.at(-1) : x);
+  return {
+    values,
+    runs,
+    times: runs.map((_, i) => value(TIME, i)),
+    plots: spec.plots.map((plot) => ({
+      curves: plot.curves.map((curve) => value(curve.value, curve.variant)),
+      bands: plot.bands.map((band) => [value(band.low, band.variant), value(band.high, band.variant)]),
+    })),
+    readouts: spec.readouts.map((row) => ({ value: single(value(row.value, row.variant)), theory: single(value(row.theory, row.variant)) })),
+    faults: runs.map((run) => {
+      const times = run.diverged_at.data.filter(Number.isFinite);
+      const divergedAt = times.length ? times.reduce((a, b) => Math.min(a, b)) : null;
+      return { divergedAt, diverged: times.length, worlds: run.diverged_at.data.length, overflow: run.overflow.data.some(Boolean) };
+    }),
+  };
+}
+
+/** The last frame at or before `time`, and how far `time` is towards the next. */
+export function frameAt(times, time) {
+  let [low, high] = [0, times.length - 1];
+  while (low < high) {
+    const middle = (low + high + 1) >> 1;
+    if (times[middle] <= time + 1e-6) low = middle;
+    else high = middle - 1;
+  }
+  const share = (time - times[low]) / (times[low + 1] - times[low]);
+  return [low, share > 1e-3 ? Math.min(share, 1) : 0];
+}

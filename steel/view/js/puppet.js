@@ -1,0 +1,159 @@
+// One variant in 3D: its shapes, hung on bodies that a run's poses move.
+
+import { centre, diagonal, include, isEmpty, nothing, sides, union } from "./bounds.js";
+import { evaluate } from "./evaluate.js";
+import { frameAt } from "./measure.js";
+import { PLANE } from "./solids.js";
+
+const [SCENERY, PIN] = ["#aab1bd", "#6b7280"];
+const CYLINDER = 6;
+const SAMPLES = 48; // frames that the bounds of a run are taken from
+
+/** A scene's shapes, with the sizes and places that sliders give them. */
+export function shapesFor(scene, values) {
+  if (!scene.writes.length) return scene.shapes;
+  const shapes = structuredClone(scene.shapes);
+  for (const { key, entries, value } of scene.writes) {
+    const number = evaluate(value, values);
+    for (const [shape, entry] of entries) shapes[shape][key][entry] = number;
+  }
+  return shapes;
+}
+
+const isEndless = (shape) => shape.t === PLANE && !(shape.s[0] > 0 && shape.s[1] > 0);
+
+export class Puppet {
+  #bodies = new Map(); // by number: a group, with the box of its shapes
+  #scratch;
+  floors = [];
+
+  constructor(solids, scene, shapes, colour, ghost) {
+    this.root = new solids.Group();
+    this.root.quaternion.setFromUnitVectors(new solids.Vector().setComponent(scene.up, 1), new solids.Vector(0, 0, 1));
+    this.#scratch = new solids.Group();
+    this.worlds = Array.from({ length: scene.drawn ?? 1 }, () => new solids.Group());
+    this.shared = new solids.Group();
+    this.root.add(this.shared, ...this.worlds);
+    this.fixtures = [];
+    const painted = (shape) => {
+      const own = shape.colour ?? (shape.b < 0 || shape.passive ? SCENERY : null);
+      return solids.solid(shape, own ?? colour, own || this.#parity(shape.b) ? 0 : 0.1, ghost ? 0.35 : (shape.opacity ?? 1));
+    };
+    for (const shape of shapes) {
+      const home = this.worlds[shape.world ?? 0] ?? this.shared;
+      if (isEndless(shape)) this.#addFloor(solids, shape);
+      else if (shape.b < 0) this.#addFixture(painted(shape), home);
+      else this.#attach(solids, shape.b, home, painted(shape));
+    }
+    for (const pin of ghost ? [] : (scene.pins ?? [])) this.#addPin(solids, pin);
+  }
+
+  #parity(body) {
+    return (this.#bodies.get(body)?.order ?? this.#bodies.size) % 2 === 0;
+  }
+
+  #attach(solids, number, home, mesh) {
+    if (!this.#bodies.has(number)) {
+      this.#bodies.set(number, Object.assign(new solids.Group(), { box: nothing(), order: this.#bodies.size }));
+      home.add(this.#bodies.get(number));
+    }
+    const body = this.#bodies.get(number).add(mesh);
+    mesh.updateMatrix();
+    include(body.box, localBox(mesh), mesh.matrix);
+  }
+
+  #addFixture(mesh, home) {
+    home.add(mesh);
+    this.fixtures.push(Object.assign(mesh, { box: localBox(mesh) }));
+  }
+
+  #addFloor(solids, { x }) {
+    if (this.floors.some((floor) => String(floor.place) === String(x))) return;
+    const floor = Object.assign(solids.floor(), { place: x });
+    floor.position.fromArray(x);
+    floor.quaternion.fromArray(x, 3);
+    this.floors.push(floor);
+    this.root.add(floor);
+  }
+
+  /** An axle through a hinge, a little wider than the link that it holds. */
+  #addPin(solids, { b, x, axis }) {
+    const body = this.#bodies.get(b);
+    if (!body) return;
+    const along = new solids.Vector(...axis).applyQuaternion(this.#scratch.quaternion.fromArray(x, 3)).normalize();
+    const width = sides(body.box).reduce((sum, side, k) => sum + side * Math.abs(along.getComponent(k)), 0);
+    const thinnest = Math.min(...sides(body.box));
+    if (width > 1.5 * thinnest || diagonal(body.box) < 2 * thinnest) return; // not a slender link
+    const pin = solids.solid({ t: CYLINDER, s: [0.16 * thinnest, 0.75 * width, 0], x }, PIN, 0, 1);
+    pin.quaternion.setFromUnitVectors(new solids.Vector(0, 0, 1), along);
+    body.add(pin);
+  }
+
+  /** Takes a run. Each body will stop at its own last good frame. */
+  load(run, times) {
+    const { data, shape } = run.body_q;
+    [this.data, this.stride, this.times] = [data, 7 * shape[1], times];
+    for (const [number, body] of this.#bodies) {
+      const good = (frame) => Number.isFinite(data.subarray(frame * this.stride + 7 * number).slice(0, 7).reduce((a, b) => a + b));
+      for (body.last = times.length - 1; body.last > 0 && !good(body.last); ) body.last--;
+    }
+    if (this.worlds.length > 1 && !this.arranged) this.#arrange();
+  }
+
+  pose(time) {
+    const [frame, share] = frameAt(this.times, time);
+    const { position, quaternion } = this.#scratch;
+    for (const [number, body] of this.#bodies) {
+      const at = Math.min(frame, body.last) * this.stride + 7 * number;
+      body.position.fromArray(this.data, at);
+      body.quaternion.fromArray(this.data, at + 3);
+      if (!share || frame >= body.last) continue;
+      body.position.lerp(position.fromArray(this.data, at + this.stride), share);
+      body.quaternion.slerp(quaternion.fromArray(this.data, at + this.stride + 3), share);
+    }
+  }
+
+  /** The box around the bodies, or other parts, as they are posed. */
+  box(parts = this.#bodies.values()) {
+    this.root.updateMatrixWorld(true);
+    const box = nothing();
+    for (const part of parts) include(box, part.box, part.matrixWorld);
+    return box;
+  }
+
+  /** The box that the bodies sweep in the first `share` of the run. */
+  swept(share, parts) {
+    let box = nothing();
+    for (let i = 0; i <= SAMPLES * share; i++) {
+      this.pose((this.times.at(-1) * i) / SAMPLES);
+      box = union(box, this.box(parts));
+    }
+    return box;
+  }
+
+  /** Worlds that were built in one place are set out in rows, each with a copy of the scenery that they share. */
+  #arrange() {
+    this.arranged = true;
+    const members = (world) => world.children.filter((part) => part.box);
+    const [first, second] = this.worlds.slice(0, 2).map((world) => this.swept(0, members(world)));
+    if (isEmpty(first) || isEmpty(second)) return;
+    const apart = [0, 1].some((k) => Math.abs(centre(first)[k] - centre(second)[k]) >= (sides(first)[k] + sides(second)[k]) / 2);
+    if (apart) return;
+    const common = this.fixtures.filter((mesh) => mesh.parent === this.shared);
+    const start = union(union(first, second), this.box(common));
+    const travel = sides(union(start, this.swept(1, members(this.worlds[0]))));
+    const pitch = [0, 1].map((k) => Math.max(1.25 * Math.min(travel[k], 2 * diagonal(start)), 0.6 * diagonal(start)));
+    const columns = Math.min(Math.ceil(Math.sqrt((2 * this.worlds.length * pitch[1]) / pitch[0])), this.worlds.length);
+    const rows = Math.ceil(this.worlds.length / columns);
+    const across = Math.ceil(this.worlds.length / rows);
+    const upright = this.root.quaternion.clone().inverse();
+    this.worlds.forEach((world, i) => {
+      world.position.set((i % across) * pitch[0], Math.floor(i / across) * pitch[1], 0).applyQuaternion(upright);
+      for (const mesh of i ? common : []) this.#addFixture(mesh.clone(), world);
+    });
+  }
+}
+
+function localBox({ geometry: { boundingBox } }) {
+  return [boundingBox.min.toArray(), boundingBox.max.toArray()];
+}

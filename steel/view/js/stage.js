@@ -1,0 +1,150 @@
+// The 3D view: a labelled panel for each variant, on the canvas of a pythreejs renderer.
+
+import { diagonal, union } from "./bounds.js";
+import { button, html, icon, onResize, setText, swatch } from "./dom.js";
+import { columnsFor, outgrown, subject, viewpoint } from "./framing.js";
+import { Orbit } from "./orbit.js";
+import { drawPanels } from "./panels.js";
+import { Puppet, shapesFor } from "./puppet.js";
+import { same } from "./session.js";
+import { Solids } from "./solids.js";
+import { faultLabel } from "./status.js";
+
+const HELP = "Drag or use the arrow keys to turn, Shift-drag to pan, and pinch, Ctrl-scroll or + and − to zoom";
+const EASING = 120; // ms
+
+export class Stage {
+  #signatures = [];
+  #size = null;
+  #loaded = null;
+  #drawnAt = 0;
+  puppets = [];
+
+  constructor(session, clock, scenery, signal) {
+    Object.assign(this, { session, clock, scenery, signal });
+    const { variants, palette, title } = session.spec;
+    this.colours = variants.map((_, i) => palette[i % palette.length]);
+    this.notes = variants.map(() => html("em"));
+    const slots = variants.map(({ slot }, i) => slot ?? i);
+    this.panels = [...new Set(slots)].map((slot) => {
+      const members = [...slots.keys()].filter((i) => slots[i] === slot);
+      const labels = members.map((i) => html("div", {}, html("span", {}, swatch(this.colours[i]), variants[i].label), this.notes[i]));
+      return { members, element: html("div", { class: "steel-panel" }, labels) };
+    });
+    this.grid = html("div", { class: "steel-panels" }, this.panels.map((panel) => panel.element));
+    this.screen = html("div", { class: "steel-screen", tabindex: 0, role: "application", "aria-label": `3D view of ${title}. ${HELP}.` }, this.grid);
+    this.screen.addEventListener("keydown", (event) => {
+      if (event.key !== " ") return;
+      event.preventDefault();
+      clock.play(!clock.playing);
+    });
+    this.orbit = new Orbit(this.screen, () => clock.redraw());
+    this.home = button("Reset the camera", () => this.orbit.reset(), icon("frame"));
+    this.home.hidden = true;
+    const help = html("span", { class: "steel-help", "aria-hidden": "true" }, "Drag to turn · Ctrl-scroll to zoom");
+    this.element = html("div", { class: "steel-stage", style: `--panels:${this.panels.length}` }, this.screen, help, this.home);
+    onResize(this.screen, signal, (...size) => {
+      this.#size = size.map(Math.floor);
+      this.#layOut();
+      clock.redraw();
+    });
+    session.on("result", () => {
+      this.#label();
+      clock.redraw();
+    });
+    clock.onTick((time) => this.#draw(time));
+    this.#label();
+  }
+
+  /** Takes over a view of the pythreejs renderer, which would otherwise draw one picture, when its own traits change. */
+  async open(manager, model) {
+    let view;
+    try {
+      view = await manager.create_view(model);
+    } catch {
+      return this.screen.append(html("p", { class: "steel-blind" }, "The 3D view needs WebGL, which this browser has turned off."));
+    }
+    view.renderScene = () => this.clock.redraw();
+    this.screen.prepend(view.el);
+    this.solids = new Solids(view.scene, this.scenery.meshes);
+    this.backdrop = this.solids.floor();
+    this.view = view;
+    const close = () => {
+      this.solids.keepOnly([]);
+      view.remove();
+    };
+    if (this.signal.aborted) close();
+    this.signal.addEventListener("abort", close);
+    this.clock.redraw();
+  }
+
+  #scenes() {
+    const { structures, scenes } = this.scenery;
+    return structures.find(({ values }) => same(values, this.session.result.values)).scenes.map((i) => scenes[i]);
+  }
+
+  #label() {
+    this.#scenes().forEach(({ drawn, worlds }, i) => {
+      const fault = faultLabel(this.session.result.faults[i]);
+      this.notes[i].className = fault ? "steel-fault" : "";
+      setText(this.notes[i], fault || (drawn < worlds ? `${drawn} of ${worlds} worlds drawn` : ""));
+    });
+  }
+
+  #load(result) {
+    const scenes = this.#scenes();
+    const rebuilt = scenes.some((scene, i) => scene !== this.#signatures[i]?.scene);
+    scenes.forEach((scene, i) => {
+      const shapes = shapesFor(scene, result.values);
+      const written = scene.writes.length ? JSON.stringify(shapes) : "";
+      if (rebuilt || written !== this.#signatures[i].written) {
+        this.puppets[i] = new Puppet(this.solids, scene, shapes, this.colours[i], this.session.spec.variants[i].ghost);
+      }
+      this.#signatures[i] = { scene, written };
+      this.puppets[i].load(result.runs[i], result.times[i]);
+    });
+    this.solids.keepOnly([this.backdrop, ...this.puppets.map((puppet) => puppet.root)]);
+    const wanted = subject(this.puppets, result.faults);
+    if (rebuilt || outgrown(this.goal, wanted)) this.goal = wanted;
+    this.puppets.forEach((puppet, i) => {
+      puppet.roams = !result.faults[i].diverged && diagonal(union(this.goal, puppet.swept(1))) > 1.2 * diagonal(this.goal);
+    });
+    if (rebuilt) {
+      this.shot = { box: wanted, angles: viewpoint(wanted), orbit: this.orbit };
+      this.#layOut();
+    }
+    this.#loaded = result;
+  }
+
+  #layOut() {
+    if (!this.#size || !this.shot) return;
+    const columns = columnsFor(this.panels.length, ...this.#size, this.shot.box);
+    const [width, height] = [this.#size[0] / columns, this.#size[1] / Math.ceil(this.panels.length / columns)];
+    this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
+    this.panels.forEach((panel, i) => (panel.place = [(i % columns) * width, Math.floor(i / columns) * height, width, height]));
+  }
+
+  /** Moves the framed box part of the way to its goal. */
+  #ease() {
+    const now = performance.now();
+    const share = 1 - Math.exp(-Math.min(now - this.#drawnAt, EASING) / EASING);
+    const eased = this.shot.box.map((corner, c) => corner.map((x, k) => x + share * (this.goal[c][k] - x)));
+    const arrived = eased.every((corner, c) => corner.every((x, k) => Math.abs(x - this.goal[c][k]) < 1e-3 * diagonal(this.goal)));
+    [this.shot.box, this.#drawnAt] = [arrived ? this.goal : eased, now];
+    if (!arrived) this.clock.redraw();
+  }
+
+  #draw(time) {
+    const { view, session } = this;
+    if (!view || !this.#size) return;
+    if (this.#loaded !== session.result) this.#load(session.result);
+    view.unfreeze(); // pythreejs shares eight canvases among all the views of a page
+    const { width, height } = view.renderer.getSize();
+    if (width !== this.#size[0] || height !== this.#size[1]) view.renderer.setDrawingBufferSize(...this.#size, Math.min(devicePixelRatio, 2));
+    this.#ease();
+    for (const puppet of this.puppets) puppet.pose(time);
+    const panels = this.panels.map(({ members, place }) => ({ place, puppets: members.map((i) => this.puppets[i]) }));
+    drawPanels(view, panels, this.shot, this.backdrop);
+    this.home.hidden = !this.orbit.moved;
+  }
+}

@@ -1,0 +1,44 @@
+// The bar under the 3D view: play, scrub, speed, and taking the run away.
+
+import { pageAddress } from "./address.js";
+import { SPEEDS } from "./clock.js";
+import { downloadCsv } from "./csv.js";
+import { button, html, icon, setText } from "./dom.js";
+
+function shareButton(session) {
+  const word = html("span", {}, "Link");
+  const copy = async () => {
+    await navigator.clipboard.writeText(pageAddress(session));
+    setText(word, "Copied");
+    setTimeout(() => setText(word, "Link"), 1500);
+  };
+  return session.solver.kind === "page" && navigator.clipboard ? button("Copy a link to these values", copy, icon("link"), word) : null;
+}
+
+export function transport(session, clock) {
+  const { seconds, fps } = session.spec;
+  const frames = Math.max(Math.round(seconds * fps), 1);
+  const toggle = button("Pause", () => clock.play(!clock.playing), icon("play"), icon("pause"));
+  toggle.classList.add("steel-play");
+  const scrub = html("input", { type: "range", class: "steel-scrub", min: 0, max: frames, value: 0, "aria-label": "Time" });
+  scrub.addEventListener("input", () => {
+    clock.play(false);
+    clock.seek(scrub.value / fps);
+  });
+  const time = html("span", { class: "steel-time" });
+  const options = SPEEDS.map((value) => html("option", { value, selected: value === clock.speed }, `${value}×`));
+  const speed = html("select", { "aria-label": "Speed", title: "Speed", onchange: () => (clock.speed = Number(speed.value)) }, options);
+  const save = button("Download the curves as CSV", () => downloadCsv(session), icon("download"), html("span", {}, "CSV"));
+
+  const show = (now) => {
+    const label = clock.playing ? "Pause" : "Play";
+    if (toggle.title !== label) toggle.title = toggle.ariaLabel = label;
+    scrub.value = Math.round(now * fps);
+    scrub.style.setProperty("--at", scrub.value / frames);
+    setText(time, `${now.toFixed(seconds < 1 ? 3 : 2)} s`);
+    scrub.ariaValueText = clock.playing ? "playing" : time.textContent;
+  };
+  clock.onTick(show);
+  show(0);
+  return html("div", { class: "steel-transport" }, toggle, scrub, time, speed, save, shareButton(session));
+}

@@ -1,0 +1,52 @@
+"""The widget that plays runs: 3D view, plots and readouts. What it shows comes from an experiment or a replay file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import anywidget
+import ipywidgets
+import numpy as np
+import traitlets
+
+from steel.experiment.chart import PALETTE
+from steel.view import rig
+from steel.view.assets import linked, text
+
+
+class Player(anywidget.AnyWidget):
+    """`spec` is as `Experiment.spec` gives it, and `scenery` as `Scenery.data` does."""
+
+    _esm = linked("explorer")
+    _css = text("explorer.css")
+
+    _spec = traitlets.Dict().tag(sync=True)
+    _scenery = traitlets.Dict().tag(sync=True)
+    _shown = traitlets.Dict().tag(sync=True)
+    _bundle = traitlets.Bytes().tag(sync=True)
+    _obstacle = traitlets.Unicode().tag(sync=True)
+    _renderer = traitlets.Instance(ipywidgets.Widget).tag(sync=True, **ipywidgets.widget_serialization)
+
+    experiment: Any = None
+
+    def __init__(self, spec: dict[str, Any], scenery: dict[str, Any], shown: dict[str, Any]) -> None:
+        self.title = spec["title"]
+        spec = {"map": None, **spec, "palette": PALETTE}
+        super().__init__(_spec=spec, _scenery=scenery, _shown=shown, _renderer=rig.renderer())
+
+    def __repr__(self) -> str:
+        return f"<Explorer of {self.title!r}: it shows in JupyterLab, or in a page written by steel.save_html>"
+
+    def get_state(self, key: Any = None, drop_defaults: bool = False) -> dict[str, Any]:
+        return super().get_state(key)  # anywidget's script and view name are defaults that a browser does not know
+
+    def include_solver(self) -> None:
+        """Carry what a page needs to simulate without Python, or the reason why it cannot. A replay needs nothing."""
+
+    def close(self) -> None:
+        rig.close(self._trait_values.get("_renderer"))
+        super().close()
+
+
+def packed(run: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """A run's arrays as they travel to the browser."""
+    return {name: {"shape": array.shape, "data": np.asarray(array, "<f4").tobytes()} for name, array in run.items()}
