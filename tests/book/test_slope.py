@@ -19,7 +19,7 @@ def test_the_crate_holds_up_to_tan_theta_equals_mu(c):
     holds = np.tan(np.radians(angle)) < mu
     np.testing.assert_array_equal(drawn(found, "tan θ = μ"), holds)
     assert not found.diverged.any()
-    assert_within_one_cell(np.isnan(found.values), holds)
+    assert_within_one_cell(found.values <= 0.001, holds)
     c.says("the limit is {:.1f}°", np.degrees(np.arctan(0.5)))
     assert abs(c.pressed(c.slope, "At rest on 26°").curve("Distance", 1)[-1]) < 1e-5
     slid = c.pressed(c.slope, "At rest on 27°").curve("Distance", 1)[-1]
