@@ -16,12 +16,17 @@ sphinx:
   extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, steel.publish.extension]
   recursive_update: true
   config:
+    autodoc_member_order: bysource
+    autodoc_preserve_defaults: true
     autodoc_typehints: none
+    napoleon_use_ivar: true
+    toc_object_entries: false
     default_role: code
     html_show_copyright: false
     myst_heading_anchors: 3
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
+    smartquotes_action: qe
     html_theme_options:
       logo: {text: Steel}
       footer_content_items: [extra-footer.html]

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "source",
         nargs="?",
         type=Path,
-        help="a Jupyter Book's folder, or one notebook (default: this folder if it has a _toc.yml, or else Steel's book)",
+        help="a book's folder, or one notebook (default: this folder if it has a _toc.yml, else Steel's book)",
     )
     add(
         "--out", type=Path, default=Path("_build/html"), metavar="DIR", help="where the pages go (default: _build/html)"

@@ -84,8 +84,11 @@ def _overrides(config: Path | None, folder: Path, out: Path) -> dict[str, Any]:
     except (yaml.YAMLError, AttributeError, TypeError) as error:
         raise ValueError(f"cannot read {config}: {error}") from None
     built = [out.relative_to(folder).as_posix()] if out.is_relative_to(folder) else []
+    extensions = dict.fromkeys([*final["extensions"], "steel.publish.extension"])
+    if not final["html_theme_options"]["launch_buttons"].get("thebe"):
+        extensions.pop("sphinx_thebe", None)  # it would put the address of an outside script in every page
     return {
-        "extensions": list(dict.fromkeys([*final["extensions"], "steel.publish.extension"])),
+        "extensions": list(extensions),
         "exclude_patterns": [*final["exclude_patterns"], *built],
         "external_toc_path": str(folder / "_toc.yml"),
         "nb_execution_timeout": (own.get("execute") or {}).get("timeout", CELL_SECONDS),

@@ -1,30 +1,21 @@
 """The Sphinx extension that makes a Jupyter Book's explorers work with no kernel and no outside request."""
 
 import os
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import nbformat
-import warp as wp
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import SphinxError
 from sphinx.util.logging import getLogger
 
 from steel import __version__
-from steel.experiment.bundle import PUBLISHING
-from steel.experiment.kernel import rollout_kernel
-from steel.experiment.launch import cores
 from steel.files import write_whole
-from steel.solver.compile import load_kernel
 
-from . import notebooks, reference, vendor
-from .progress import say, working
-from .wasm import solver_script
+from . import reference, vendor
+from .progress import say
 
-MAX_KERNELS = 4
+_STATIC = Path(__file__).parent / "static"
 _log = getLogger(__name__)
 
 
@@ -36,16 +27,22 @@ def _configure(app: Sphinx, config: Config) -> None:
     config.mathjax_path = "steel/tex-svg-full.js"
     config.nb_ipywidgets_js = {"steel/solver.js": {"defer": "defer"}, "steel/widgets.js": {"defer": "defer"}}
     config.nb_merge_streams = config.nb_execution_raise_on_error = True
-    config.html_static_path = [*config.html_static_path, str(Path(__file__).parent / "static")]
+    config.html_static_path = [*config.html_static_path, str(_STATIC)]
     config.html_context = {"default_mode": "auto", **config.html_context}
     # With its default, the theme's menu button does nothing on a phone.
     config.html_theme_options = {"navbar_persistent": [], **config.html_theme_options}
-    config.html_favicon = config.html_favicon or str(Path(__file__).parent / "static" / "steel.svg")
+    config.html_favicon = config.html_favicon or str(_STATIC / "steel.svg")
     config.exclude_patterns = [*config.exclude_patterns, ".*", "**/.*", "node_modules"]
 
 
+def _each_script_once(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """Sphinx 7 repeats the inline scripts that extensions add late, and a repeated `const` is an error."""
+    scripts = context["script_files"]
+    scripts[:] = {(script.filename, str(script.attributes)): script for script in scripts}.values()
+
+
 class Pages:
-    """Executes the .ipynb pages, several at once, and hands Sphinx the results in place of the files."""
+    """Executes the .ipynb pages before Sphinx reads them, and hands it the results in place of the files."""
 
     def __init__(self) -> None:
         self.executed: dict[str, str] = {}
@@ -55,49 +52,38 @@ class Pages:
         """Leave MyST-NB only the notebooks that are written in Markdown."""
         self.skipped = ["*"] if config.nb_execution_mode == "off" else list(config.nb_execution_excludepatterns)
         config.nb_execution_excludepatterns = [*self.skipped, "*.ipynb"]
-        os.environ[PUBLISHING] = "1"
 
     def prepare(self, app: Sphinx, env: Any, docnames: list[str]) -> None:
         paths = {name: Path(env.doc2path(name)) for name in docnames}
-        chosen = {name: path for name, path in paths.items() if path.suffix == ".ipynb" and not self._skips(path)}
         folder = Path(app.outdir, "_static", "steel")
         folder.mkdir(parents=True, exist_ok=True)
-        wp.config.log_level = wp.LOG_WARNING
         try:
-            sources = {name: notebooks.read(path) for name, path in chosen.items()}
             for name, content in vendor.book_files().items():
                 write_whole(folder / name, content)
-            # Compiling to WebAssembly takes one kernel's place in the pool until it is done.
-            with ThreadPoolExecutor(min(cores(), MAX_KERNELS)) as pool:
-                script = pool.submit(solver_script)
-                if len(chosen) > 1:
-                    load_kernel(rollout_kernel, wp.get_device())  # or each of the first notebooks would compile it
-                self._execute_all(app, pool, chosen, sources)
-                write_whole(folder / "solver.js", script.result())
+            if any(path.suffix == ".ipynb" or b"{code-cell}" in path.read_bytes() for path in paths.values()):
+                write_whole(folder / "solver.js", self._execute(paths, app.config.nb_execution_timeout))
         except (OSError, ValueError, RuntimeError) as error:
             raise BuildError(str(error)) from None
         say("writing the pages")
 
-    def _skips(self, path: Path) -> bool:
-        return any(PurePosixPath(path.as_posix()).match(pattern) for pattern in self.skipped)
+    def _execute(self, pages: dict[str, Path], timeout: int | None) -> str:
+        """Execute the notebooks among the pages, and return the solver's script."""
+        from steel.experiment.bundle import PUBLISHING  # these load Warp, which pages of text do without
 
-    def _execute_all(self, app: Sphinx, pool: ThreadPoolExecutor, paths: dict[str, Path], sources: Any) -> None:
-        timeout = app.config.nb_execution_timeout
+        from .batch import execute_all
 
-        def execute(name: str) -> tuple[notebooks.Executed, float]:
-            start = time.monotonic()
-            return notebooks.execute(sources[name], paths[name].parent, timeout), time.monotonic() - start
-
-        if not paths:
-            return
-        with working(f"executing {len(paths)} notebook{'s' * (len(paths) > 1)}"):
-            for number, (name, (result, seconds)) in enumerate(zip(paths, pool.map(execute, paths), strict=True), 1):
-                say(f"[{number}/{len(paths)}] {name}, {seconds:.0f} s")
-                for note in result.notes:
-                    say(f"note: in {name}, {note}")
-                for fault in result.faults:
-                    _log.warning("%s", fault, location=name)
-                self.executed[name] = nbformat.writes(result.notebook)
+        os.environ[PUBLISHING] = "1"  # for the kernels that MyST-NB starts
+        paths = {
+            name: path
+            for name, path in pages.items()
+            if path.suffix == ".ipynb" and not any(map(PurePosixPath(path.as_posix()).match, self.skipped))
+        }
+        results, script = execute_all(paths, timeout)
+        for name, result in results.items():
+            self.executed[name] = result.text()
+            for fault in result.faults:
+                _log.warning("%s", fault, location=name)
+        return script
 
     def substitute(self, app: Sphinx, docname: str, source: list[str]) -> None:
         source[0] = self.executed.pop(docname, source[0])
@@ -109,6 +95,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", pages.take_over)
     app.connect("env-before-read-docs", pages.prepare)
     app.connect("source-read", pages.substitute)
+    app.connect("html-page-context", _each_script_once, priority=900)
     app.add_css_file("steel.css", priority=900)
     app.add_directive("steel-options", reference.OptionTables)
     app.add_directive("steel-command", reference.CommandTable)

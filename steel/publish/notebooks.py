@@ -28,6 +28,9 @@ class Executed:
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def text(self) -> str:
+        return nbformat.writes(self.notebook)
+
 
 def read(path: Path) -> Any:
     try:
@@ -51,6 +54,7 @@ def execute(notebook: Any, folder: Path, timeout: int | None) -> Executed:
         client.execute(cwd=str(folder), env={**os.environ, PUBLISHING: "1"}, stderr=subprocess.DEVNULL)
     except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
         result.faults.append(_COLOUR.sub("", str(error)).strip())
+        client.set_widgets_metadata()
     for number, cell in enumerate(notebook.cells, start=1):
         if cell.cell_type == "code":
             result.faults += [f"cell {number} wrote to stderr:\n{text}" for text in _take_stderr(cell.outputs)]

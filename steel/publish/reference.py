@@ -25,9 +25,9 @@ def _literal(value: Any) -> str:
 def _values(option: Field[Any]) -> str:
     about = option.metadata
     if "choices" in about:
-        return " or ".join(map(_literal, about["choices"]))
-    span = f"from {about['low']:,g} to {about['high']:,.0f}" if about["high"] < 1e38 else f"at least {about['low']:g}"
-    return f"a whole number {span}" if about["whole"] else span
+        return "Either " + " or ".join(map(_literal, about["choices"]))
+    span = f"from {about['low']:,g} to {about['high']:,.10g}" if about["high"] < 1e38 else f"from {about['low']:g} up"
+    return f"A {'whole ' * about['whole']}number {span}"
 
 
 def option_tables(kind: str) -> str:
@@ -37,13 +37,9 @@ def option_tables(kind: str) -> str:
     if kind == "lacks":
         rows = ([f"`{name}`", _literal(value)] for name, value in options.NEWTON_DEFAULTS.items())
         return _table(["Option", "Accepted at"], rows)
-    return (
-        "\n\n".join(
-            f"`{name}` = {_literal(option.default)}\n: {option.metadata['doc']} [Takes {_values(option)}.]{{.steel-range}}"
-            for name, option in options.FIELDS.items()
-        )
-        .replace("Takes at least", "At least")
-        .replace("Takes from", "From")
+    return "\n\n".join(
+        f"`{name}` = {_literal(option.default)}\n: {option.metadata['doc']} [{_values(option)}.]{{.steel-range}}"
+        for name, option in options.FIELDS.items()
     )
 
 

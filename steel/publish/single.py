@@ -13,7 +13,7 @@ from typing import Any
 from ipywidgets.embed import dependency_state, embed_data
 
 from steel.files import write_whole
-from steel.view.explorer import Explorer, explore
+from steel.view.explorer import explore
 
 from .vendor import widgets_script
 from .wasm import solver_script
@@ -36,7 +36,7 @@ def save_html(explorer: Any, path: str | os.PathLike[str], *, title: str | None 
         raise ValueError(f"cannot write {target}: save_html takes a file in a folder that exists")
     if target.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"cannot write {target}: a page's name ends in .html")
-    shown = explorer if isinstance(explorer, Explorer) else explore(explorer)
+    shown = explore(explorer)
     shown.include_solver()
     data = embed_data([shown], state=dependency_state([shown]))
     scripts = (solver_script() if shown._bundle else "") + widgets_script()

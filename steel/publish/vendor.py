@@ -1,6 +1,7 @@
 """The third-party scripts that a page needs, from pinned npm packages and from the installed widget packages."""
 
 import base64
+import gzip
 import hashlib
 import http.client
 import os
@@ -29,11 +30,11 @@ class Package(NamedTuple):
             raise OSError(f"cannot fetch {url}: {error}. Set npm_config_registry to use a mirror.") from None
         if base64.b64encode(hashlib.sha512(archive).digest()).decode() != self.sha512:
             raise OSError(f"{url} is not the pinned file: its SHA-512 differs")
-        return archive
+        return gzip.decompress(archive)
 
     def read(self, *endings: str) -> dict[str, bytes]:
         """The package's files whose paths have one of these endings, by file name."""
-        archive = cached(f"npm-{hashlib.sha256(self.sha512.encode()).hexdigest()[:16]}.tgz", self.download)
+        archive = cached(f"npm-{hashlib.sha256(self.sha512.encode()).hexdigest()[:16]}.tar", self.download)
         with tarfile.open(archive) as tar:
             found = (member for member in tar if member.name.endswith(endings))
             return {Path(member.name).name: file.read() for member in found if (file := tar.extractfile(member))}
@@ -61,10 +62,10 @@ _MODULES = {
 
 def widgets_script() -> str:
     """One script that renders the widget state stored in a page, and asks for no other file."""
-    modules = [
-        f'((define) => {{\n{files(package).joinpath(path).read_text("utf-8")}\n}})(steelDefine("{name}"));'
-        for name, (package, path) in _MODULES.items()
-    ]
+    sources = {name: files(package).joinpath(path).read_text("utf-8") for name, (package, path) in _MODULES.items()}
+    # anywidget gives up on a widget that takes 2 s to start, which a busy phone can.
+    sources["anywidget"] = sources["anywidget"].replace("AbortSignal.timeout(2e3)", "AbortSignal.timeout(6e5)")
+    modules = [f'((define) => {{\n{source}\n}})(steelDefine("{name}"));' for name, source in sources.items()]
     parts = [
         REQUIRE.read("package/require.js")["require.js"].decode(),
         files(__package__).joinpath("js/widgets.js").read_text("utf-8"),

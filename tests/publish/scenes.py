@@ -59,3 +59,16 @@ def boxes():
         steel.Variant("Cramped", builder, options={"articulation_constraint_max": 0, "free_body_constraint_max": 3}),
     ]
     return steel.Experiment("boxes", variants, seconds=0.6, sets={"shape_material_mu": steel.Slider("mu", 0.5, 0, 1)})
+
+
+def swing(label="Arm"):
+    variant = steel.Variant(label, chain(), sets={"joint_armature": steel.Slider("armature", 0, 0, 1)})
+    return steel.Experiment("swing", [variant], seconds=1, readouts=[steel.Readout("Last angle", s.last(s.q(0)))])
+
+
+def measured_in_python():
+    def height(trajectory):
+        return trajectory.body_q[:, 0, 2]
+
+    sets = {"joint_armature": steel.Slider("armature", 0, 0, 1)}
+    return steel.Experiment("heights", chain(), seconds=1, sets=sets, plots=[steel.Plot("Height", height)])

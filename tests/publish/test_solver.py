@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import steel
 from steel.experiment.bundle import bundle
 from steel.publish.wasm import solver_script
 from tests.publish import scenes
@@ -128,9 +127,5 @@ def test_memory_does_not_grow_and_a_closed_session_is_forgotten(in_page, arms):
 
 def test_a_bundle_is_reproducible_and_names_an_obstacle(arms):
     assert bundle(arms) == bundle(scenes.arms())
-
-    def height(trajectory):
-        return trajectory.body_q[:, 0, 2]
-
     with pytest.raises(ValueError, match="Python function height"):
-        bundle(steel.Experiment("arm", scenes.chain(), plots=[steel.Plot("Height", height)]))
+        bundle(scenes.measured_in_python())

@@ -1,0 +1,46 @@
+"""The slow part of a build, spread over the cores: compiling the solver and executing the notebooks."""
+
+import itertools
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import warp as wp
+
+from steel.experiment.kernel import rollout_kernel
+from steel.experiment.launch import cores
+from steel.solver.compile import load_kernel
+
+from . import notebooks
+from .progress import say, working
+from .wasm import solver_script
+
+MAX_KERNELS = 4
+
+
+def execute_all(paths: Mapping[str, Path], timeout: int | None) -> tuple[dict[str, notebooks.Executed], str]:
+    """Each notebook executed, by its name, and the script that their explorers need."""
+    sources = {name: notebooks.read(path) for name, path in paths.items()}
+    finished = itertools.count(1)
+
+    def execute(name: str) -> notebooks.Executed:
+        start = time.monotonic()
+        result = notebooks.execute(sources[name], paths[name].parent, timeout)
+        say(
+            f"[{next(finished)}/{len(paths)}] {name}, {time.monotonic() - start:.0f} s{', failed' * bool(result.faults)}"
+        )
+        for note in result.notes:
+            say(f"note: in {name}, {note}")
+        return result
+
+    pool = ThreadPoolExecutor(min(cores(), MAX_KERNELS))
+    try:
+        script = pool.submit(solver_script)
+        if len(paths) > 1:
+            with wp.ScopedLogLevel(wp.LOG_WARNING):  # or each of the first notebooks would compile it
+                load_kernel(rollout_kernel, wp.get_device())
+        with working(f"executing {len(paths)} notebook{'s' * (len(paths) != 1)}"):
+            return dict(zip(paths, pool.map(execute, paths), strict=True)), script.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
