@@ -1,0 +1,90 @@
+import re
+from urllib.parse import parse_qsl
+
+import numpy as np
+import pytest
+
+from steel import Experiment, Slider
+from steel import signals as s
+from tests.book.chapter import BOOK, read
+
+PAGE = (BOOK / "start/symptoms.md").read_text()
+ENTRIES = {
+    cause: links
+    for cause, *links in re.findall(
+        r'^(.+)\n: .+\n: <a href="(.+?)">See it</a> · <a href="(.+?)">See the cure</a>$', PAGE, re.MULTILINE
+    )
+}
+
+
+def diverged(variant):
+    return lambda run: run.evaluate(s.diverged, variant)
+
+
+def readout(label, variant=0, blank=np.nan):
+    return lambda run: np.nan_to_num(abs(run.readout(label)[variant]), nan=blank)
+
+
+# How bad a run is, the least that counts as the fault, and the most that counts as cured.
+FAULTS = {
+    "A spring is too stiff for the step": (diverged("spring"), 1, 0),
+    "Explicit damping acts on light links": (diverged("explicit"), 1, 0),
+    "Your own PD loop drives a light link": (diverged("no armature"), 1, 0),
+    "A light chain whips": (diverged("no armature"), 1, 0),
+    "Links turn far in one step": (readout("Most energy gained"), 100, 35),
+    "It starts outside a limit": (readout("Speed after one step", 1), 10, 0.5),
+    "Damping is at its explicit limit": (readout("Fourth joint's top speed"), 20, 5),
+    "The drives have too little damping": (lambda run: np.ptp(run.curve("Hip height")[60:]), 2, 0.2),
+    "One set of gains serves every joint": (readout("Overshoot", 2), 20, 1),
+    "Friction has no memory": (readout("Creep in 10 s"), 1000, 100),
+    "It really is sliding": (lambda run: abs(run.curve("Distance", 1)).max(), 0.2, 1e-3),
+    "A point contact cannot resist a spin": (readout("Stops after", 1, np.inf), np.inf, 1),
+    "A heavy body rests on a light one": (readout("Sag", 0, np.inf), np.inf, 2),
+    "A drive sags under its load": (readout("Sag"), 20, 1),
+    "The legs are too soft to stand on": (lambda run: 32 - run.curve("Hip height")[-1], 15, 2),
+    "The effort limit is under the load": (readout("Within 1° after", 0, np.inf), np.inf, 2.5),
+    "Dry friction holds it short": (readout("Stops short by", 1), 3, 1),
+    "The grip is too weak for the motion": (readout("Slip", 1, np.inf), np.inf, 0.05),
+    "It twists out of a pinch": (readout("Widest twist", 1), 90, 0.1),
+    "It crosses the wall within one step": (readout("Passed through"), 3, 0),
+    "A joint limit is noticed late": (readout("Overshoot, against its bound", 2), 10, 0.1),
+    "A loop gets too few sweeps": (readout("Widest gap after 1 s"), 2, 0.5),
+    "A linkage turns far in one step": (readout("Widest gap after 1 s"), 10, 0.5),
+    "A spring was given as a drive": (lambda run: abs(100 - run.readout("Energy left")[1]), 50, 3),
+    "The impact is too slow to bounce": (lambda run: 1 - run.readout("First rebound")[0] / (0.8**2 * 0.01), 0.99, 0.2),
+}
+
+
+def follow(link):
+    """The experiment that a link opens, and the values that it sets. Each must be one that a control can take."""
+    page, settings = re.fullmatch(r"\.\./(\w+/\w+)\.html#(.+)", link).groups()
+    assert f"file: book/{page}\n" in (BOOK.parent / "_toc.yml").read_text()
+    given = [(*key.split("."), text) for key, text in parse_qsl(settings, strict_parsing=True)]
+    (name,) = {name for name, _, _ in given}
+    (experiment,) = {x for x in vars(read(page)).values() if isinstance(x, Experiment) and x.name == name}
+    values = {}
+    for _, key, text in given:
+        parameter = experiment.parameters[key]
+        if isinstance(parameter, Slider):
+            values[key] = float(text)
+            assert parameter.low <= values[key] <= parameter.high
+        else:
+            values[key] = {str(value).lower(): value for value in parameter.values}[text]
+    return experiment, values
+
+
+def test_every_symptom_has_causes_and_every_link_is_checked():
+    symptoms = dict(re.findall(r"^## (.+)\n\n(.+)", PAGE, re.MULTILINE))
+    wanted = ["explodes", "gains energy", "jitters", "creeps", "sinks", "cannot lift", "drops the object"]
+    assert {f"It {words}" for words in [*wanted, "passes through"]} <= set(symptoms)
+    assert set(symptoms.values()) <= set(ENTRIES) == set(FAULTS)
+    assert PAGE.count("<a ") == 2 * len(ENTRIES)
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_the_fault_shows_and_the_cure_works(cause):
+    (experiment, faulty), (same, cured) = map(follow, ENTRIES[cause])
+    assert same is experiment and experiment.obstacle is None
+    badness, fault, cure = FAULTS[cause]
+    assert badness(experiment.run(faulty)) >= fault
+    assert badness(experiment.run(cured)) <= cure
