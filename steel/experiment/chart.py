@@ -45,7 +45,7 @@ class Chart(Figure):
         width, height = self.get_size_inches() * 72
         return (
             f'<svg class="steel-figure" role="img" aria-label="{html.escape(self.alt)}" viewBox="0 0 {width} {height}" '
-            f'style="display:block;width:100%;max-width:{1.6 * width:.0f}px;stroke-linejoin:round">'
+            f'style="display:block;margin:auto;width:100%;max-width:{1.6 * width:.0f}px;stroke-linejoin:round">'
             + body.replace(INK, "currentColor")
         )
 
@@ -61,7 +61,9 @@ def chart(x_label: str, y_label: str, alt: str) -> Iterator[tuple[Chart, Axes]]:
         for axis in (axes.xaxis, axes.yaxis):
             plain_ticks(axis)
         if labels := axes.get_legend_handles_labels()[1]:
-            figure.legend(loc="outside upper center", ncols=max(1, min(4, 70 // (max(map(len, labels)) + 7))))
+            widths = [len(label) + 7 for label in labels]  # in characters, of which a row holds about 75
+            columns = len(labels) if sum(widths) <= 75 else max(1, 75 // max(widths))
+            figure.legend(loc="outside upper center", ncols=columns)
 
 
 def plain_ticks(axis: Axis) -> None:

@@ -139,7 +139,7 @@ class Experiment:
             "title": self.title,
             "seconds": self.seconds,
             "fps": self.fps,
-            "variants": [{"label": variant.label} for variant in self.variants],
+            "variants": [{"label": v.label, "sets": _names(v.sets)} for v in self.variants],
             "parameters": [{**p.spec(), "structural": name in self.structural} for name, p in self.parameters.items()],
             "plots": _json(self.plots),
             "readouts": _json(self.readouts),
@@ -222,6 +222,11 @@ def _parameters(tree: Any, first: Sequence[Parameter]) -> dict[str, Parameter]:
             elif found[p.name] is not p:
                 raise ValueError(f"Two different parameters are named {p.name!r}.")
     return {p.name: p for p in (*first, *sorted(found.values(), key=lambda p: p.order))}
+
+
+def _names(tree: Any) -> list[str]:
+    """The names of the parameters that the formulas in `tree` use."""
+    return sorted({node.data[0] for x in _formulas(tree) for node in x.nodes() if node.op in ("slider", "choice")})
 
 
 def _json(tree: Any) -> Any:

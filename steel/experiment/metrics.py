@@ -45,7 +45,8 @@ def _span(span: Sequence[float] | None, owner: str) -> list[float] | None:
 class Plot:
     """Curves against time: `value` as measured, and `theory` dashed. A dict names several curves of either kind.
 
-    `band` shades between two formulas ``(low, high)``, and `range` fixes the vertical axis.
+    `band` shades between two formulas ``(low, high)``, `range` fixes the vertical axis, and `log` makes it
+    logarithmic.
     """
 
     title: str
@@ -56,6 +57,7 @@ class Plot:
     band: tuple[Any, Any] | None = None
     band_label: str = ""
     range: tuple[float, float] | None = None
+    log: bool = False
 
     def describe(self, variants: Sequence[str]) -> dict[str, Any]:
         """The plot's part of `Experiment.spec`, with its formulas not yet JSON."""
@@ -76,7 +78,9 @@ class Plot:
             for i, (low, high) in enumerate(zip(lows, highs, strict=True))
             if low is not None and high is not None
         ]
-        axis = {"unit": self.unit, "range": _span(self.range, self.title)}
+        axis = {"unit": self.unit, "range": _span(self.range, self.title), "log": bool(self.log)}
+        if self.log and self.range and self.range[0] <= 0:
+            raise ValueError(f"{self.title!r} is logarithmic, so its range must be above zero, not {self.range!r}.")
         return {"title": self.title, **axis, "curves": curves, "bands": bands}
 
 

@@ -103,6 +103,7 @@ class Sweep:
             "range": self.range and list(self.range),
             "boundary": [_rounded(line) for lines in boundaries.values() for line in lines],
             "boundary_label": "; ".join(boundaries),
+            "boundaries": [{"label": name, "lines": list(map(_rounded, lines))} for name, lines in boundaries.items()],
             "fixed": self.fixed,
             "variant": self.variant,
         }

@@ -85,8 +85,8 @@ def _against_time(
             t, low, high = points(band["variant"], band["low"], band["high"])
             label = None if i else band["label"] or None
             axes.fill_between(t, low, high, color=colour(band["variant"]), alpha=0.15, linewidth=0, label=label)
-        axes.set(xlim=(start, end), yscale="log" if log else "linear")
-        if plot["range"] and not log:
+        axes.set(xlim=(start, end), yscale="log" if log or plot["log"] else "linear")
+        if plot["range"] and (plot["log"] or not log):
             axes.set_ylim(*plot["range"])
         axes.grid()
     return drawn

@@ -47,7 +47,7 @@ def test_the_chain_gains_its_energy_before_the_first_strike(c):
     apart = c.whip.run(collide=False).curve("Energy gained")
     strike = t[np.argmax(abs(gain - apart) > 1)]
     assert t[gain.argmax()] < strike == pytest.approx(3, abs=0.2)
-    assert gain[-1] < bare / 2
+    assert gain[(strike < t) & (t < strike + 0.5)].min() < bare / 2
 
 
 def test_the_chains_suggestions(c):

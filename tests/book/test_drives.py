@@ -1,7 +1,9 @@
+import newton
 import numpy as np
 import pytest
 
 import steel
+from steel.solver.options import Options
 from tests.book.chapter import assert_within_one_cell, drawn, grid, read
 
 H = 1 / 240
@@ -23,6 +25,12 @@ def test_the_numbers_of_the_default_run(c):
     assert abs(run.curve("Drive torque", "rows")).max() == pytest.approx(12, rel=1e-4)
 
 
+def test_the_tables_defaults(c):
+    joint = newton.ModelBuilder().default_joint_cfg
+    assert (joint.effort_limit, joint.velocity_limit) == (1e6, 1e6)
+    c.says('| `drive_mode` | | `"{}"`', Options().drive_mode)
+
+
 def test_only_rows_give_the_arm_all_of_the_motors_work(c):
     run, shares = c.drives.run(), []
     for i in range(2):
@@ -30,6 +38,8 @@ def test_only_rows_give_the_arm_all_of_the_motors_work(c):
         last = np.flatnonzero(np.isfinite(work))[-1]
         assert work[last] == pytest.approx(12 * np.radians(run.curve("Angle", i)[last] + 60), rel=1e-5)
         shares.append(run.curve("Energy gained", i)[last] / work[last])
+    assert run.curve("Drive torque", "augmented")[1:24].max() < 10
+    np.testing.assert_allclose(run.curve("Drive torque", "rows")[1:24], 12, rtol=1e-4)
     assert shares[0] < 0.85 and shares[1] == pytest.approx(1, abs=0.01)
 
 

@@ -26,6 +26,7 @@ def test_the_balls_slow_down_along_straight_lines(c):
     np.testing.assert_allclose(
         run.readout("Stops after", theory=True)[1:], stop_time(np.array([0.01, 0.05])), rtol=1e-5
     )
+    c.says("| `mu` | | {:g} |", c.top.ShapeConfig().mu)
     c.says("that takes {:.2f} s", run.readout("Stops after")[1])
 
 

@@ -101,6 +101,7 @@ def running(**sets):
         (lambda: sprung(tries=[steel.Try("Far", release=5)]), "off its slider"),
         (lambda: sprung(plots=[steel.Plot("P", [s.t, s.t])]), "2 formulas for 1 variants"),
         (lambda: sprung(plots=[steel.Plot("P", s.t, range=(1, 0))]), "lower first"),
+        (lambda: sprung(plots=[steel.Plot("P", s.t, range=(0, 1), log=True)]), "above zero"),
         (lambda: sprung(readouts=[steel.Readout("Angle", s.q(0))]), "one number"),
         (lambda: sprung(readouts=[steel.Readout("R", s.max(s.q(7)))]).run(), "entry 7 of joint_q"),
         (lambda: sprung().run(stifness=1), "no parameter 'stifness'"),

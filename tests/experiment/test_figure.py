@@ -23,6 +23,12 @@ def test_a_readout_is_drawn_against_a_slider():
         np.testing.assert_allclose(line.get_ydata(), 2 * np.pi * np.sqrt(INERTIA / line.get_xdata()), rtol=2e-3)
 
 
+def test_a_logarithmic_plot_keeps_its_scale_and_range():
+    experiment = sprung(plots=[steel.Plot("Energy", s.energy, log=True, range=(0.01, 10))])
+    axes = steel.figure(experiment).axes[0]
+    assert (axes.get_yscale(), axes.get_ylim()) == ("log", (0.01, 10)) and experiment.spec()["plots"][0]["log"]
+
+
 def test_a_page_gets_a_described_picture_in_its_own_ink_with_text_as_text():
     title = '<script>"$x^$'
     svg = ElementTree.fromstring(
