@@ -26,7 +26,6 @@ sphinx:
     myst_heading_anchors: 3
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
-    smartquotes_action: qe
     html_theme_options:
       logo: {text: Steel}
       footer_content_items: [extra-footer.html]

@@ -1,6 +1,7 @@
 """The command `steel`."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -69,7 +70,7 @@ def test_run_records_a_chapter_by_name_from_any_folder(tmp_path, monkeypatch):
 def test_lab_opens_the_readers_copy_and_keeps_an_edit(tmp_path, monkeypatch, capsys):
     launched = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr("os.environ", dict(os.environ))
     monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", launched.append)
     assert main(["lab", "--copy-only"]) == 0
     mine = tmp_path / "steel-book/joints/springs.ipynb"

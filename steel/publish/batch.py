@@ -27,9 +27,8 @@ def execute_all(paths: Mapping[str, Path], timeout: int | None) -> tuple[dict[st
     def execute(name: str) -> notebooks.Executed:
         start = time.monotonic()
         result = notebooks.execute(sources[name], paths[name].parent, timeout)
-        say(
-            f"[{next(finished)}/{len(paths)}] {name}, {time.monotonic() - start:.0f} s{', failed' * bool(result.faults)}"
-        )
+        outcome = "failed" if result.faults else f"{time.monotonic() - start:.0f} s"
+        say(f"[{next(finished)}/{len(paths)}] {name}, {outcome}")
         for note in result.notes:
             say(f"note: in {name}, {note}")
         return result

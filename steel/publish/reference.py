@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import Field
 from typing import Any
@@ -47,7 +48,7 @@ def command_table(module: str) -> str:
     """Markdown for the arguments that a module's `add_arguments` declares."""
     parser = argparse.ArgumentParser(add_help=False)
     importlib.import_module(module).add_arguments(parser)
-    formatter = parser.formatter_class("steel")
+    formatter = argparse.HelpFormatter("steel")
     entries = [
         f"`{formatter._format_action_invocation(action)}`\n: {_sentence(formatter._expand_help(action))}"
         for action in parser._actions
@@ -58,6 +59,7 @@ def command_table(module: str) -> str:
 
 def _sentence(text: str) -> str:
     plain = "".join(f"\\{letter}" if letter in "*_[]<>$" else letter for letter in text.rstrip("."))
+    plain = re.sub(r"--[\w-]*", r"`\g<0>`", plain)  # or a flag's dashes would be typeset as one
     return plain and f"{plain[0].upper()}{plain[1:]}."
 
 
