@@ -9,49 +9,49 @@ from steel import signals as s
 from tests.book.chapter import BOOK, read
 
 PAGE = (BOOK / "start/symptoms.md").read_text()
-ENTRIES = {
-    cause: links
-    for cause, *links in re.findall(
-        r'^(.+)\n: .+\n: <a href="(.+?)">See it</a> · <a href="(.+?)">See the cure</a>$', PAGE, re.MULTILINE
-    )
-}
+ENTRY = r'^(.+)\n: .+<br>\n  <a href="(.+?)">See it</a> · <a href="(.+?)">See the cure</a>(?: · watch “(.+)”)?$'
+ENTRIES = {cause: rest for cause, *rest in re.findall(ENTRY, PAGE, re.MULTILINE)}
 
 
-def diverged(variant):
-    return lambda run: run.evaluate(s.diverged, variant)
+def diverged(run, i):
+    return run.evaluate(s.diverged, i)
 
 
-def readout(label, variant=0, blank=np.nan):
-    return lambda run: np.nan_to_num(abs(run.readout(label)[variant]), nan=blank)
+def readout(label, blank=np.nan):
+    return lambda run, i: np.nan_to_num(abs(run.readout(label)[i]), nan=blank)
 
 
 # How bad a run is, the least that counts as the fault, and the most that counts as cured.
 FAULTS = {
-    "A spring is too stiff for the step": (diverged("spring"), 1, 0),
-    "Explicit damping acts on light links": (diverged("explicit"), 1, 0),
-    "Your own PD loop drives a light link": (diverged("no armature"), 1, 0),
-    "A light chain whips": (diverged("no armature"), 1, 0),
+    "A spring is too stiff for the step": (diverged, 1, 0),
+    "Explicit damping acts on light links": (diverged, 1, 0),
+    "Your own PD loop drives a light link": (diverged, 1, 0),
+    "A light chain whips": (diverged, 1, 0),
     "Links turn far in one step": (readout("Most energy gained"), 100, 35),
-    "It starts outside a limit": (readout("Speed after one step", 1), 10, 0.5),
+    "It starts outside a limit": (readout("Speed after one step"), 10, 0.5),
     "Damping is at its explicit limit": (readout("Fourth joint's top speed"), 20, 5),
-    "The drives have too little damping": (lambda run: np.ptp(run.curve("Hip height")[60:]), 2, 0.2),
-    "One set of gains serves every joint": (readout("Overshoot", 2), 20, 1),
+    "The drives have too little damping": (lambda run, i: np.ptp(run.curve("Hip height", i)[60:]), 2, 0.2),
+    "One set of gains serves every joint": (readout("Overshoot"), 20, 1),
     "Friction has no memory": (readout("Creep in 10 s"), 1000, 100),
-    "It really is sliding": (lambda run: abs(run.curve("Distance", 1)).max(), 0.2, 1e-3),
-    "A point contact cannot resist a spin": (readout("Stops after", 1, np.inf), np.inf, 1),
-    "A heavy body rests on a light one": (readout("Sag", 0, np.inf), np.inf, 2),
+    "It really is sliding": (lambda run, i: abs(run.curve("Distance", i)).max(), 0.2, 1e-3),
+    "A point contact cannot resist a spin": (readout("Stops after", np.inf), np.inf, 1),
+    "A heavy body rests on a light one": (readout("Sag", np.inf), np.inf, 2),
     "A drive sags under its load": (readout("Sag"), 20, 1),
-    "The legs are too soft to stand on": (lambda run: 32 - run.curve("Hip height")[-1], 15, 2),
-    "The effort limit is under the load": (readout("Within 1° after", 0, np.inf), np.inf, 2.5),
-    "Dry friction holds it short": (readout("Stops short by", 1), 3, 1),
-    "The grip is too weak for the motion": (readout("Slip", 1, np.inf), np.inf, 0.05),
-    "It twists out of a pinch": (readout("Widest twist", 1), 90, 0.1),
+    "The legs are too soft to stand on": (lambda run, i: 32 - run.curve("Hip height", i)[-1], 15, 2),
+    "The effort limit is under the load": (readout("Within 1° after", np.inf), np.inf, 2.5),
+    "Dry friction holds it short": (readout("Stops short by"), 3, 1),
+    "The grip is too weak for the motion": (readout("Slip", np.inf), np.inf, 0.05),
+    "It twists out of a pinch": (readout("Widest twist"), 90, 0.1),
     "It crosses the wall within one step": (readout("Passed through"), 3, 0),
-    "A joint limit is noticed late": (readout("Overshoot, against its bound", 2), 10, 0.1),
+    "A joint limit is noticed late": (readout("Overshoot, against its bound"), 10, 0.1),
     "A loop gets too few sweeps": (readout("Widest gap after 1 s"), 2, 0.5),
     "A linkage turns far in one step": (readout("Widest gap after 1 s"), 10, 0.5),
-    "A spring was given as a drive": (lambda run: abs(100 - run.readout("Energy left")[1]), 50, 3),
-    "The impact is too slow to bounce": (lambda run: 1 - run.readout("First rebound")[0] / (0.8**2 * 0.01), 0.99, 0.2),
+    "A spring was given as a drive": (lambda run, i: abs(100 - run.readout("Energy left")[i]), 50, 3),
+    "The impact is too slow to bounce": (
+        lambda run, i: 1 - run.readout("First rebound")[i] / (0.8**2 * 0.01),
+        0.99,
+        0.2,
+    ),
 }
 
 
@@ -83,8 +83,11 @@ def test_every_symptom_has_causes_and_every_link_is_checked():
 
 @pytest.mark.parametrize("cause", FAULTS)
 def test_the_fault_shows_and_the_cure_works(cause):
-    (experiment, faulty), (same, cured) = map(follow, ENTRIES[cause])
+    *links, watched = ENTRIES[cause]
+    (experiment, faulty), (same, cured) = map(follow, links)
     assert same is experiment and experiment.obstacle is None
+    assert watched or len(experiment.variants) == 1
+    variant = experiment.index(watched or 0)
     badness, fault, cure = FAULTS[cause]
-    assert badness(experiment.run(faulty)) >= fault
-    assert badness(experiment.run(cured)) <= cure
+    assert badness(experiment.run(faulty), variant) >= fault
+    assert badness(experiment.run(cured), variant) <= cure
