@@ -1,0 +1,1 @@
+from tests.solver.support import device  # noqa: F401
