@@ -75,7 +75,8 @@ class Recorder:
         """Print a line for each run, and write the file if one was asked for."""
         for run in self.variants:
             flag = "  [constraint rows were dropped]" if run.overflow else ""
-            print(f"{run.label}: {json.dumps(run.metric[-1] if run.metric else {})}  {run.wall_s:.2f} s{flag}")
+            last = json.dumps(run.metric[-1] if run.metric else {}, ensure_ascii=False)
+            print(f"{run.label}: {last}  {run.wall_s:.2f} s{flag}")
         if self.path is None:
             return None
         replay = {

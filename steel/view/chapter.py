@@ -12,6 +12,8 @@ from IPython.display import HTML
 import steel
 from steel.view.assets import text
 
+__all__ = ["colophon", "table"]
+
 
 def table(rows: Iterable[Sequence[Any]], header: Sequence[str], *, caption: str = "") -> HTML:
     """Rows of text or numbers under a header. Columns of numbers align right, and a wide table scrolls."""

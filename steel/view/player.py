@@ -43,7 +43,7 @@ class Player(anywidget.AnyWidget):
         """Carry what a page needs to simulate without Python, or the reason why it cannot. A replay needs nothing."""
 
     def close(self) -> None:
-        rig.close(self._trait_values.get("_renderer"))
+        rig.close([self._trait_values.get(name) for name in ("_renderer", "layout")])
         super().close()
 
 

@@ -38,6 +38,7 @@ def renderer() -> three.Renderer:
         camera,
     ]
     made = three.Renderer(three.Scene(children=children, background=None), camera, antialias=True, alpha=True)
+    made.clearOpacity = 0.0
     made.shadowMap.enabled, made.shadowMap.type = True, "PCFSoftShadowMap"
     return made
 

@@ -30,8 +30,8 @@ export function outgrown(shown, wanted) {
 /** Faces the broad side of the motion, from a little above, and higher for a scene that lies flat. */
 export function viewpoint(box) {
   const [x, y, z] = sides(box);
-  const flat = Math.min(x, y) > 0.9 * z;
-  return { azimuth: (y > 1.6 * x ? 0 : -Math.PI / 2) + 0.36, elevation: flat ? 0.42 : 0.24 };
+  const flatness = Math.min(x, y) / z;
+  return { azimuth: (y > 1.6 * x ? 0 : -Math.PI / 2) + 0.36, elevation: flatness > 1.5 ? 0.62 : flatness > 0.9 ? 0.42 : 0.24 };
 }
 
 /** The unit vectors right, up and back of a camera. */

@@ -8,6 +8,7 @@ import { clamp, scale, snapped } from "./scales.js";
 const VIRIDIS = ["#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#fde725"];
 const SHADES = 48;
 const [TOP, RIGHT, BOTTOM] = [4, 6, 36];
+const DASHES = ["6 3", "none", "1.5 3", "7 2 1.5 2"];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
 
 function shade(share) {
@@ -15,6 +16,8 @@ function shade(share) {
   const i = Math.min(Math.floor(at), VIRIDIS.length - 2);
   return `color-mix(in srgb, ${VIRIDIS[i + 1]} ${(100 * (at - i)).toFixed(1)}%, ${VIRIDIS[i]})`;
 }
+
+const boundary = (d, dashes) => [svg("path", { d, class: "steel-boundary-edge" }), svg("path", { d, class: "steel-boundary", "stroke-dasharray": dashes })];
 
 /** Where an axis's cells meet: half way between their values. */
 function edges({ values, log }) {
@@ -53,6 +56,7 @@ export function stabilityMap(session, signal) {
   const axes = [map.x, map.y].map((axis) => ({ ...axis, edges: edges(axis), slider: parameter(axis.name) }));
   const colours = colourScale(map);
   const held = Object.fromEntries(Object.entries(map.fixed).filter(([name, value]) => value !== session.defaults[name]));
+  const drawn = map.boundaries.filter(({ lines }) => lines.length).map((item, i) => ({ ...item, dashes: DASHES[i % DASHES.length] }));
   const drawing = svg("svg", { "aria-hidden": "true" });
   const [hatch, marker] = [html("div", { class: "steel-hatch" }), html("i", { class: "steel-marker" })];
   const description = `Map of ${map.label} over ${axes.map((a) => a.slider.label).join(" and ")}. The arrow keys move both sliders.`;
@@ -66,19 +70,22 @@ export function stabilityMap(session, signal) {
   function draw(width, height) {
     const laid = (axis, start, end) => scale(axis.edges[0], axis.edges.at(-1), start, end, axis.log);
     const y = laid(axes[1], height - BOTTOM, TOP);
-    const levels = y.ticks(Math.floor(height / 36));
+    const levels = y.ticks(Math.floor(height / 34));
     const labels = tickLabels(levels);
     const left = Math.round(labelWidth(labels)) + 14;
     const x = laid(axes[0], left, width - RIGHT);
-    const [stops, inner] = [x.ticks(Math.floor((width - left) / 48)), [width - RIGHT - left, height - TOP - BOTTOM]];
-    const boundary = map.boundary.map((line) => pathThrough(line.length, (i) => [x.place(line[i][0]), y.place(line[i][1])])).join("");
+    const [stops, inner] = [x.ticks(Math.floor((width - left) / 44)), [width - RIGHT - left, height - TOP - BOTTOM]];
+    const boundaries = drawn.flatMap(({ lines, dashes }) => {
+      const d = lines.map((line) => pathThrough(line.length, (i) => [x.place(line[i][0]), y.place(line[i][1])])).join("");
+      return boundary(d, dashes);
+    });
     const [xTitle, yTitle] = axes.map(({ slider }) => titled(slider.label, slider.unit));
     scales = [x, y];
     hatch.style.inset = `${TOP}px ${RIGHT}px ${BOTTOM}px ${left}px`;
     drawing.replaceChildren(
       clipped(left, TOP, ...inner,
         cells(map, colours, ...axes.map((axis, k) => axis.edges.map((edge) => Math.round(scales[k].place(edge))))),
-        ["steel-boundary-edge", "steel-boundary"].map((kind) => svg("path", { d: boundary, class: kind })),
+        boundaries,
       ),
       svg("g", {},
         svg("path", { class: "steel-zero", d: [...levels.map((v) => `M${left} ${y.place(v)}h-3`), ...stops.map((v) => `M${x.place(v)} ${height - BOTTOM}v3`)].join("") }),
@@ -123,7 +130,7 @@ export function stabilityMap(session, signal) {
   const key = html("div", { class: "steel-legend" },
     html("span", { class: "steel-ramp" }, number(colours.low), ramp, withUnit(number(colours.high), map.unit)),
     map.z.some((row) => row.includes(null)) && html("span", {}, swatch("currentColor", "steel-hatch"), map.blank),
-    map.boundary.length > 0 && html("span", {}, swatch("currentColor", "steel-dashed"), map.boundary_label),
+    drawn.map(({ label, dashes }) => html("span", {}, svg("svg", { class: "steel-sample" }, boundary("M1 4h22", dashes)), label)),
   );
   const whose = variants.length > 1 && html("span", { class: "steel-legend" }, html("span", {}, swatch(session.spec.palette[map.variant % session.spec.palette.length]), variants[map.variant].label));
   return html("div", { class: "steel-map" }, html("div", { class: "steel-heading" }, html("b", {}, map.label), whose), area, key, note);

@@ -142,7 +142,7 @@ export class Puppet {
     const common = this.fixtures.filter((mesh) => mesh.parent === this.shared);
     const start = union(union(first, second), this.box(common));
     const travel = sides(union(start, this.swept(1, members(this.worlds[0]))));
-    const pitch = [0, 1].map((k) => Math.max(1.25 * Math.min(travel[k], 2 * diagonal(start)), 0.6 * diagonal(start)));
+    const pitch = [0, 1].map((k) => Math.max(1.25 * Math.min(travel[k], 2 * diagonal(start)), 0.9 * diagonal(start)));
     const columns = Math.min(Math.ceil(Math.sqrt((2 * this.worlds.length * pitch[1]) / pitch[0])), this.worlds.length);
     const rows = Math.ceil(this.worlds.length / columns);
     const across = Math.ceil(this.worlds.length / rows);

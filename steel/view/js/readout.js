@@ -23,7 +23,7 @@ export function readout(session) {
       const negligible = (x) => x !== 0 && Math.abs(x) < Math.min(1e-4, 1e-6 * Math.max(...row));
       const words = (x, missing) => (Number.isNaN(x) ? missing : withUnit(negligible(x) ? "≈\u00a00" : number(x), unit));
       setText(cells[i].value, words(value, session.result.faults[variant].diverged ? "diverged" : blank));
-      if (cells[i].theory) setText(cells[i].theory, `theory ${words(theory, blank)}`);
+      if (cells[i].theory) setText(cells[i].theory, Number.isNaN(theory) ? "\u00a0" : `theory ${words(theory)}`);
     });
   session.on("result", show);
   show();

@@ -20,9 +20,10 @@ function logTicks(low, high, count) {
   const [from, to] = [Math.floor(Math.log10(low)), Math.ceil(Math.log10(high))];
   const decades = Array.from({ length: to - from + 1 }, (_, i) => from + i);
   const within = (factors) => decades.flatMap((d) => factors.map((f) => Number(`${f}e${d}`))).filter((x) => x >= low && x <= high);
-  const [fine, whole] = [within([1, 2, 5]), within([1])];
-  if (fine.length < 2) return linearTicks(low, high, count);
-  return fine.length <= count || whole.length < 2 ? fine : whole.filter((_, i) => i % Math.ceil(whole.length / count) === 0);
+  const choices = [[1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]].map(within);
+  if (choices[0].length < 3) return linearTicks(low, high, count);
+  const whole = choices.at(-1);
+  return choices.find((ticks) => ticks.length <= count + 1) ?? whole.filter((_, i) => i % Math.ceil(whole.length / count) === 0);
 }
 
 /** `low` to `high` laid from `start` to `end`. `ticks(count)` gives at most about that many. */

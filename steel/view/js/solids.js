@@ -46,6 +46,7 @@ export class Solids {
     geometry.setIndex(Array.from(typed(Uint32Array, indices)));
     geometry.computeVertexNormals();
     geometry.computeBoundingSphere();
+    geometry.computeBoundingBox();
     return geometry;
   }
 

@@ -52,7 +52,8 @@ export class Stage {
       this.#label();
       clock.redraw();
     });
-    clock.onTick((time) => this.#draw(time));
+    clock.onTick((time) => this.draw(time));
+    addEventListener("beforeprint", () => this.draw(clock.time), { signal }); // it may not have been on screen yet
     this.#label();
   }
 
@@ -134,7 +135,7 @@ export class Stage {
     if (!arrived) this.clock.redraw();
   }
 
-  #draw(time) {
+  draw(time) {
     const { view, session } = this;
     if (!view || !this.#size) return;
     if (this.#loaded !== session.result) this.#load(session.result);

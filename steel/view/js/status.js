@@ -10,13 +10,14 @@ export function faultLabel({ divergedAt, diverged, worlds, overflow }) {
   return overflow ? "rows dropped" : "";
 }
 
-/** The sliders that have crossed their predicted limit from the side where they started, in a run that was sound. */
+/** The sliders of diverged variants that are on the wrong side of their limit. The first run shows which side that is. */
 function crossings({ spec, first, result }) {
-  const sound = !first.faults.some((fault) => fault.diverged);
   return spec.parameters.flatMap((p) => {
-    if (!p.limit) return [];
+    const variant = spec.variants.findIndex(({ sets }, i) => result.faults[i].diverged && sets.includes(p.name));
+    if (!p.limit || variant < 0) return [];
     const [limit, value] = [evaluate(p.limit, result.values), result.values[p.name]];
-    const isFloor = sound && first.values[p.name] > evaluate(p.limit, first.values);
+    const startedOver = first.values[p.name] > evaluate(p.limit, first.values);
+    const isFloor = startedOver && !first.faults[variant].diverged;
     if (!(limit > p.low && (isFloor ? value < limit : value > limit))) return [];
     return [`${p.label} is ${isFloor ? "under" : "over"} its limit of ${setting(p, limit)}.`];
   });

@@ -1,0 +1,45 @@
+"""A chapter in a real JupyterLab, with a real kernel."""
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.book.chapter import BOOK, read
+from tests.view.driving import PATIENCE
+from tests.view.lab import explorers, open_in_lab
+
+
+@pytest.fixture
+def reader(page, tmp_path):
+    page.emulate_media(reduced_motion="reduce")
+    page.set_viewport_size({"width": 1280, "height": 1100})
+    with open_in_lab(page, BOOK / "joints/springs.ipynb", tmp_path):
+        yield next(explorers(page, BOOK / "joints/springs.ipynb"))
+
+
+def test_dragging_a_slider_changes_the_pose_and_the_plot(reader, page):
+    expect(reader.root).to_have_attribute("data-solver", "kernel")
+    reader.pause_at(1)
+    picture, curves = reader.picture(), reader.paths()
+
+    reader.drag("stiffness", 0.5)
+    assert reader.values["stiffness"] > 100 and reader.values == reader.ask("session.values")
+    assert reader.picture() != picture and reader.paths()[1] != curves[1]
+    expected = read("joints/springs").springs.run(reader.values).curve("Angle", "spring")
+    np.testing.assert_allclose(reader.curves()[0][1], expected, atol=1e-6)
+
+    reader.root.get_by_role("button", name="Stiffness 24,000").click()
+    reader.settle()
+    assert reader.message.startswith("Diverged at")
+    reader.root.locator(".steel-map-area").click()
+    reader.settle()
+    assert 100 < reader.values["stiffness"] < 10_000
+
+    kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+    page.evaluate(f"{kernel}.requestExecute({{code: \"_.values = {{'stiffness': 42}}\"}}).done.then(() => null)")
+    expect(reader.control("stiffness").locator("input[type=text]")).to_have_value("42", timeout=PATIENCE)
+    assert page.problems == []
+
+    page.evaluate(f"{kernel}.restart()")
+    expect(reader.control("stiffness").locator("input[type=range]")).to_be_disabled(timeout=PATIENCE)
+    expect(reader.root.locator(".steel-reason")).to_contain_text("run this cell again")

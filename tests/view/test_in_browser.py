@@ -1,0 +1,147 @@
+"""The explorer as a reader works it, in a saved page."""
+
+import newton
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import steel
+from steel.replay import Recorder
+from tests.view.driving import readers
+from tests.view.scenes import MARKUP, arm, every_shape, sprung
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    return steel.save_html(sprung(), tmp_path_factory.mktemp("pages") / "arms.html").as_uri()
+
+
+@pytest.fixture
+def visit(page, tmp_path):
+    def opened(subject):
+        page.emulate_media(reduced_motion="reduce")
+        page.goto(subject if isinstance(subject, str) else steel.save_html(subject, tmp_path / "page.html").as_uri())
+        return next(readers(page, 1))
+
+    yield opened
+    assert page.problems == []
+
+
+def test_a_drag_changes_pose_plot_address_and_download(visit, saved, page):
+    reader = visit(saved)
+    reader.pause_at(1)
+    picture, curves = reader.picture(), reader.paths()
+    reader.drag("stiffness", 0.3)
+    assert reader.values["stiffness"] == pytest.approx(14.6, rel=0.1)
+    assert reader.picture() != picture and reader.paths()[0] != curves[0]
+    assert reader.ask("session.ghost.values.stiffness") == 2 and len(reader.paths("steel-ghost")) == 2
+    page.wait_for_url(f"**/arms.html#arms.stiffness={reader.values['stiffness']:g}")
+
+    head, columns = reader.download()
+    assert head[:2] == ["Time (s)", f"'={MARKUP} (rad): {MARKUP}"]
+    np.testing.assert_allclose(columns[1], sprung().run(reader.values).runs[0]["joint_q"][:, 0], atol=1e-4)
+
+    reader.root.get_by_label("Reset", exact=True).click()
+    reader.settle()
+    assert reader.values == sprung().values()
+    page.wait_for_url("**/arms.html")
+
+
+def test_an_address_opens_on_an_explosion_that_says_when_and_why(visit, saved, page):
+    reader = visit(f"{saved}#arms.stiffness=20000&arms.damping=banana")
+    reader.settle()
+    when = sprung().run(stiffness=20_000).runs[0]["diverged_at"][0]
+    assert reader.values == sprung().values({"stiffness": 20_000})
+    assert f"Diverged at {when:.3g} s" in reader.message and "over its limit of 7,900" in reader.message
+    expect(reader.root.locator(".steel-try").first).to_have_attribute("aria-pressed", "true")
+    reader.pause_at(2)
+    assert np.isfinite(reader.ask("stage.puppets[0].box()")).all()
+    assert page.locator("#injected").count() == 0 and reader.root.text_content().count(MARKUP) > 8
+
+    reader.root.get_by_role("button", name="Soft").click()
+    reader.settle()
+    assert reader.message == "" and "never" in reader.root.locator(".steel-readout").text_content()
+
+
+def test_the_map_moves_the_sliders_and_its_marker_follows(visit, saved):
+    reader = visit(saved)
+    cells = reader.root.locator(".steel-map-area .steel-hatch").bounding_box()
+    x, y = cells["x"] + 0.75 * cells["width"], cells["y"] + 0.375 * cells["height"]
+    reader.page.mouse.click(x, y)
+    reader.settle()
+    axes = sprung().map.axes()
+    assert reader.values["stiffness"] == pytest.approx(axes["stiffness"][4], rel=0.1)
+    assert reader.values["damping"] == pytest.approx(axes["damping"][2], abs=0.002)
+    marker = reader.root.locator(".steel-marker").bounding_box()
+    assert (marker["x"] + 7, marker["y"] + 7) == pytest.approx((x, y), abs=2)
+    reader.page.keyboard.press("ArrowRight")
+    reader.settle()
+    assert reader.values["stiffness"] == 20_000
+
+
+def test_everything_works_by_keyboard(visit, saved, page):
+    reader = visit(saved)
+    reader.control("damping").locator("input[type=range]").press("ArrowRight")
+    reader.control("gravity").get_by_role("radio").first.press("ArrowRight")
+    reader.type("stiffness", "1,500")
+    assert reader.values == sprung().values({"damping": 0.011, "gravity": False, "stiffness": 1500})
+    reader.type("stiffness", "-3")
+    refusal = reader.control("stiffness").locator("input[type=text]").evaluate("field => field.validationMessage")
+    assert "from 0 to 20,000" in refusal and reader.values["stiffness"] == 1500
+
+    screen, picture = reader.root.locator(".steel-screen"), reader.picture()
+    screen.press("ArrowLeft")
+    reader.settle()
+    assert reader.picture() != picture
+    screen.press("Space")
+    reader.until("clock.time > 0")
+
+
+def test_it_fits_a_phone_and_follows_dark_mode(visit, saved, page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.emulate_media(color_scheme="dark")
+    reader = visit(saved)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert reader.root.locator("canvas").evaluate("canvas => canvas.width === Math.floor(canvas.clientWidth)")
+    colours = "element => [getComputedStyle(element).color, getComputedStyle(element).backgroundColor]"
+    assert reader.root.evaluate(colours) == page.locator("body").evaluate(colours)
+
+
+def test_without_a_solver_the_controls_are_off_and_the_replay_plays(visit):
+    experiment = sprung(plots=[steel.Plot("Own", lambda run: run.joint_q[:, 0])], map=None)
+    with pytest.warns(UserWarning, match="Python function"):
+        reader = visit(experiment)
+    for control in reader.root.locator(".steel-control input, .steel-try").all():
+        expect(control).to_be_disabled()
+    expect(reader.root.locator(".steel-reason")).to_contain_text("Python function")
+    picture = reader.picture()
+    reader.root.get_by_label("Play").click()
+    reader.until("clock.time > 0.2")
+    assert reader.picture() != picture
+
+
+def test_a_replay_draws_every_shape_at_its_size(visit, tmp_path):
+    model, recorder = every_shape().finalize(), Recorder(record=tmp_path / "shapes.json", argv=[])
+    for ghost in (False, True):
+        run = recorder.variant(f"ghost {ghost}", model, ghost=ghost, slot=0)
+        for frame in range(3 + ghost):
+            run.frame(model.state(), count=frame)
+    reader = visit(steel.explore(recorder.save()))
+    boxes = np.array(reader.ask("stage.puppets[0].worlds[0].children.map((part) => stage.puppets[0].box([part]))"))
+    sides = [(0.2, 0.2, 0.2), (0.1, 0.1, 0.3), (0.2, 0.1, 0.4), (0.2, 0.2, 0.3), (0.3, 0.3, 0.3), (0.2, 0.3, 0.1)]
+    sides += [(0.2, 0.2, 0.4), (0.2, 0.3, 0.4), (0.2, 0.2, 0.2), (0.4, 0.6, 0), (0.6, 0.4, 0.2)]
+    np.testing.assert_allclose(boxes[:, 1] - boxes[:, 0], sides, atol=1e-3)
+    assert reader.root.locator(".steel-panel").count() == 1
+    assert [list(curve) for curve in reader.curves()[0]] == [[0, 1, 2], [0, 1, 2, 3]]
+
+
+def test_worlds_stand_apart_and_a_slider_resizes_a_shape(visit):
+    many = newton.ModelBuilder()
+    many.replicate(arm(), 5)
+    width = steel.Slider("width", 0.02, 0.01, 0.05)
+    reader = visit(steel.explore(many, seconds=0.5, sets={("shape_scale", 0, 1): width}))
+    reader.type("width", 0.04)
+    boxes = np.array(reader.ask("stage.puppets[0].worlds.map((world) => stage.puppets[0].box(world.children))"))
+    np.testing.assert_allclose(boxes[:, 1, 1] - boxes[:, 0, 1], [0.08, 0.04, 0.04, 0.04, 0.04], atol=1e-6)
+    overlapping = (boxes[:, None, 0] < boxes[None, :, 1]).all(axis=2)
+    np.testing.assert_array_equal(overlapping & overlapping.T, np.eye(5, dtype=bool))
