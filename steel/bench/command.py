@@ -3,12 +3,13 @@
 import argparse
 import importlib.util
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from . import results
 from .cases import ENGINES, SCENES, SUITES, VARIANTS, default_suites, select
 from .runner import ROUNDS, Job, measure
-from .targets import targets
+from .targets import targets, worlds_text
 
 _MODULES = {"mujoco-warp": "mujoco_warp", "mujoco": "mujoco"}
 
@@ -22,8 +23,8 @@ def _count(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0, or 1 if one of Steel's own runs failed or was not sound, or 2 for bad input."
 
-    def choose(name: str, choices: object, text: str) -> None:
-        names = list(choices)  # type: ignore[call-overload]
+    def choose(name: str, choices: Iterable[str], text: str) -> None:
+        names = list(choices)
         parser.add_argument(name, nargs="+", choices=names, default=[], metavar="NAME", help=text % ", ".join(names))
 
     add = parser.add_argument
@@ -135,7 +136,8 @@ def _run(args: argparse.Namespace) -> int:
                 results.save(args.out, kept | fresh)
     for target in targets(fresh):
         if target.met is not None:
-            print(f"{'met   ' if target.met else 'MISSED'} {target.work}: {target.measured}; target {target.goal}")
+            work = target.work + f", {worlds_text(target.worlds)}" * (target.worlds > 0)
+            print(f"{'met   ' if target.met else 'MISSED'} {work}: {target.measured}; target {target.goal}")
     if fresh:
         say(f"wrote {args.out}")
     return int(failed)

@@ -67,8 +67,8 @@ def table(name: str, suites: results.Suites) -> Table:
         return Table(["", outcome], [[row[0], row[-1]] for row in rows], note)
     machine, rounds = suites["cost"]["machine"], max(len(case.get("samples", ())) for case in suites["cost"]["cases"])
     note = (
-        f"Milliseconds a step, collision included, with the ratio to the first row; solver memory at {COST_WORLDS[-1]:,} "
-        f"worlds. {remark}Median of {rounds} interleaved rounds, "
+        f"Milliseconds a step, collision included, with the ratio to the first row; solver memory at "
+        f"{COST_WORLDS[-1]:,} worlds. {remark}Median of {rounds} interleaved rounds, "
         f"{'replayed from a CUDA graph' if machine['gpu'] else 'stepped from Python'}. {results.describe(machine)}."
     )
     return Table(["", *map(worlds_text, COST_WORLDS), "Memory", outcome], rows, note)

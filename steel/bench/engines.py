@@ -168,7 +168,7 @@ class Rollout(Timed):
 
 
 class Map(Timed):
-    """One whole call of `steel.sweep`: the energy that the passive chain gains in 8 s, over armature and start angle."""
+    """One whole call of `steel.sweep`: the energy that a passive chain gains in 8 s, by armature and start angle."""
 
     steps = round(8 / scenes.DT)
     warm_ups = 0

@@ -19,22 +19,8 @@ class Table:
         return "\n".join(["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines] + [self.note]).strip()
 
     def _repr_html_(self) -> str:
-        def row(tag: str, cells: Sequence[str]) -> str:
-            styles = [
-                f"text-align:left;{'white-space:nowrap' if len(cell) < 22 else 'min-width:11em'}" for cell in cells
-            ]
-            if tag == "th":
-                styles = ["text-align:left"] * len(cells)
-            pairs = zip(styles, cells, strict=True)
-            return (
-                "<tr>"
-                + "".join(f'<{tag} style="{style}">{html.escape(cell)}</{tag}>' for style, cell in pairs)
-                + "</tr>"
-            )
+        from steel.view.chapter import table
 
-        table = (
-            '<div style="overflow-x:auto" tabindex="0"><table class="table" style="font-variant-numeric:tabular-nums">'
-            f"<thead>{row('th', self.header)}</thead><tbody>{''.join(row('td', cells) for cells in self.rows)}</tbody>"
-            "</table></div>"
-        )
-        return table * bool(self.rows) + f'<p style="font-size:0.85em">{html.escape(self.note)}</p>' * bool(self.note)
+        if not self.rows:
+            return f"<p>{html.escape(self.note)}</p>"
+        return str(table(self.rows, self.header, caption=self.note).data)

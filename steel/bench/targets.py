@@ -17,6 +17,7 @@ class Target:
     goal: str
     measured: str
     met: bool | None  # None when it could not be measured
+    worlds: int = 0  # where the same goal stands for several counts
 
 
 def _ratio(suites: Suites, suite: str, work: str, ours: Case, theirs: Case, least: float, rival: str = "") -> Target:
@@ -30,14 +31,21 @@ def _ratio(suites: Suites, suite: str, work: str, ours: Case, theirs: Case, leas
     return Target(work, goal, f"{ratio:.2f}×" + f" (its run: {trouble(b)})" * bool(trouble(b)), ratio >= least)
 
 
+def title(case: Case) -> str:
+    """The work, whichever engine does it."""
+    scene = {"passive-chain": "passive chain", "stack": "stack of 8 boxes"}.get(case.scene, case.scene)
+    cores = f", {case.cores} core{'s' * (case.cores > 1)}" * (case.cores > 0)
+    return scene + WORK.get(case.variant, f", {case.variant}") + ", rollout" * (case.mode == "rollout") + cores
+
+
 def worlds_text(count: int) -> str:
     return f"{count:,} world{'s' * (count != 1)}"
 
 
 def _gpu(suites: Suites) -> Iterator[Target]:
     def versus(ours: Case, engine: str, least: float) -> Target:
-        work = f"GPU, {ours.scene}{WORK[ours.variant]}{', rollout' * (ours.mode != 'step')}, {worlds_text(ours.worlds)}"
-        return _ratio(suites, "gpu", work, ours, replace(ours, engine=engine, mode="step"), least)
+        theirs = replace(ours, engine=engine, mode="step")
+        return replace(_ratio(suites, "gpu", f"GPU, {title(ours)}", ours, theirs, least), worlds=ours.worlds)
 
     counts = (1, 1024, 8192)
     yield from (versus(Case("chain", n, variant=variant), "newton", 5) for variant in WORK for n in counts)
@@ -51,10 +59,10 @@ def _gpu(suites: Suites) -> Iterator[Target]:
         a, b = (find(suites, "gpu", Case("stack", n, engine)) or {} for engine in ("steel", "newton"))
         goal = "no more sag than Newton's solver"
         if "sag" in a and "sag" in b:
-            sags = f"{a['sag'] * 1e3:.3f} mm against {b['sag'] * 1e3:.3f} mm"
-            yield Target(speed.work, goal, sags, a["sag"] <= max(b["sag"], 0.0) + _SAG_RESOLUTION)
+            sags = f"{a['sag'] * 1e3:.3f} against {b['sag'] * 1e3:.3f} mm"
+            yield Target(speed.work, goal, sags, a["sag"] <= max(b["sag"], 0.0) + _SAG_RESOLUTION, n)
         else:
-            yield Target(speed.work, goal, "not measured", None)
+            yield Target(speed.work, goal, "not measured", None, n)
 
 
 def _cpu(suites: Suites) -> Iterator[Target]:

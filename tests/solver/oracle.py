@@ -1,6 +1,6 @@
 """A Newton model's dynamics as MuJoCo's C engine computes them, in float64.
 
-Each MuJoCo body sits at its joint's child frame. A free joint is three slides and a ball, so that it may have any mount.
+Each MuJoCo body sits at its joint's child frame. A free joint is three slides and a ball, so it may have any mount.
 """
 
 import mujoco
@@ -34,7 +34,7 @@ class Oracle:
         spec = mujoco.MjSpec()
         spec.option.gravity = read("gravity")[0]
         bodies = {-1: (spec.worldbody, _IDENTITY)}
-        for j, (kind, child, seat) in enumerate(zip(self.kinds, self.children, self.seats, strict=True)):
+        for j, (child, seat) in enumerate(zip(self.children, self.seats, strict=True)):
             parent, parent_seat = bodies[model.joint_parent.numpy()[j]]
             pose, back = _compose(_invert(parent_seat), read("joint_X_p")[j]), _invert(seat)
             body = parent.add_body(name=f"b{j}", pos=pose[:3], quat=np.roll(pose[3:], 1), explicitinertial=True)

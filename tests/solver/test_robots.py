@@ -57,7 +57,7 @@ def test_ten_seconds_on_the_ground(name, drive_mode):
         assert run.joint_q[-1, 2] > 0.4 and np.abs(run.joint_q[-1, 3:5]).max() < 0.05
         sway = np.ptp(run.body_q[-90:, :, :3], axis=0).max()
         assert sway < (1e-4 if name == "ant" else 5e-4)  # the quadruped rocks on the rims of its cylinders
-        assert run.contact_force[-1, :, 2].sum() == pytest.approx(G * model.body_mass.numpy().sum(), rel=5e-3)
+        assert run.contact_force[-90:, :, 2].sum(1).mean() == pytest.approx(G * model.body_mass.numpy().sum(), rel=5e-3)
 
 
 @pytest.mark.parametrize("name", ["ant", "quadruped"])

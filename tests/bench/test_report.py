@@ -1,0 +1,102 @@
+"""Targets, tables and plots, from made-up results."""
+
+import pytest
+
+from steel.bench import cost, cost_table, plots, report, results
+from steel.bench.cases import SUITES, Case
+from steel.bench.targets import losses, targets
+
+
+def not_met(suites):
+    return [(target.work, target.worlds, target.met) for target in targets(suites) if not target.met]
+
+
+def page(suites):
+    tables = [show(suites) for show in (report.targets_table, report.losses_table, report.quality_table)]
+    tables += [report.times_table(suites, suite) for suite in ("gpu", "cpu")]
+    tables += [report.scaling_table(suites, suite) for suite in ("worlds", "links")] + [report.machines_table(suites)]
+    return "".join(table._repr_html_() for table in tables)
+
+
+def test_the_suites_measure_every_target(suites):
+    assert not_met(suites) == [] and losses(suites) == []
+    assert "not measured" not in page(suites)
+
+
+def test_no_target_is_met_by_an_empty_file():
+    assert {target.met for target in targets({})} == {None}
+
+
+def test_a_slow_case_misses_its_target_and_a_slower_one_is_a_loss(suites):
+    ours = results.find(suites, "gpu", Case("ant", 8192))
+    ours["ms_per_step"] *= 3.9
+    assert not_met(suites) == []
+    ours["ms_per_step"] *= 1.1
+    assert not_met(suites) == [("GPU, ant", 8192, False)] * 2
+    assert [theirs["engine"] for _, _, theirs in losses(suites)] == ["mujoco-warp"]
+    assert "MISSED at 8,192" in repr(report.targets_table(suites))
+    assert report.losses_table(suites).rows[0][:2] == ["GPU, ant", "8,192"]
+
+
+def test_an_unsound_run_wins_nothing(suites):
+    results.find(suites, "cpu", Case("chain", 1))["faults"] = ["not finite"]
+    assert not_met(suites) == [("CPU, chain, loop in Python", 0, False)]
+    assert len(losses(suites)) == 1
+
+
+def test_a_peers_failure_leaves_its_target_open_and_is_shown_as_text(suites):
+    theirs = results.find(suites, "gpu", Case("humanoid", 1024, "newton"))
+    del theirs["ms_per_step"]
+    theirs["error"] = "<script> ran out of memory"
+    assert not_met(suites) == [("GPU, humanoid", 1024, None)]
+    assert "&lt;script&gt; ran out" in page(suites) and "<script> ran" not in page(suites)
+
+
+@pytest.mark.parametrize(
+    ("suite", "case", "field", "factor", "work"),
+    [
+        ("gpu", Case("stack", 256), "sag", 13, "GPU, stack of 8 boxes"),
+        ("gpu", Case("chain", 1024), "memory_bytes", 1.3, "Solver memory, 1,024 chains"),
+        ("worlds", Case("chain", 65536), "ms_per_step", 1.5, "Time, up to 65,536 chains"),
+        ("cpu", Case("chain", 64, mode="rollout", cores=2), "ms_per_step", 1.2, "CPU, rollout of 64 chains, two cores"),
+        ("gpu-map", Case("chain", 4096, mode="map"), "ms_per_step", 14, "GPU, 64 × 64 map of 8 s runs"),
+    ],
+)
+def test_each_kind_of_target_can_be_missed(suites, suite, case, field, factor, work):
+    results.find(suites, suite, case)[field] *= factor
+    assert [(name, met) for name, _, met in not_met(suites)] == [(work, False)]
+
+
+@pytest.mark.parametrize("kept", [[], ["gpu"], ["cpu", "links"], ["worlds"], list(SUITES)])
+def test_the_page_shows_whatever_suites_there_are(suites, kept):
+    some = {name: suites[name] for name in kept}
+    assert ("--suites cpu takes them" in page(some)) == ("cpu" not in kept)
+    for suite, plot in (("gpu", plots.engines), ("worlds", plots.time_by_worlds), ("links", plots.time_by_links)):
+        assert "Test GPU" in plot(some)._repr_html_() if suite in kept else plot(some) is None
+
+
+def test_a_cost_table_has_times_ratios_memory_and_hardware(suites):
+    results.find(suites, "cost", Case("chain", 1024, variant="friction"))["ms_per_step"] *= 1.5
+    table = cost.table("friction", suites)
+    assert table.rows[1][:5] == ["friction on", "0.0200 (1.00×)", "0.0203 (1.00×)", "0.0375 (1.50×)", "4.10 MB"]
+    assert "Test GPU" in table.note and "7 interleaved rounds" in table.note
+
+
+@pytest.mark.parametrize(
+    ("name", "outcomes"),
+    [
+        ("drives", ["9.2°, within 1° after 1.8 s", "7.5°, within 1° after 1.0 s"]),
+        ("friction", ["still swings to 70°", "sticks at 12.7°"]),
+        ("integrator", ["197%", "0.0%"]),
+        ("limits", ["−60.0° and 5.0", "−20.0° and 5.0", "−20.0° and 2.0"]),
+    ],
+)
+def test_a_cost_table_ends_with_its_chapters_result(name, outcomes):
+    for table in (cost_table(name), cost.table(name, {})):
+        assert all(outcome in row[-1] for outcome, row in zip(outcomes, table.rows, strict=False))
+        assert len(table.rows) >= len(outcomes)
+
+
+def test_an_unknown_cost_table_is_refused():
+    with pytest.raises(ValueError, match="'drive'.*drives"):
+        cost_table("drive")
