@@ -5,7 +5,7 @@ import warp as wp
 from steel.solver.collide import collide
 from steel.solver.forces import energy
 from steel.solver.kinematics import kinematics
-from steel.solver.lanes import MODULE_OPTIONS, THREADS, stage, vote
+from steel.solver.lanes import MODULE_OPTIONS, stage, vote
 from steel.solver.observe import contact_force, drive_torque
 from steel.solver.scene import BORROWED, Scene
 from steel.solver.step import advance
@@ -133,7 +133,7 @@ def has_diverged(w: wp.ref[World]) -> bool:
     return vote(w.mask, wild)[1] > 0
 
 
-@wp.kernel(launch_bounds=(THREADS, 4), grid_stride=False)
+@wp.kernel(grid_stride=False)
 def rollout_kernel(scene: Scene, inputs: Inputs, out: Outputs, clock: Clock) -> None:
     w = enter(scene, wp.tid())
     if w.index < 0:

@@ -45,7 +45,8 @@ def _structs(values: dict[str, Any]) -> list[Any]:
 
 def _launch(structs: list[Any], worlds: int, device: wp.Device) -> None:
     size = launch_size({name: getattr(structs[0].layout, name) for name in Layout.vars}, worlds)
-    wp.launch(rollout_kernel, size, structs, device=device, block_dim=block_dim(device), record_tape=False)
+    kernel = load_kernel(rollout_kernel, device, shared=structs[0].layout.shared_words > 0)
+    wp.launch(kernel, size, structs, device=device, block_dim=block_dim(device), record_tape=False)
 
 
 def _on_all_cores(values: dict[str, Any], device: wp.Device) -> None:
@@ -105,7 +106,6 @@ def _with_pipeline(values: dict[str, Any], model: Model, steps: int) -> None:
 
 def run(arguments: dict[str, Any], device: wp.Device, model: Model | None) -> dict[str, np.ndarray]:
     """Run to the last frame and return the outputs and flags. With a `model`, Newton's pipeline does the collision."""
-    load_kernel(rollout_kernel, device)
     values = dict(arguments)
     values["scene.settings"] = arguments["scene.settings"].view(Settings.numpy_dtype())[:, 0]
     dt = float(values["scene.settings"]["dt"].min())

@@ -167,7 +167,7 @@ class Program:
     @property
     def bytes_per_copy(self) -> int:
         """About how much memory each copy of a run takes."""
-        fields = capacity.layout(self._room, self.world_count, cuda=True)
+        fields = capacity.layout(self._room, self.world_count, processors=1)
         solver = sum(n * wp.types.type_size_in_bytes(kind) for n, kind in capacity.memory_shapes(fields).values())
         arrays = sum(array.nbytes for array in self._arrays.values())
         return self.frames * self._frame_bytes + solver + arrays + 56 * self._counts["slot"]
@@ -252,7 +252,7 @@ class Program:
             "scene.memory.candidate_count": (end - first).astype(np.int32),
         }
 
-    def _arguments(self, writes: Iterable[Write], inputs: Any, copies: int, cuda: bool) -> dict[str, Any]:
+    def _arguments(self, writes: Iterable[Write], inputs: Any, copies: int, processors: int) -> dict[str, Any]:
         """Every argument of the kernel by dotted name, as NumPy arrays and numbers."""
         arguments = self._copied(copies)
         for leaf, flat, values in writes:
@@ -264,7 +264,7 @@ class Program:
         count, channels = copies * self.world_count, len(self._channels)
         samples = np.zeros((copies, channels, 1), np.float32) if inputs is None else np.asarray(inputs, np.float32)
         samples = np.broadcast_to(samples, (copies, channels, samples.shape[-1]))
-        fields = capacity.layout(self._room, count, cuda)
+        fields = capacity.layout(self._room, count, processors)
         memory = capacity.memory_shapes(fields)
         arguments |= {f"scene.memory.{name}": launch.zeros(*shape) for name, shape in memory.items()}
         arguments |= {f"scene.layout.{name}": value for name, value in fields.items()}
@@ -304,7 +304,7 @@ class Program:
             runs = [self.run([(*write[:2], write[2][i]) for write in spread], samples[i]) for i in range(copies)]
             return {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         target = find_device(device) if self._model is None else self._model.device
-        results = launch.run(self._arguments(writes, inputs, copies, target.is_cuda), target, self._model)
+        results = launch.run(self._arguments(writes, inputs, copies, target.sm_count), target, self._model)
 
         singular = results["scene.memory.singular"]
         if singular.any():
@@ -324,7 +324,7 @@ class Program:
         """Every leaf of the kernel's arguments, for one launch on one lane that runs the whole trajectory."""
         if self.uncovered:
             raise ValueError(f"this scene cannot run outside Python: {self.uncovered}")
-        arguments = self._arguments((), None, 1, cuda=False)
+        arguments = self._arguments((), None, 1, processors=0)
         exported: dict[str, int | float | Buffer] = {}
         for leaf, kind in launch.argument_types().items():
             if not hasattr(kind, "dtype"):

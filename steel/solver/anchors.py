@@ -20,6 +20,13 @@ REACH = wp.constant(0.1)
 
 
 @stage
+def carries_force_alone(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+    """Whether a warm start must leave out the position correction, which would add up and shake a stack apart."""
+    settings = s.settings[w.index]
+    return settings.contact_warmstart * settings.contact_warmstart_decay * (1.0 + settings.baumgarte) > 1.0
+
+
+@stage
 def anchor_at(s: wp.ref[Scene], c: int) -> Anchor:
     anchor = Anchor()
     anchor.shape0 = s.contacts.shape0[c]
@@ -56,7 +63,7 @@ def remember(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for base in range(0, w.block_count, w.lanes):
         block = block_at(s, w, wp.min(base + w.lane, w.block_count - 1))
         b = block[0]
-        borne = wp.where(s.settings[w.index].contact_warmstart != 0.0, b.carried, b.impulse)
+        borne = wp.where(carries_force_alone(s, w), b.carried, b.impulse)
         loaded = base + w.lane < w.block_count and b.kind == CONTACT and borne[0] + b.impulse[0] > 0.0
         place = vote(w.mask, loaded)
         if loaded and count + place[0] < s.layout.anchor_max:

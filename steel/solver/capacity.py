@@ -8,7 +8,7 @@ import warp as wp
 from newton import GeoType, JointType, Model
 
 from .arrays import host, records
-from .lanes import SHARED_WORDS, THREADS
+from .lanes import BLOCKS, SHARED_WORDS, THREADS
 from .options import FIELDS, Options, encode
 from .scene import Anchor, Settings
 from .topology import Topology
@@ -109,16 +109,21 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     )
 
 
-def _worlds_per_block(least: int, wanted: int) -> int:
-    """As many worlds as share a CUDA block's memory with `wanted` words each, and 0 if not even one has its `least`."""
-    for worlds in (32, 16, 8, 4, 2):
-        if wanted < SHARED_WORDS // worlds:
+def _worlds_per_block(least: int, wanted: int, per_processor: float) -> int:
+    """How many worlds share a CUDA block and its memory, or 0 if not even one has its `least` words there.
+
+    Few worlds spread out, and have many lanes and their `wanted` words. Many crowd in, so that all run at once.
+    """
+    fitting = [worlds for worlds in (1, 2, 4, 8, 16, 32) if least < SHARED_WORDS // worlds]
+    for worlds in fitting:
+        roomy = worlds < 32 and wanted < SHARED_WORDS // (2 * worlds)
+        if (worlds >= max(THREADS // 32, per_processor)) if roomy else (BLOCKS * worlds >= per_processor):
             return worlds
-    return next((worlds for worlds in (2, 1) if least < SHARED_WORDS // worlds), 0)
+    return max(fitting, default=0)
 
 
-def layout(room: Capacity, world_count: int, cuda: bool) -> dict[str, int]:
-    """The fields of `scene.Layout`, and `workspace_words`."""
+def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
+    """The fields of `scene.Layout`, and `workspace_words`, for a GPU's multiprocessors, or for a CPU if there are 0."""
     dof_offset = room.links * words(Link)
     coord_offset = dof_offset + room.dofs * words(Dof)
     scratch_offset = coord_offset + room.coords * words(Coord)
@@ -147,8 +152,8 @@ def layout(room: Capacity, world_count: int, cuda: bool) -> dict[str, int]:
         "anchor_max": room.anchors,
         "workspace_words": size(room.blocks),
     }
-    if cuda:
-        sharing = _worlds_per_block(size(0), size(room.usual_blocks))
+    if processors:
+        sharing = _worlds_per_block(size(0), size(room.usual_blocks), world_count / processors)
         worlds = sharing or THREADS // 32
         fields |= {"threads": THREADS, "worlds_per_block": worlds, "lanes": min(THREADS // worlds, 32)}
         fields["global_words"] = size(room.blocks)
@@ -157,7 +162,7 @@ def layout(room: Capacity, world_count: int, cuda: bool) -> dict[str, int]:
             fields["near_blocks"] = min(room.blocks, (fields["shared_words"] - scratch_offset) // block_words)
             fields["global_words"] = (room.blocks - fields["near_blocks"]) * block_words
         fields["workspace_words"] = max(world_count * fields["global_words"], 1)
-    if fields["workspace_words"] >= 2**31:
+    if fields["workspace_words"] >= 2**31 or world_count * max(room.anchors * words(Anchor), room.candidates) >= 2**30:
         raise ValueError(
             f"{world_count} worlds with room for {room.rows + room.free_rows} rows each are too many for one solver"
         )

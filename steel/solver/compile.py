@@ -1,12 +1,24 @@
-"""Loading a kernel, with a word to the user when that means compiling it."""
+"""Loading a kernel for its device, with a word to the user when that means compiling it."""
 
+import functools
 import sys
 import threading
 import time
 
 import warp as wp
 
-from .lanes import THREADS
+from .lanes import BLOCKS, MODULE_OPTIONS, THREADS
+
+# Warp wraps negative indices and multiplies in 64 bits, which is a third of a step's instructions. No index here is
+# negative, and `capacity.layout` keeps every array under 4 GiB.
+_PLAIN_INDEXING = """
+namespace wp {
+template <typename T> __device__ __forceinline__ T* address(const array_t<T>& a, int i)
+{
+    return (T*)((char*)a.data + (unsigned)i * (unsigned)a.strides[0]);
+}
+}
+"""
 
 _loaded: set[tuple[str, str]] = set()
 _lock = threading.Lock()
@@ -24,7 +36,21 @@ def block_dim(device: wp.Device) -> int:
     return THREADS if device.is_cuda else 1
 
 
-def load_kernel(kernel: wp.Kernel, device: wp.Device) -> None:
+@functools.cache
+def for_cuda(kernel: wp.Kernel, shared: bool) -> wp.Kernel:
+    """The same source, with the settings that make it fast on CUDA. The workspace is in `shared` or global memory."""
+    preamble = "#define STEEL_SHARED_WORKSPACE\n" * shared + _PLAIN_INDEXING
+    build = wp.ModuleBuildOptions(extra_cuda_preamble=preamble)
+    options = MODULE_OPTIONS | {"fast_math": True, "block_dim": THREADS, "extra_build_options": build}
+    return wp.kernel(
+        kernel.func, module="unique", module_options=options, launch_bounds=(THREADS, BLOCKS), grid_stride=False
+    )
+
+
+def load_kernel(kernel: wp.Kernel, device: wp.Device, shared: bool = True) -> wp.Kernel:
+    """The kernel to launch on a device, ready to be captured."""
+    if device.is_cuda:
+        kernel = for_cuda(kernel, shared)
     done, start = threading.Event(), time.monotonic()
 
     def report() -> None:
@@ -38,8 +64,8 @@ def load_kernel(kernel: wp.Kernel, device: wp.Device) -> None:
             print(file=sys.stderr)
 
     with _lock:
-        if (kernel.key, device.alias) in _loaded:
-            return
+        if (kernel.module.name, device.alias) in _loaded:
+            return kernel
         reporter = threading.Thread(target=report, daemon=True)
         reporter.start()
         try:
@@ -48,4 +74,5 @@ def load_kernel(kernel: wp.Kernel, device: wp.Device) -> None:
         finally:
             done.set()
             reporter.join()
-        _loaded.add((kernel.key, device.alias))
+        _loaded.add((kernel.module.name, device.alias))
+    return kernel

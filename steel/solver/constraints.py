@@ -4,6 +4,7 @@ import warp as wp
 
 from .closure_rows import closure_rows, enlist_closures
 from .contact_rows import contact_rows, enlist_contacts
+from .faces import find_faces
 from .joint_rows import enlist_joint_rows, joint_rows
 from .lanes import stage
 from .pgs import push, sweep
@@ -41,6 +42,8 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         block = block_at(s, w, i)
         build_block(s, w, rows_of(s, w, block[0].kind, block[0].source), block)
     sync(w)
+    if s.settings[w.index].conjugate_sweeps != 0.0 and w.candidate_count > 1:
+        find_faces(s, w, listed)
     if s.settings[w.index].contact_warmstart != 0.0:
         for i in range(listed, w.block_count):
             block = block_at(s, w, i)
@@ -67,10 +70,7 @@ def hold_corrections(s: wp.ref[Scene], w: wp.ref[World], hold: bool) -> None:
 
 @stage
 def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, warm: bool) -> None:
-    """Sweep the rows. For a `warm` start, the first half of the sweeps finds the forces that the next step starts from.
-
-    Those leave out the position correction. Carried from step to step it would add up, and shake a stack apart.
-    """
+    """Sweep the rows. For a `warm` start, the first half of the sweeps finds the forces without position correction."""
     for half in range(wp.where(warm, 2, 1)):
         if warm:
             hold_corrections(s, w, half == 0)

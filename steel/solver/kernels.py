@@ -3,7 +3,7 @@
 import warp as wp
 
 from .kinematics import kinematics
-from .lanes import MODULE_OPTIONS, THREADS
+from .lanes import MODULE_OPTIONS
 from .scene import Scene
 from .step import advance
 from .workspace import enter, load, store
@@ -11,7 +11,7 @@ from .workspace import enter, load, store
 wp.set_module_options(MODULE_OPTIONS)
 
 
-@wp.kernel(launch_bounds=(THREADS, 4), grid_stride=False)
+@wp.kernel(grid_stride=False)
 def step_kernel(scene: Scene, dt: float, warn: bool) -> None:
     w = enter(scene, wp.tid())
     if w.index < 0:

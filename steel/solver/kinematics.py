@@ -5,7 +5,7 @@ from newton import JointType
 
 from .lanes import stage
 from .scene import Scene
-from .spatial import carried, twist_at
+from .spatial import carried, turn_about, twist_at
 from .workspace import World, has_quaternion, sync
 
 
@@ -32,7 +32,7 @@ def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
             riding = wp.transform_vector(mount, wp.quat_rotate(rotation, axis))
             w.dofs[info.dof + k].motion = wp.spatial_vector(wp.vec3(), riding)
             if not has_quaternion(info):
-                rotation = rotation * wp.quat_from_axis_angle(axis, q)
+                rotation = rotation * turn_about(axis, q)
     if has_quaternion(info):
         rotation = quaternion_at(w, info.coord + info.linear_count)
     seat = s.model.joint_X_c[info.joint]

@@ -1,13 +1,14 @@
 """The few primitives by which several threads, or lanes, share one world.
 
-On CUDA a world has 4 to 32 lanes of one warp. Elsewhere it has one, and these reduce to nothing. Lanes only ever split
+On CUDA a world has 2 to 32 lanes of one warp. Elsewhere it has one, and these reduce to nothing. Lanes only ever split
 loops of independent work, and no sum runs across them, so their number changes no bit of a result.
 """
 
 import warp as wp
 
-THREADS = 128
-SHARED_WORDS = 12032  # 47 KiB a block, which leaves room for four blocks on a multiprocessor
+THREADS = 64  # in a block: few enough for each to have all 255 registers
+BLOCKS = 4  # that run at once on a multiprocessor
+SHARED_WORDS = 12032  # 47 KiB a block
 
 # Debug mode would check indices against the lengths of the workspace's views, which state none.
 MODULE_OPTIONS = {"enable_backward": False, "mode": "release"}
@@ -29,21 +30,29 @@ def on_cuda() -> bool:
 
 
 @wp.func_native(f"""
-#if defined(__CUDA_ARCH__)
-    __shared__ float words[{SHARED_WORDS}];
-    return (wp::uint64)words;
+#if defined(STEEL_SHARED_WORKSPACE)
+    __shared__ __align__(16) float words[{SHARED_WORDS}];
+    return (wp::uint64)(words + offset);
 #else
-    return 0;
+    return otherwise;
 #endif
 """)
-def shared_memory() -> wp.uint64:
-    """The address of the block's shared memory."""
+def shared_memory(offset: int, otherwise: wp.uint64) -> wp.uint64:
+    """The address of a word of the block's shared memory, in a kernel that is compiled to use it (`compile.py`)."""
+    ...
+
+
+@wp.func_native("return (wp::uint64)((float*)address + count);")
+def advanced(address: wp.uint64, count: int) -> wp.uint64:
+    """The address `count` words further on. As pointer arithmetic, so that CUDA can tell which memory it lies in."""
     ...
 
 
 @wp.func_native("""
 #if defined(__CUDA_ARCH__)
-    __syncwarp(mask);
+    // Lanes that are here together need not wait, and __syncwarp is slow to find that out for part of a warp.
+    if ((__activemask() & mask) != mask) __syncwarp(mask);
+    asm volatile("" ::: "memory");
 #endif
 """)
 def barrier(mask: wp.uint32) -> None:

@@ -8,6 +8,7 @@ within its bounds.
 
 import warp as wp
 
+from .faces import press_face
 from .joint_rows import fuses_speed_limits
 from .lanes import stage
 from .scene import Scene
@@ -135,6 +136,8 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
             extrapolate(s, w, gain)
         sizes = wp.vec2()
         for i in range(w.block_count):
+            if block_at(s, w, i)[0].face > 0:
+                sizes[0] += press_face(s, w, i)
             sizes += solve_block(s, w, block_at(s, w, i), settings.relaxation)
         if fused:
             for i in range(w.block_count):

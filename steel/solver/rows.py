@@ -173,6 +173,7 @@ def build_block(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[
     block[0].high = rows.high
     block[0].cone = rows.cone
     block[0].impulse = rows.impulse
+    block[0].face = 0
     block[0].response = a[0, 0]
     block[0].coupling = wp.vec2(a[0, 1], a[0, 2])
 

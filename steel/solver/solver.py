@@ -11,7 +11,7 @@ from newton.solvers import SolverBase
 from . import capacity
 from .arrays import assemble, device_array, host, upload
 from .compile import block_dim, load_kernel
-from .gather import deal_contacts, forget, gather_contacts
+from .gather import deal_contacts, forget
 from .host_torsion import prepare_torsion
 from .kernels import step_kernel
 from .options import FIELDS, parse
@@ -45,8 +45,6 @@ class SolverSteel(SolverBase):
         self._arrays: dict[str, Any] = {}
         self._configure()
         warn_ignored(model, options, stacklevel=2)
-        load_kernel(step_kernel, model.device)
-        load_kernel(gather_contacts, model.device)
         self._probe()
 
     def __getattr__(self, name: str) -> Any:
@@ -83,7 +81,8 @@ class SolverSteel(SolverBase):
         model, device, arrays = self.model, self.model.device, self._arrays
         tree = topology(model)
         self._room = capacity.capacity(model, tree, self._options)
-        self._layout = capacity.layout(self._room, model.world_count, device.is_cuda)
+        self._layout = capacity.layout(self._room, model.world_count, device.sm_count)
+        self._kernel = load_kernel(step_kernel, device, shared=self._layout["shared_words"] > 0)
         self._has_loose_bodies = tree.loose.size > 0
         self._globals_move = bool((host(model, "body_world", int)[tree.links["body"]] < 0).any())
 
@@ -156,7 +155,7 @@ class SolverSteel(SolverBase):
             wp.copy(result.body_q, state.body_q)
             wp.copy(result.body_qd, state.body_qd)
         size = capacity.launch_size(self._layout, self.model.world_count)
-        wp.launch(step_kernel, size, [scene, dt, warn], device=device, block_dim=block_dim(device), record_tape=False)
+        wp.launch(self._kernel, size, [scene, dt, warn], device=device, block_dim=block_dim(device), record_tape=False)
 
     def _prepare_torsion(self, contacts: Contacts) -> None:
         device = self.model.device

@@ -43,10 +43,24 @@ def frame_about(n: wp.vec3) -> wp.mat33:
     return wp.matrix_from_rows(n, t, wp.cross(n, t))
 
 
+@wp.func_native("""
+#if defined(__CUDA_ARCH__)
+    float sine, cosine;
+    sincospif(angle * 0.15915494309f, &sine, &cosine);  // fast math would make sinf too coarse for a slow turn
+#else
+    const float sine = wp::sin(0.5f * angle), cosine = wp::cos(0.5f * angle);
+#endif
+    return wp::quat(axis[0] * sine, axis[1] * sine, axis[2] * sine, cosine);
+""")
+def turn_about(axis: wp.vec3, angle: float) -> wp.quat:
+    """The rotation by an angle about a unit axis."""
+    ...
+
+
 @wp.func
 def turned(rotation: wp.quat, turn: wp.vec3) -> wp.quat:
     """The rotation after a further turn, given as a rotation vector in the outer frame."""
-    return wp.normalize(wp.quat_from_axis_angle(wp.normalize(turn), wp.length(turn)) * rotation)
+    return wp.normalize(turn_about(wp.normalize(turn), wp.length(turn)) * rotation)
 
 
 @wp.func

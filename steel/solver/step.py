@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from .anchors import remember
+from .anchors import carries_force_alone, remember
 from .constraints import add_rows, drop_corrections, solve_rows
 from .factor import factor, respond
 from .forces import apply_forces
@@ -41,7 +41,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
                 break
             drop_corrections(s, w)
             moved = True
-        solve_rows(s, w, iterations, s.settings[w.index].contact_warmstart != 0.0 and not moved)
+        solve_rows(s, w, iterations, carries_force_alone(s, w) and not moved)
     integrate_velocities(w)
 
 

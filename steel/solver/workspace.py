@@ -9,7 +9,7 @@ import ctypes
 import warp as wp
 from newton import JointType
 
-from .lanes import barrier, on_cuda, shared_memory, stage
+from .lanes import advanced, barrier, on_cuda, shared_memory, stage
 from .scene import BORROWED, LinkInfo, Scene, WorldInfo
 
 
@@ -82,6 +82,8 @@ class Block:
     coupling: wp.vec2  # the pair's velocity per unit impulse of the first row
     pair_inverse: wp.vec3  # xx, xy and yy of the inverse of the pair's response
     pair_step: float  # 1 / the largest eigenvalue of the pair's response; 0 when there is no pair
+    face: int  # how many contacts of the same two shapes start with this one; 0 for all but the first of several
+    face_step: float  # the impulse for each of them per unit of their summed velocity errors
     impulse: wp.vec3
     before: wp.vec3  # the impulse after the sweep before the last
     carried: wp.vec3  # the impulse that a warm start takes to the next step
@@ -138,12 +140,6 @@ class World:
     h: float  # the Euler step in hand: dt, or a part of it under the stable integrator
 
 
-@wp.func
-def advanced(address: wp.uint64, count: int) -> wp.uint64:
-    """The address `count` words further on."""
-    return address + wp.uint64(wp.uint32(count)) * wp.uint64(4)
-
-
 @stage
 def enter(s: wp.ref[Scene], thread: int) -> World:
     """Find the thread's world, its lane there and the workspace."""
@@ -157,10 +153,8 @@ def enter(s: wp.ref[Scene], thread: int) -> World:
         w.index = (thread // s.layout.threads) * s.layout.worlds_per_block + group
         w.lane = thread % w.lanes
         w.mask = (~wp.uint32(0) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
-        base += wp.uint64(w.index) * wp.uint64(4 * s.layout.global_words)
-        w.spill = base
-        if s.layout.shared_words > 0:
-            base = advanced(shared_memory(), group * s.layout.shared_words)
+        w.spill = advanced(base, w.index * s.layout.global_words)
+        base = shared_memory(group * s.layout.shared_words, w.spill)
         if group >= s.layout.worlds_per_block or w.index >= s.layout.world_count:
             w.index = -1
     # The views state no length: Warp would only use it to wrap negative indices, and none is negative.

@@ -1,0 +1,81 @@
+"""The contacts of two shapes, pressed together as one before the sweep visits them singly.
+
+Four points hold a face up in many ways, and Gauss-Seidel finds the one that loads the first point most. A box between two
+pads then hangs from one corner and twists out, and a stack leans. A step that adds the same impulse to all points takes
+the common part of the load first. It keeps every impulse positive, so it changes how sweeps converge and not where to.
+"""
+
+import warp as wp
+
+from .lanes import stage
+from .rows import UNBOUNDED
+from .scene import Scene
+from .workspace import CONTACT, World, block_at, entries_of, sync
+
+
+@stage
+def same_shapes(s: wp.ref[Scene], w: wp.ref[World], i: int, j: int) -> bool:
+    a = block_at(s, w, i)[0]
+    b = block_at(s, w, j)[0]
+    if a.kind != CONTACT or b.kind != CONTACT:
+        return False
+    shape0 = s.contacts.shape0
+    shape1 = s.contacts.shape1
+    return shape0[a.source] == shape0[b.source] and shape1[a.source] == shape1[b.source]
+
+
+@stage
+def summed_entry(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int, k: int) -> float:
+    """Entry k of the sum of the contacts' normal rows. They all lie on the same DOFs."""
+    total = float(0.0)
+    for i in range(first, first + count):
+        total += entries_of(block_at(s, w, i))[k].z[0]
+    return total
+
+
+@stage
+def find_faces(s: wp.ref[Scene], w: wp.ref[World], start: int) -> None:
+    """Mark the first contact of each face among the blocks from `start` on."""
+    for first in range(start + w.lane, w.block_count - 1, w.lanes):
+        if first > start and same_shapes(s, w, first - 1, first):
+            continue
+        count = int(1)
+        while first + count < w.block_count and same_shapes(s, w, first, first + count):
+            count += 1
+        if count > 1:
+            block = block_at(s, w, first)
+            response = float(0.0)
+            for k in range(block[0].support):
+                z = summed_entry(s, w, first, count, k)
+                response += z * z
+            if response > 1.0e-3 * block[0].response and block[0].step > 0.0:
+                block[0].face = count
+                block[0].face_step = 1.0 / response
+    sync(w)
+
+
+@stage
+def press_face(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
+    """Returns the squared size of the change, in units of energy."""
+    lead = block_at(s, w, first)
+    entries = entries_of(lead)
+    count = lead[0].face
+    error = float(0.0)
+    least = float(UNBOUNDED)
+    for i in range(first, first + count):
+        block = block_at(s, w, i)
+        error += block[0].offset[0]
+        least = wp.min(least, block[0].impulse[0])
+    for k in range(lead[0].support):
+        error += summed_entry(s, w, first, count, k) * w.dofs[entries[k].dof].u
+    change = wp.max(-error * lead[0].face_step, -least)
+
+    sync(w)
+    for i in range(first + w.lane, first + count, w.lanes):
+        block = block_at(s, w, i)
+        block[0].impulse = block[0].impulse + wp.vec3(change, 0.0, 0.0)
+    for k in range(w.lane, lead[0].support, w.lanes):
+        d = entries[k].dof
+        w.dofs[d].u = w.dofs[d].u + summed_entry(s, w, first, count, k) * change
+    sync(w)
+    return change * change / lead[0].face_step
