@@ -76,10 +76,10 @@ def test_lab_opens_the_readers_copy_and_keeps_an_edit(tmp_path, monkeypatch, cap
     mine = tmp_path / "steel-book/joints/springs.ipynb"
     assert mine.read_bytes() == (ROOT / "book/joints/springs.ipynb").read_bytes()
     mine.write_text("edited")
-    assert main(["lab", "springs", "--", "--no-browser"]) == 0
+    assert main(["lab", "springs", "--no-browser", "--port", "9000", "--", "--debug"]) == 0
     assert mine.read_text() == "edited"
     assert "kept your" in capsys.readouterr().err
-    [(root, url, extra)] = launched
+    [(root, url, *extra)] = launched
     assert root.endswith(str(tmp_path / "steel-book"))
     assert url.endswith("/lab/tree/joints/springs.ipynb")
-    assert extra == "--no-browser"
+    assert extra[-3:] == ["--port=9000", "--no-browser", "--debug"]

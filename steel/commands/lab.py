@@ -11,7 +11,7 @@ from steel.publish.source import find_page, packaged_book
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Anything after -- goes to JupyterLab, as in: steel lab -- --no-browser --port 9000"
+    parser.epilog = "Anything after -- goes to JupyterLab, as in: steel lab -- --debug"
     add = parser.add_argument
     add("chapter", nargs="?", default="index", help="the chapter to open, such as springs (default: the first page)")
     add(
@@ -20,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=Path("steel-book"),
         help="the folder for your copy of the notebooks (default: steel-book)",
     )
+    add("--port", type=int, help="the port to serve on (default: 8888, or the next that is free)")
+    add("--no-browser", action="store_true", help="print the address, and open no browser")
     add("--copy-only", action="store_true", help="make or update the copy, and do not start JupyterLab")
 
 
@@ -40,6 +42,9 @@ def main(args: argparse.Namespace) -> int:
         [
             f"--ServerApp.root_dir={args.dir.resolve()}",
             f"--LabApp.default_url=/lab/tree/{page.as_posix()}",
+            *(["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),  # as in most containers
+            *([f"--port={args.port}"] if args.port is not None else []),
+            *(["--no-browser"] if args.no_browser else []),
             *args.passed_on,
         ]
     )
