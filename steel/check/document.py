@@ -62,7 +62,8 @@ def read_xml(path: Path, allowance: int = MAX_FILE_BYTES) -> Node:
 
     parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, entity
     try:
-        parser.Parse(data, True)
+        # ROS and MuJoCo allow blank lines before the declaration. Moving them keeps the line numbers.
+        parser.Parse(re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", data), True)
     except UnreadableRobot:
         raise
     except expat.ExpatError as error:

@@ -22,7 +22,6 @@ from steel.check.wording import listed
 from steel.solver.validate import warn_ignored
 
 MAX_DOFS = 256
-_QUATERNION_JOINTS = (newton.JointType.BALL, newton.JointType.FREE)
 
 
 def load_robot(
@@ -99,14 +98,15 @@ def _dofs(builder: newton.ModelBuilder, source: Source, joints: list[str]) -> li
     dofs = []
     for joint, (linear, angular) in enumerate(builder.joint_dof_dim):
         kind = builder.joint_type[joint]
+        free = kind == newton.JointType.FREE or builder.joint_articulation[joint] < 0
         # Newton merges the joints of an MJCF body into one, slides first.
         merged = source.aliases.found_in(builder.joint_label[joint].rpartition("/")[2])
         names = [source.aliases.restore(alias) for alias in sorted(merged, key=lambda a: a not in source.slides)]
         if len(names) != linear + angular:
             names = [f"{joints[joint]}[{axis}]" for axis in range(linear + angular)]
         for axis, name in enumerate(names):
-            coord = None if kind in _QUATERNION_JOINTS else builder.joint_q_start[joint] + axis
-            dof = Dof(name, joint, coord, axis < linear, kind == newton.JointType.FREE, coord is not None)
+            coord = None if free or kind == newton.JointType.BALL else builder.joint_q_start[joint] + axis
+            dof = Dof(name, joint, coord, axis < linear, free, coord is not None)
             if (leader := builder.joint_mimic_joint[joint]) >= 0:
                 offset, multiplier = builder.joint_mimic_coeffs[joint]
                 follows = (builder.joint_qd_start[leader] + axis, float(offset), float(multiplier))

@@ -52,7 +52,8 @@ def sample_poses(robot: Robot, count: int = POSES) -> Poses:
         if dof.follows:
             coupling[index, [index, dof.follows[0]]] = 0, dof.follows[2]
     gravity = np.array(loads) @ coupling  # a mimic's load falls on the joint that it follows
-    return Poses(q, np.array(matrices), gravity, np.array(potentials), coupling, heights[0], span)
+    closing = np.diag(~robot.in_tree)  # these DOFs move nothing, and must not make the matrix singular
+    return Poses(q, np.array(matrices) + closing, gravity, np.array(potentials), coupling, heights[0], span)
 
 
 def _draw(robot: Robot, count: int) -> np.ndarray:

@@ -107,7 +107,7 @@ class Report:
                 "name": robot.name,
                 "format": robot.source.format,
                 "links": len(robot.links),
-                "dofs": len(robot.dofs),
+                "dofs": int(robot.in_tree.sum()),
                 "mass": _plain(setup.body_mass.sum()),
                 "floating": robot.floating,
             },
@@ -138,10 +138,11 @@ class Report:
         return named
 
     def explore(self) -> Any:
-        """An explorer of the robot, as it was given beside itself with the advice taken."""
-        return steel.explore(self._experiment())
+        """The explorer of `experiment()`."""
+        return steel.explore(self.experiment())
 
-    def _experiment(self) -> "Experiment":
+    def experiment(self) -> "Experiment":
+        """The robot as it was given, with sliders, beside itself with the advice taken."""
         from steel.check.scene import robot_experiment
 
         return robot_experiment(self._case, self.findings, self._reload())
@@ -150,7 +151,7 @@ class Report:
         """Write one self-contained page with the findings and the explorer."""
         from steel.check.page import report_html
 
-        steel.save_html(self._experiment(), path, title=f"{self.name}: steel check", before=report_html(self.to_dict()))
+        steel.save_html(self.experiment(), path, title=f"{self.name}: steel check", before=report_html(self.to_dict()))
 
     def __str__(self) -> str:
         from steel.check.text import report_text

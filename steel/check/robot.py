@@ -27,7 +27,7 @@ class Dof:
     joint: int
     coord: int | None  # its place in joint_q; None for the DOFs of a ball or free joint
     slides: bool
-    free: bool  # part of a floating base
+    free: bool  # part of a floating base, or of a joint that closes a loop: nothing that the check judges
     actuated: bool
     follows: tuple[int, float, float] | None = None  # a mimic's leading DOF, offset and multiplier
 
@@ -52,7 +52,12 @@ class Robot:
 
     @property
     def floating(self) -> bool:
-        return any(dof.free for dof in self.dofs)
+        return any(self.builder.joint_type[joint] == newton.JointType.FREE for joint in self.tree_joints)
+
+    @property
+    def in_tree(self) -> np.ndarray:
+        """Which DOFs are coordinates of the tree. The rest belong to joints that close loops."""
+        return np.array([self.builder.joint_articulation[dof.joint] >= 0 for dof in self.dofs])
 
     @property
     def tree_joints(self) -> list[int]:

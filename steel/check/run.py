@@ -36,7 +36,8 @@ def check_robot(
     """Find what will go wrong when a URDF or MJCF robot is simulated, and what cures it.
 
     The report has `sound`, `findings` (worst first), `joints`, `largest_stable_step`, `least_armature`, `to_dict()`,
-    `explore()` and `save_html(path)`, and prints as text. A file that cannot be read raises a ValueError that says why.
+    `experiment()`, `explore()` and `save_html(path)`, and prints as text. A file that cannot be read raises a
+    ValueError that says why.
 
     Args:
         path: The robot's file.

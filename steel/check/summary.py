@@ -13,7 +13,8 @@ HEADER = ["Joint", "Inertia", "Spring", "Damping", "Drive Hz", "ω·h", "ζ", "G
 LEGEND = (
     "Each figure is the worst over the sampled poses. Inertia: with the other joints free, in kg·m² (kg on a slider). "
     "Spring, Damping: share of the explicit limit; above 100% is unstable. ω·h: the drive's frequency against the "
-    "step. ζ: its damping ratio. Gravity, Effort: the load and its limit, in N·m (N). * marks gains that the check chose."
+    "step. ζ: its damping ratio. Gravity, Effort: the load and its limit, in N·m (N). "
+    "* marks gains that the check chose."
 )
 
 

@@ -18,11 +18,16 @@ from steel.solver.validate import SteelWarning
 SECONDS = 2.0
 FALLS, MOVES = 6, 3
 RUNAWAY = 1000.0  # rad/s or m/s: no joint of a robot is this fast
+_BRISK = 100.0  # rad/s, or a tenth of that in m/s
 ENERGY_GAIN = 0.5  # of the energy that a fall can release
 NUDGE_GROWTH = 100.0  # an explicit spring's energy swings by less, until it is within 2% of its limit
 LOCKED = 1e8  # armature that holds a DOF still
 
-_WHEN = {"nudge": "when nudged", "fall": "when it falls with its drives off", "move": "when its drives move it"}
+_WHEN = {
+    "nudge": "when nudged with its drives off",
+    "fall": "when it falls with its drives off",
+    "move": "when its drives move it",
+}
 
 
 @dataclass(frozen=True)
@@ -63,14 +68,12 @@ class Trials:
         for name in ARRAYS:  # the solver refuses a singular model, and `setup` has its cure
             getattr(robot.model, name).assign(getattr(setup, name).astype(np.float32))
         self._program = self._compile(SECONDS, 30, setup.dt, ("t", "energy", "joint_qd", "diverged_at"))
+        self._ranges = robot.array("joint_limit_upper") - robot.array("joint_limit_lower")
         self._outcomes: dict[tuple[bytes, Trial], Failure | None] = {}
         some = list(dict.fromkeys([0, int(poses.potential.argmax()), *range(len(poses.q))]))[:FALLS]
         self.nudges = [Trial("nudge", pose, True) for pose in dict.fromkeys([weakest_pose, 0])]
-        self.all = [
-            *self.nudges,
-            *(Trial("fall", pose) for pose in some),
-            *(Trial("move", pose) for pose in some[:MOVES]),
-        ]
+        self.all = [*self.nudges, *(Trial("fall", pose) for pose in some)]
+        self.all += [Trial("move", pose) for pose in some[:MOVES]]
         if robot.floating:
             self.all += [Trial("fall", some[-1], True), Trial("move", some[-1], True)]
         self.runs = 0
@@ -162,7 +165,9 @@ class Trials:
 
     def _judge(self, trial: Trial, start: dict[str, Any], run: dict[str, np.ndarray]) -> Failure | None:
         t, speed, energy = run["t"][:, 0], np.abs(run["joint_qd"]), run["energy"][:, 0].astype(float)
-        exploded = ~(speed.max(axis=1) < RUNAWAY)
+        # Limits can hold an explosion in: the joint then crosses its whole range at every step.
+        slamming = np.maximum(0.9 * self._ranges / start["dt"], _BRISK * np.where(self._robot.mask("slides"), 0.1, 1))
+        exploded = ~(speed < np.minimum(slamming, RUNAWAY)).all(axis=1)
         if trial.kind == "nudge" and not self._robot.has_loops:  # closing a loop takes energy of its own
             exploded |= energy > NUDGE_GROWTH * energy[0]
         gain = (energy - energy[0]) / self._stake(trial, start) if trial.kind == "fall" else np.zeros(len(energy))
