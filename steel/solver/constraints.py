@@ -42,7 +42,7 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         block = block_at(s, w, i)
         build_block(s, w, rows_of(s, w, block[0].kind, block[0].source), block)
     sync(w)
-    if s.settings[w.index].conjugate_sweeps != 0.0 and w.candidate_count > 1:
+    if s.settings[w.index].accelerate_sweeps != 0.0 and w.candidate_count > 1:
         find_faces(s, w, listed)
     if s.settings[w.index].contact_warmstart != 0.0:
         for i in range(listed, w.block_count):

@@ -11,7 +11,8 @@ from .workspace import World, has_quaternion, sync
 
 @stage
 def quaternion_at(w: wp.ref[World], c: int) -> wp.quat:
-    return wp.normalize(wp.quat(w.coords[c].q, w.coords[c + 1].q, w.coords[c + 2].q, w.coords[c + 3].q))
+    q = wp.quat(w.coords[c].q, w.coords[c + 1].q, w.coords[c + 2].q, w.coords[c + 3].q)
+    return q * (1.0 / wp.length(q))  # wp.normalize would turn a NaN into no rotation, and hide it
 
 
 @stage

@@ -44,10 +44,11 @@ class Options:
     velocity_drive_mode: str = _choice(
         "freeze", "active", doc="Whether drive rows keep their impulse during velocity iterations, or go on solving."
     )
-    conjugate_sweeps: bool = _switch(
+    accelerate_sweeps: bool = _switch(
         True,
-        "Start each sweep further along the way that the last ones went. A heavy body on a light one then needs about "
-        "the square root of the sweeps. Off is plain projected Gauss-Seidel.",
+        "Start each sweep further along the way that the last ones went, and press the contacts of a face together "
+        "before visiting each. A heavy body on a light one then needs about the square root of the sweeps. Off is "
+        "plain projected Gauss-Seidel.",
     )
     baumgarte: float = _option(
         0.2, "The share of an overlap, a limit's overshoot or a loop's gap that one step removes.", high=1.0
@@ -97,7 +98,8 @@ class Options:
     contact_gap_gate: float | None = _option(None, "A contact whose gap is wider than this [m] is ignored.")
     contact_warmstart: bool = _switch(
         False,
-        "Start each contact from the force that it bore in the last step. Half of the sweeps then find that force, and the other half correct positions.",
+        "Start each contact from the force that it bore in the last step. Half of the sweeps then find that force, and "
+        "the other half correct positions.",
     )
     contact_warmstart_decay: float = _option(1.0, "Scales the force that a warm start carries over.")
     enable_restitution: bool = _switch(True, "Let contacts bounce with the mean of their two shapes' `restitution`.")

@@ -1,9 +1,9 @@
 """Projected Gauss-Seidel: visit each block in turn, and give it the impulse that meets its target within its bounds.
 
 A plain sweep passes a load through a light body to a heavy one very slowly: under a mass ratio r it gains 1/r of what
-is missing, so n sweeps gain n/r. With `conjugate_sweeps` each sweep starts further along the way that the last one went,
-as in Nesterov's method, and n sweeps gain about n²/2r. The last thing done is always a plain sweep, so every impulse ends
-within its bounds.
+is missing, so n sweeps gain n/r. With `accelerate_sweeps` each sweep starts further along the way that the last one
+went, as in Nesterov's method, and n sweeps gain about n²/2r. The last thing done is always a plain sweep, so every
+impulse ends within its bounds.
 """
 
 import warp as wp
@@ -132,7 +132,7 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     gain = float(0.0)
     previous = float(0.0)
     for iteration in range(iterations):
-        if settings.conjugate_sweeps != 0.0 and iteration > 0:
+        if settings.accelerate_sweeps != 0.0 and iteration > 0:
             extrapolate(s, w, gain)
         sizes = wp.vec2()
         for i in range(w.block_count):

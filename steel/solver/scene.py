@@ -166,7 +166,7 @@ class Settings:
     iterations: float
     velocity_iterations: float
     velocity_drive_mode: float
-    conjugate_sweeps: float
+    accelerate_sweeps: float
     baumgarte: float
     cfm: float
     relaxation: float

@@ -20,10 +20,10 @@ def test_the_page_can_run_it(c):
     assert c.stacks.obstacle is None
 
 
-@pytest.mark.parametrize("conjugate", [False, True])
+@pytest.mark.parametrize("accelerated", [False, True])
 @pytest.mark.parametrize("mass", [1, 20])
-def test_contact_forces_sum_to_the_weight(c, mass, conjugate):
-    run = c.stacks.run(mass=mass, conjugate_sweeps=conjugate)
+def test_contact_forces_sum_to_the_weight(c, mass, accelerated):
+    run = c.stacks.run(mass=mass, accelerate_sweeps=accelerated)
     np.testing.assert_allclose(run.readout("Force on the floor"), (mass + 4) * G, rtol=0.005)
     np.testing.assert_allclose(run.readout("Force on the floor", theory=True), (mass + 4) * G)
     for arrays in run.runs:
@@ -65,10 +65,10 @@ def test_the_suggestions(c):
     few, usual = c.pressed(c.stacks, "Three sweeps"), c.stacks.run()
     assert few.readout("Sweeps a second")[2] == usual.readout("Sweeps a second")[0]
     c.says("sinks {:.1f} mm instead of {:.1f}", few.readout("Sag")[2], usual.readout("Sag")[0])
-    conjugate = c.pressed(c.stacks, "Conjugate sweeps").readout("Sag")[0]
-    c.says("12 sweeps leave {:.1f} mm", conjugate)
-    assert conjugate < usual.readout("Sag")[1]
-    saved = c.pressed(c.stacks, "100 kg, conjugate").readout("Sag")
+    accelerated = c.pressed(c.stacks, "Accelerated sweeps").readout("Sag")[0]
+    c.says("12 sweeps leave {:.1f} mm", accelerated)
+    assert accelerated < usual.readout("Sag")[1]
+    saved = c.pressed(c.stacks, "100 kg, accelerated").readout("Sag")
     assert np.isfinite(saved).all()
     c.says("The first sinks {:.0f} mm", saved[0])
 
@@ -76,7 +76,7 @@ def test_the_suggestions(c):
 def test_only_the_ratio_of_the_masses_matters(c):
     sags = []
     for kg in (1, 1000):
-        sets = {"mass": kg, "conjugate_sweeps": False}
+        sets = {"mass": kg, "accelerate_sweeps": False}
         sags.append(c.steel.Experiment("equal", c.stack, seconds=1, sets=sets).run().evaluate(c.s.last(c.sag)))
     assert sags[1] == pytest.approx(sags[0], rel=0.02)
 

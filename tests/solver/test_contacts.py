@@ -124,7 +124,7 @@ def test_a_warm_start_carries_a_load_that_few_sweeps_cannot():
         builder = floor()
         for level, mass in enumerate((1.0, 1.0, 10.0)):
             add_box(builder, at(z=0.1 + 0.2 * level), 0.1, mass)
-        run = steel.rollout(builder.finalize(), seconds=4, iterations=8, conjugate_sweeps=False, **options)
+        run = steel.rollout(builder.finalize(), seconds=4, iterations=8, accelerate_sweeps=False, **options)
         return np.abs(0.5 - run.body_q[-30:, 2, 2]).max()
 
     assert sag(contact_warmstart=True) < 0.25 * sag()

@@ -19,7 +19,7 @@ CHOICES = {
     "enable_joint_limits": [False, True],
     "enable_joint_velocity_limits": [False, True],
     "fuse_joint_velocity_limits": [False, True],
-    "conjugate_sweeps": [False, True],
+    "accelerate_sweeps": [False, True],
     "contact_warmstart": [False, True],
     "friction_anchor_beta": [None, 0.0],
     "iterations": [3, 12, 40],
