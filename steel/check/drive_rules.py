@@ -198,7 +198,9 @@ def _ringing(case: Case, stable: Setup) -> Finding | None:
         f"The drive of {names[0]} rings. Its damping ratio is {figure(ratio[dofs[0]])}, counting what the step adds; "
         f"at 1 it would not overshoot.{likewise(names)}"
     )
-    return Finding("ringing", "warning", message, names, [_step_fix(case, stable, dofs, stable.joint_target_ke[dofs])])
+    return Finding(
+        "ringing", "warning", message, names, [_step_fix(case, stable, dofs, list(stable.joint_target_ke[dofs]))]
+    )
 
 
 def _too_fast(case: Case, stable: Setup) -> Finding | None:

@@ -9,7 +9,7 @@ import numpy as np
 import warp as wp
 from newton import CollisionPipeline, Model
 
-from steel.solver.arrays import assemble, leaves, upload
+from steel.solver.arrays import assemble, leaves, members, record_type, upload
 from steel.solver.capacity import launch_size
 from steel.solver.compile import block_dim, load_kernel
 from steel.solver.gather import deal_contacts
@@ -44,7 +44,7 @@ def _structs(values: dict[str, Any]) -> list[Any]:
 
 
 def _launch(structs: list[Any], worlds: int, device: wp.Device) -> None:
-    size = launch_size({name: getattr(structs[0].layout, name) for name in Layout.vars}, worlds)
+    size = launch_size({name: getattr(structs[0].layout, name) for name in members(Layout)}, worlds)
     kernel = load_kernel(rollout_kernel, device, shared=structs[0].layout.shared_words > 0)
     wp.launch(kernel, size, structs, device=device, block_dim=block_dim(device), record_tape=False)
 
@@ -76,7 +76,7 @@ def _with_pipeline(values: dict[str, Any], model: Model, steps: int) -> None:
     contacts = pipeline.contacts()
     states = (model.state(), model.state())
     values = values | {
-        f"scene.contacts.{name}": getattr(contacts, f"rigid_contact_{name}") for name in ContactArrays.vars
+        f"scene.contacts.{name}": getattr(contacts, f"rigid_contact_{name}") for name in members(ContactArrays)
     }
 
     def between(state: Any, result: Any, steps: int) -> list[Any]:
@@ -107,7 +107,7 @@ def _with_pipeline(values: dict[str, Any], model: Model, steps: int) -> None:
 def run(arguments: dict[str, Any], device: wp.Device, model: Model | None) -> dict[str, np.ndarray]:
     """Run to the last frame and return the outputs and flags. With a `model`, Newton's pipeline does the collision."""
     values = dict(arguments)
-    values["scene.settings"] = arguments["scene.settings"].view(Settings.numpy_dtype())[:, 0]
+    values["scene.settings"] = arguments["scene.settings"].view(record_type(Settings))[:, 0]
     dt = float(values["scene.settings"]["dt"].min())
     for leaf, kind in argument_types().items():
         if isinstance(values.get(leaf), np.ndarray):

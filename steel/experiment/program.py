@@ -7,8 +7,9 @@ import numpy as np
 import warp as wp
 from newton import GeoType, Model
 
-from steel.solver import capacity, options as solver_options
-from steel.solver.arrays import host, records
+from steel.solver import capacity
+from steel.solver import options as solver_options
+from steel.solver.arrays import host, members, records
 from steel.solver.collide import COVERED
 from steel.solver.compile import find_device
 from steel.solver.scene import ContactArrays, ControlArrays, ModelArrays, Settings
@@ -23,7 +24,7 @@ MAX_OUTPUT_BYTES = 8 << 30
 
 Write = tuple[str, np.ndarray, Any]  # a leaf, flat indices into it, and values for each copy
 
-_SETTINGS = list(Settings.vars)
+_SETTINGS = list(members(Settings))
 # The columns of each table that index other arrays, and which.
 _REFERENCES = {
     "scene.tables.worlds": {"link_start": "links", "closure_start": "closures", "pair_start": "pairs"},
@@ -121,8 +122,8 @@ class Program:
         check_model(model)
         if chosen.contact_torsion_device is False and host(model, "min_torsional_patch_radius").any():
             raise ValueError("contact_torsion_device=False needs Python between steps: use SolverSteel.step for it")
-        if unknown := set(record or ()) - {*Outputs.vars, "overflow"}:
-            raise ValueError(f"there is no output {unknown.pop()!r}; there are {', '.join(Outputs.vars)}")
+        if unknown := set(record or ()) - {*members(Outputs), "overflow"}:
+            raise ValueError(f"there is no output {unknown.pop()!r}; there are {', '.join(members(Outputs))}")
         tree = topology(model)
         warn_ignored(model, {*(options or {}), *varied}, stacklevel=3)
         collides = collide or "collide" in varied
@@ -152,8 +153,8 @@ class Program:
         self._channels = np.array([_channel(model, *entry) for entry in inputs], int).reshape(-1, 3)
         settings = capacity.settings(chosen, self._room, model.world_count, dt, collide)
         self._arrays = {
-            **{f"scene.model.{name}": host(model, name) for name in ModelArrays.vars},
-            **{f"scene.control.{name}": host(model, name) for name in ControlArrays.vars},
+            **{f"scene.model.{name}": host(model, name) for name in members(ModelArrays)},
+            **{f"scene.control.{name}": host(model, name) for name in members(ControlArrays)},
             **{f"scene.tables.{name}": table for name, table in tree.tables().items()},
             "scene.state.body_q": host(model, "body_q").reshape(-1, 7),
             "scene.state.body_f": np.zeros((model.body_count, 6), np.float32),
@@ -244,8 +245,8 @@ class Program:
         starts = np.append(pairs["slot"], pairs["slot_count"].sum())
         first, end = starts[worlds["pair_start"]], starts[worlds["pair_start"] + worlds["pair_count"]]
         slots = {
-            f"scene.contacts.{name}": launch.zeros(starts[-1], var.type.dtype)
-            for name, var in ContactArrays.vars.items()
+            f"scene.contacts.{name}": launch.zeros(starts[-1], kind.dtype)
+            for name, kind in members(ContactArrays).items()
         }
         return slots | {
             "scene.memory.candidates": (first[:, None] + np.arange((end - first).max())).astype(np.int32).ravel(),

@@ -20,9 +20,18 @@ def host(source: Any, name: str, dtype: Any = None) -> np.ndarray:
     return np.array([] if array is None else array.numpy(), dtype)
 
 
+def members(struct: Any) -> dict[str, Any]:
+    """The type of each field of a Warp struct."""
+    return {name: var.type for name, var in struct.vars.items()}
+
+
+def record_type(struct: Any) -> np.dtype:
+    return np.dtype(struct.numpy_dtype())
+
+
 def records(struct: Any, **columns: Any) -> np.ndarray:
     """An array of a Warp struct, from a column for each field."""
-    table = np.zeros(np.broadcast(*columns.values()).shape, struct.numpy_dtype())
+    table = np.zeros(np.broadcast(*columns.values()).shape, record_type(struct))
     for name in struct.vars:
         table[name] = columns[name]
     return table

@@ -24,7 +24,7 @@ stage = wp.func(inline=True)
     return false;
 #endif
 """)
-def on_cuda() -> bool:
+def on_cuda() -> bool:  # type: ignore[empty-body]
     """Known when compiling, so that the other targets lose their lane arithmetic."""
     ...
 

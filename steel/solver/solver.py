@@ -9,13 +9,23 @@ from newton import Contacts, Control, Model, ModelBuilder, ModelFlags, State
 from newton.solvers import SolverBase
 
 from . import capacity
-from .arrays import assemble, device_array, host, upload
+from .arrays import assemble, device_array, host, members, upload
 from .compile import block_dim, load_kernel
 from .gather import deal_contacts, forget
 from .host_torsion import prepare_torsion
 from .kernels import step_kernel
 from .options import FIELDS, parse
-from .scene import ContactArrays, ControlArrays, HostTorsion, ModelArrays, Observed, Scene, StateArrays, Tables
+from .scene import (
+    ContactArrays,
+    ControlArrays,
+    HostTorsion,
+    ModelArrays,
+    Observed,
+    Scene,
+    Settings,
+    StateArrays,
+    Tables,
+)
 from .topology import topology
 from .validate import check_model, positive, singular_error, warn_ignored
 
@@ -35,7 +45,7 @@ class SolverSteel(SolverBase):
             A flag is set when rows or contacts were dropped, and stays set until `reset`.
     """
 
-    SUPPORTED_OBSERVABLES = frozenset(Observed.vars)
+    SUPPORTED_OBSERVABLES = frozenset(members(Observed))
 
     def __init__(self, model: Model, **options: Any) -> None:
         self._options = parse(options)
@@ -63,7 +73,7 @@ class SolverSteel(SolverBase):
 
     @classmethod
     def register_custom_attributes(cls, builder: ModelBuilder) -> None:
-        """Give the builder's shapes `steel:min_torsional_patch_radius` [m]. A positive one turns torsional friction on."""
+        """Give the builder's shapes `steel:min_torsional_patch_radius` [m]. Above 0 it turns torsional friction on."""
         builder.add_custom_attribute(
             ModelBuilder.CustomAttribute(
                 name="min_torsional_patch_radius",
@@ -86,12 +96,10 @@ class SolverSteel(SolverBase):
         self._has_loose_bodies = tree.loose.size > 0
         self._globals_move = bool((host(model, "body_world", int)[tree.links["body"]] < 0).any())
 
-        filled = {
-            f"scene.tables.{name}": (table, Tables.vars[name].type.dtype) for name, table in tree.tables().items()
-        }
+        filled = {f"scene.tables.{name}": (table, members(Tables)[name].dtype) for name, table in tree.tables().items()}
         filled["scene.settings"] = (
             capacity.settings(self._options, self._room, model.world_count),
-            Scene.vars["settings"].type.dtype,
+            Settings,
         )
         for name, (values, dtype) in filled.items():
             if arrays.get(name) is not None and len(arrays[name]) == len(values):
@@ -169,7 +177,7 @@ class SolverSteel(SolverBase):
                 "contact_torsion_device=False reads contacts on the host, so its step cannot be captured"
             )
         for name, values in prepare_torsion(contacts, host(self.model, "min_torsional_patch_radius")).items():
-            setattr(self._scene.host_torsion, name, upload(values, HostTorsion.vars[name].type.dtype, device))
+            setattr(self._scene.host_torsion, name, upload(values, members(HostTorsion)[name].dtype, device))
 
     def step(
         self,
@@ -193,7 +201,7 @@ class SolverSteel(SolverBase):
         """
         dt = positive("dt", dt)
         self.validate_observables(observables, contacts)
-        for name in Observed.vars if observables is not None else ():
+        for name in members(Observed) if observables is not None else ():
             if (array := getattr(observables, name)) is not None:
                 array.zero_()
         warn = bool(self._options.warn_constraint_overflow)
@@ -232,9 +240,9 @@ class SolverSteel(SolverBase):
         if worlds.size:
             raise RuntimeError(
                 f"{worlds.size} of {self.model.world_count} worlds dropped constraint rows or contacts, world "
-                f"{worlds[0]} first. Raise articulation_constraint_max (now {self._room.rows}), free_body_constraint_max "
-                f"(now {self._options.free_body_constraint_max}) or the collision pipeline's rigid_contact_max. A moving "
-                "body outside every world can touch world 0 only."
+                f"{worlds[0]} first. Raise articulation_constraint_max (now {self._room.rows}), "
+                f"free_body_constraint_max (now {self._options.free_body_constraint_max}) or the collision pipeline's "
+                "rigid_contact_max. A moving body outside every world can touch world 0 only."
             )
 
     @property

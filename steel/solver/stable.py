@@ -2,9 +2,9 @@
 
 A span of time is crossed three times, in 1, 2 and 3 Euler steps. Euler's error is a power series in its step, so
 ½·y₁ − 4·y₂ + 4½·y₃ cancels the first two terms and leaves a method of third order. Its distance from the second-order
-3·y₃ − 2·y₂ estimates the error, and a span is shortened until that is small. Whatever all three crossings agree on, such
-as a stuck joint or a resting contact, stays exact, and implicit terms stay stable. An impact is not smooth: there the
-span shrinks to its floor, where the finest crossing is taken as it is.
+3·y₃ − 2·y₂ estimates the error, and a span is shortened until that is small. Whatever all three crossings agree on,
+such as a stuck joint or a resting contact, stays exact, and implicit terms stay stable. An impact is not smooth: there
+the span shrinks to its floor, where the finest crossing is taken as it is.
 """
 
 import warp as wp

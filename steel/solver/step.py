@@ -49,7 +49,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
 def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, observed: bool) -> None:
     """Advance the world by dt. Its kinematics are up to date before and after."""
     stable = s.settings[w.index].integrator != 0.0
-    p = Progress(1.0, 1.0, 1, 0)
+    p = Progress(1.0, 1.0, 1, 0)  # type: ignore[call-arg]
     w.dt = dt
     while p.left > 0.0:
         if stable and p.parts == 1:

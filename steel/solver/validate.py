@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from newton import JointType, Model, ShapeFrictionMode
 
-from .arrays import host
+from .arrays import host, members
 from .scene import ControlArrays, ModelArrays
 
 # What a number may be, by the array that holds it. Any other must be finite.
@@ -89,7 +89,7 @@ def check_model(model: Model) -> None:
         raise NotImplementedError(
             f"{kind.name} joints are not supported: {named(model, 'joint', odd[kinds[odd] == kind])}"
         )
-    for field in (*ModelArrays.vars, *ControlArrays.vars):
+    for field in (*members(ModelArrays), *members(ControlArrays)):
         values = host(model, field)
         bad, demand = faults(field, values)
         if bad.any():

@@ -71,7 +71,8 @@ def test_from_a_sub_path_curves_at_any_value_equal_pythons(visit, page, book_url
             reader.until("session.result !== session.first" if values else "true")
             assert reader.values == experiment.values(values)
             assert_curves_match(reader, experiment)
-        tried = "session.spec.tries.reduce((last, next) => last.then(() => session.solver.run(next.values)), Promise.resolve())"
+        run_next = "(last, next) => last.then(() => session.solver.run(next.values))"
+        tried = f"session.spec.tries.reduce({run_next}, Promise.resolve())"
         reader.ask(f"{tried}.then(() => null)")  # every suggestion runs
     assert "Traceback" not in page.locator("body").text_content()
 

@@ -1,28 +1,26 @@
 """The kernels compile for a GPU, on a machine that has none."""
 
-import importlib
-from pathlib import Path
-
 import pytest
 import warp as wp
 
-import steel
+from steel.experiment.kernel import rollout_kernel
+from steel.solver import gather
+from steel.solver.compile import for_cuda
+from steel.solver.kernels import step_kernel
 
-_ROOT = Path(steel.__file__).parent
-MODULES = [
-    ".".join(path.relative_to(_ROOT.parent).with_suffix("").parts)
-    for path in sorted([*_ROOT.glob("solver/*.py"), *_ROOT.glob("experiment/*.py")])
-    if "@wp.kernel" in path.read_text(encoding="utf-8")
-]
-
-
-def test_the_step_and_the_rollout_are_among_them():
-    assert {"steel.solver.kernels", "steel.experiment.kernel"} <= set(MODULES)
+MODULES = {
+    "step": lambda: for_cuda(step_kernel, True).module,
+    "step with a workspace in global memory": lambda: for_cuda(step_kernel, False).module,
+    "rollout": lambda: for_cuda(rollout_kernel, True).module,
+    "gather": lambda: gather,
+}
 
 
 @pytest.mark.parametrize("name", MODULES)
 def test_kernels_compile_for_hopper(name, device):
     if device.is_cuda:
         pytest.skip("every other test compiles them for this GPU")
-    (ptx,) = wp.compile_aot_module(importlib.import_module(name), arch=90, use_ptx=True)
-    assert ".target sm_90" in ptx.read_text() and ".entry" in ptx.read_text()
+    (ptx,) = wp.compile_aot_module(MODULES[name](), arch=90, use_ptx=True)
+    code = ptx.read_text()
+    assert ".target sm_90" in code and ".entry" in code
+    assert ("ld.shared" in code) == (name in ("step", "rollout"))

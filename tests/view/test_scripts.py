@@ -106,7 +106,8 @@ def test_the_newest_value_wins_and_an_error_leaves_the_session_usable():
 def test_a_diverged_curve_does_not_flatten_the_others_and_noise_is_not_magnified():
     ranges = """cases.map((curves) => {
       const faults = [{ diverged: 0 }, { diverged: +curves[1].includes(null) }];
-      const result = { faults, plots: [{ curves: curves.map((c) => Float64Array.from(c, (x) => x ?? NaN)), bands: [] }] };
+      const arrays = curves.map((c) => Float64Array.from(c, (x) => x ?? NaN));
+      const result = { faults, plots: [{ curves: arrays, bands: [] }] };
       return verticalRange({ curves: [{ variant: 0 }, { variant: 1 }] }, 0, { result, first: result });
     })"""
     cases = [[[0, 1, 0, -1], [0, 1, 1e9, None]], [[5, 5.000001, 5, 5], [5, 5, 5, 5]]]
