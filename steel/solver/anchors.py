@@ -8,7 +8,7 @@ matching from the collision pipeline.
 import warp as wp
 
 from .lanes import stage, vote
-from .pgs import residual
+from .rows import residual
 from .scene import Anchor, Scene
 from .spatial import frame_about
 from .workspace import CONTACT, World, block_at, sync

@@ -109,14 +109,23 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     )
 
 
+def _aligned(count: int) -> int:
+    return -(-count // 4) * 4
+
+
+def _shared_words(worlds: int) -> int:
+    """A world's part of a block's shared memory: an odd multiple of four, so that worlds start in different banks."""
+    return (SHARED_WORDS // worlds - 4) // 8 * 8 + 4
+
+
 def _worlds_per_block(least: int, wanted: int, per_processor: float) -> int:
     """How many worlds share a CUDA block and its memory, or 0 if not even one has its `least` words there.
 
     Few worlds spread out, and have many lanes and their `wanted` words. Many crowd in, so that all run at once.
     """
-    fitting = [worlds for worlds in (1, 2, 4, 8, 16, 32) if least < SHARED_WORDS // worlds]
+    fitting = [worlds for worlds in (1, 2, 4, 8, 16, 32) if least <= _shared_words(worlds)]
     for worlds in fitting:
-        roomy = worlds < 32 and wanted < SHARED_WORDS // (2 * worlds)
+        roomy = worlds < 32 and wanted <= _shared_words(2 * worlds)
         if (worlds >= max(THREADS // 32, per_processor)) if roomy else (BLOCKS * worlds >= per_processor):
             return worlds
     return max(fitting, default=0)
@@ -124,13 +133,13 @@ def _worlds_per_block(least: int, wanted: int, per_processor: float) -> int:
 
 def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
     """The fields of `scene.Layout`, and `workspace_words`, for a GPU's multiprocessors, or for a CPU if there are 0."""
-    dof_offset = room.links * words(Link)
+    dof_offset = _aligned(room.links * words(Link))
     coord_offset = dof_offset + room.dofs * words(Dof)
-    scratch_offset = coord_offset + room.coords * words(Coord)
-    block_words = (words(Block) + room.support * words(Entry)) | 1  # odd, so that neighbouring lanes use other banks
+    scratch_offset = _aligned(coord_offset + room.coords * words(Coord))
+    block_words = (words(Block) + room.support * words(Entry)) | 4  # so that neighbouring lanes use other banks
 
     def size(blocks: int) -> int:
-        return scratch_offset + max(room.links * words(Articulated), blocks * block_words, 1)
+        return _aligned(scratch_offset + max(room.links * words(Articulated), blocks * block_words, 1))
 
     fields = {
         "first_world": 0,
@@ -158,7 +167,7 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         fields |= {"threads": THREADS, "worlds_per_block": worlds, "lanes": min(THREADS // worlds, 32)}
         fields["global_words"] = size(room.blocks)
         if sharing:
-            fields["shared_words"] = (SHARED_WORDS // worlds - 1) | 1
+            fields["shared_words"] = _shared_words(worlds)
             fields["near_blocks"] = min(room.blocks, (fields["shared_words"] - scratch_offset) // block_words)
             fields["global_words"] = (room.blocks - fields["near_blocks"]) * block_words
         fields["workspace_words"] = max(world_count * fields["global_words"], 1)

@@ -10,12 +10,14 @@ import warp as wp
 from .lanes import BLOCKS, MODULE_OPTIONS, THREADS
 
 # Warp wraps negative indices and multiplies in 64 bits, which is a third of a step's instructions. No index here is
-# negative, and `capacity.layout` keeps every array under 4 GiB.
+# negative, and `capacity.layout` keeps every array under 4 GiB. It also aligns every struct whose size is a multiple
+# of 16 bytes, and none of Newton's arrays that a step reads has such entries.
 _PLAIN_INDEXING = """
 namespace wp {
 template <typename T> __device__ __forceinline__ T* address(const array_t<T>& a, int i)
 {
-    return (T*)((char*)a.data + (unsigned)i * (unsigned)a.strides[0]);
+    void* p = (char*)a.data + (unsigned)i * (unsigned)a.strides[0];
+    return (T*)(sizeof(T) % 16 ? p : __builtin_assume_aligned(p, 16));
 }
 }
 """

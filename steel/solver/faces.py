@@ -9,7 +9,7 @@ where to.
 import warp as wp
 
 from .lanes import stage
-from .rows import UNBOUNDED
+from .rows import UNBOUNDED, residual
 from .scene import Scene
 from .workspace import CONTACT, World, block_at, entries_of, sync
 
@@ -61,14 +61,16 @@ def press_face(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
     lead = block_at(s, w, first)
     entries = entries_of(lead)
     count = lead[0].face
+    for i in range(first + w.lane, first + count, w.lanes):
+        block = block_at(s, w, i)
+        block[0].face_error = residual(w, block)[0]
+    sync(w)
     error = float(0.0)
     least = float(UNBOUNDED)
     for i in range(first, first + count):
         block = block_at(s, w, i)
-        error += block[0].offset[0]
+        error += block[0].face_error
         least = wp.min(least, block[0].impulse[0])
-    for k in range(lead[0].support):
-        error += summed_entry(s, w, first, count, k) * w.dofs[entries[k].dof].u
     change = wp.max(-error * lead[0].face_step, -least)
 
     sync(w)

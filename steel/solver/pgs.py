@@ -11,21 +11,12 @@ import warp as wp
 from .faces import press_face
 from .joint_rows import fuses_speed_limits
 from .lanes import stage
+from .rows import residual
 from .scene import Scene
 from .workspace import DRIVE, TORSION, Block, World, block_at, entries_of, sync
 
 # Sweeps stop once one changes the impulses by less than the root of this, relative to their size.
 CONVERGED = wp.constant(1.0e-11)
-
-
-@stage
-def residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
-    """How far the rows' velocity is above its target."""
-    entries = entries_of(block)
-    total = block[0].offset
-    for k in range(block[0].support):
-        total += entries[k].z * w.dofs[entries[k].dof].u
-    return total
 
 
 @stage
@@ -136,9 +127,10 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
             extrapolate(s, w, gain)
         sizes = wp.vec2()
         for i in range(w.block_count):
-            if block_at(s, w, i)[0].face > 0:
+            block = block_at(s, w, i)
+            if block[0].face > 0:
                 sizes[0] += press_face(s, w, i)
-            sizes += solve_block(s, w, block_at(s, w, i), settings.relaxation)
+            sizes += solve_block(s, w, block, settings.relaxation)
         if fused:
             for i in range(w.block_count):
                 block = block_at(s, w, i)

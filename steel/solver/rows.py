@@ -192,6 +192,16 @@ def build_block(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[
 
 
 @stage
+def residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
+    """How far the rows' velocity is above its target."""
+    entries = entries_of(block)
+    total = block[0].offset
+    for k in range(block[0].support):
+        total += entries[k].z * w.dofs[entries[k].dof].u
+    return total
+
+
+@stage
 def approach(s: wp.ref[Scene], w: wp.ref[World], gap: float) -> float:
     """The least velocity of a one-sided row: close a gap within the step, or undo a share of an overlap."""
     return wp.where(gap > 0.0, -gap / w.h, -s.settings[w.index].baumgarte * gap / w.dt)

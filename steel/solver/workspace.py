@@ -2,6 +2,9 @@
 
 Every vector is in world axes. A link's twists, wrenches and inertias are taken about its own centre of mass, which
 keeps float32 accurate for a fingertip a metre from the base. Six-vectors are linear first, as in Newton.
+
+CUDA reads a struct four words at a time if its size is a multiple of four (`compile.py`). Hence the padding, and the
+order of the fields.
 """
 
 import ctypes
@@ -67,26 +70,28 @@ class Block:
     `offset + Σ z·u` above its target, and an impulse λ adds `z·λ` to u.
     """
 
-    kind: int
-    source: int  # the DOF, closure or contact that it comes from
-    key: wp.vec4i  # a contact's place in the row order, or a torsion row's range of blocks
-    support: int  # the number of entries
     offset: wp.vec3
-    correction: wp.vec3  # the part of the target that mends positions
-    softness: float
+    support: int  # the number of entries
+    impulse: wp.vec3
+    face: int  # how many contacts of the same two shapes start with this one; 0 for all but the first of several
     low: float
     high: float
+    softness: float
+    step: float  # the first row's impulse per unit of velocity error
     cone: float  # the disk's radius over the first row's impulse; negative for no bound
     response: float  # the first row's velocity per unit impulse
-    step: float  # the first row's impulse per unit of velocity error
     coupling: wp.vec2  # the pair's velocity per unit impulse of the first row
     pair_inverse: wp.vec3  # xx, xy and yy of the inverse of the pair's response
     pair_step: float  # 1 / the largest eigenvalue of the pair's response; 0 when there is no pair
-    face: int  # how many contacts of the same two shapes start with this one; 0 for all but the first of several
-    face_step: float  # the impulse for each of them per unit of their summed velocity errors
-    impulse: wp.vec3
+    kind: int
+    source: int  # the DOF, closure or contact that it comes from
+    face_step: float  # the impulse for each contact of the face per unit of their summed velocity errors
+    face_error: float  # this contact's part of that sum
+    key: wp.vec4i  # a contact's place in the row order, or a torsion row's range of blocks
     before: wp.vec3  # the impulse after the sweep before the last
+    correction: wp.vec3  # the part of the target that mends positions
     carried: wp.vec3  # the impulse that a warm start takes to the next step
+    padding: wp.vec3
 
 
 @wp.struct
@@ -131,7 +136,7 @@ class World:
     dofs: wp.array[Dof]
     coords: wp.array[Coord]
     articulated: wp.array[Articulated]  # done with before the first block is written over it
-    spill: wp.uint64
+    spill: wp.uint64  # where block 0 would lie if it had spilled
     candidate_count: int
     block_count: int
     row_count: int
@@ -153,8 +158,9 @@ def enter(s: wp.ref[Scene], thread: int) -> World:
         w.index = (thread // s.layout.threads) * s.layout.worlds_per_block + group
         w.lane = thread % w.lanes
         w.mask = (~wp.uint32(0) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
-        w.spill = advanced(base, w.index * s.layout.global_words)
-        base = shared_memory(group * s.layout.shared_words, w.spill)
+        own = advanced(base, w.index * s.layout.global_words)
+        w.spill = advanced(own, -s.layout.near_blocks * s.layout.block_words)
+        base = shared_memory(group * s.layout.shared_words, own)
         if group >= s.layout.worlds_per_block or w.index >= s.layout.world_count:
             w.index = -1
     # The views state no length: Warp would only use it to wrap negative indices, and none is negative.
@@ -173,10 +179,8 @@ def sync(w: wp.ref[World]) -> None:
 @stage
 def block_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Block]:
     """Block i, as an array of one so that its fields can be assigned."""
-    address = advanced(w.articulated.ptr, i * s.layout.block_words)
-    if on_cuda() and i >= s.layout.near_blocks:
-        address = advanced(w.spill, (i - s.layout.near_blocks) * s.layout.block_words)
-    return wp.array(ptr=address, shape=(0,), dtype=Block)
+    first = wp.where(on_cuda() and i >= s.layout.near_blocks, w.spill, w.articulated.ptr)
+    return wp.array(ptr=advanced(first, i * s.layout.block_words), shape=(0,), dtype=Block)
 
 
 @stage
