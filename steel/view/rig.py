@@ -25,7 +25,9 @@ def renderer() -> three.Renderer:
         solid("box", three.BoxBufferGeometry(2, 2, 2)),
         solid("lathe", three.LatheBufferGeometry(points=[(0, 0, 0), (1, 0, 0)])),
         three.Mesh(sheet, lines, name="grid"),
-        three.Mesh(sheet, three.ShadowMaterial(opacity=0.2, **veil), name="shade", receiveShadow=True),
+        three.Mesh(
+            sheet, three.MeshBasicMaterial(color="#000000", opacity=0.2, **veil), name="shade", receiveShadow=True
+        ),
     ]
     aim = three.Object3D()
     shadow = three.DirectionalLightShadow(camera=three.OrthographicCamera(), mapSize=(1024, 1024), bias=-0.002)

@@ -4,6 +4,8 @@ import { typed } from "./measure.js";
 
 export const PLANE = 1;
 const [SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, CONE] = [3, 4, 5, 6, 7, 9];
+// Turns a basic material into a ShadowMaterial, whose own widget JupyterLab cannot build.
+const SHADOWS_ONLY = { type: "ShadowMaterial", isShadowMaterial: true, isMeshBasicMaterial: false, lights: true };
 
 /** Points (radius, z) on a circle about (x, z), between two angles from the horizontal. */
 const arc = (radius, x, z, from, to, count) =>
@@ -87,6 +89,7 @@ export class Solids {
     const extent = new this.Vector();
     grid.material = this.#cached(this.#materials, grid.uuid, () => grid.material.clone());
     grid.material.uniforms = { extent: { value: extent }, cell: { value: 1 } };
+    shade.material = this.#cached(this.#materials, shade.uuid, () => Object.assign(shade.material.clone(), SHADOWS_ONLY));
     group.spread = (centre, radius, cell) => {
       group.worldToLocal(extent.copy(centre)).setZ(radius);
       grid.material.uniforms.cell.value = cell;
