@@ -13,8 +13,8 @@ int _wp_isnan(double x) { return __builtin_isnan(x); }
 int _wp_isinf(double x) { return __builtin_isinf(x); }
 void _wp_assert(const char*, const char*, unsigned) { __builtin_trap(); }
 
-// WebAssembly has no fused multiply-add, and the C library's exact stand-in is four times slower.
-float plain_fmaf(float a, float b, float c) { return a * b + c; }
+// WebAssembly has no fused multiply-add, and the C library's stand-in is slow. This nearly always rounds the same.
+float plain_fmaf(float a, float b, float c) { return (double)a * b + c; }
 
 // The C library's would make the module import a file system.
 int printf(const char*, ...) { return 0; }

@@ -10,8 +10,9 @@ THREADS = 64  # in a block: few enough for each to have all 255 registers
 BLOCKS = 4  # that run at once on a multiprocessor
 SHARED_WORDS = 12032  # 47 KiB a block
 
-# Debug mode would check indices against the lengths of the workspace's views, which state none.
-MODULE_OPTIONS = {"enable_backward": False, "mode": "release"}
+# Debug mode would check indices against the lengths of the workspace's views, which state none. WebAssembly has no
+# fused multiply-add, so the CPU does without it too, and the two round alike.
+MODULE_OPTIONS = {"enable_backward": False, "mode": "release", "fuse_fp": False}
 
 # A function that takes the scene or the workspace must be inlined, or CUDA copies them into slow local memory.
 stage = wp.func(inline=True)

@@ -48,7 +48,7 @@ def frame_about(n: wp.vec3) -> wp.mat33:
     float sine, cosine;
     sincospif(angle * 0.15915494309f, &sine, &cosine);  // fast math would make sinf too coarse for a slow turn
 #else
-    const float sine = wp::sin(0.5f * angle), cosine = wp::cos(0.5f * angle);
+    const float sine = wp::sin(0.5 * angle), cosine = wp::cos(0.5 * angle);  // C libraries' sinf differ in the last bit
 #endif
     return wp::quat(axis[0] * sine, axis[1] * sine, axis[2] * sine, cosine);
 """)
