@@ -71,7 +71,7 @@ def press_face(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
         block = block_at(s, w, i)
         error += block[0].face_error
         least = wp.min(least, block[0].impulse[0])
-    change = wp.max(-error * lead[0].face_step, -least)
+    change = wp.max(-error * lead[0].face_step, -wp.max(least, 0.0))  # extrapolation may leave one below zero
 
     sync(w)
     for i in range(first + w.lane, first + count, w.lanes):

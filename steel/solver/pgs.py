@@ -2,8 +2,9 @@
 
 A plain sweep passes a load through a light body to a heavy one very slowly: under a mass ratio r it gains 1/r of what
 is missing, so n sweeps gain n/r. With `accelerate_sweeps` each sweep starts further along the way that the last one
-went, as in Nesterov's method, and n sweeps gain about n²/2r. The last thing done is always a plain sweep, so every
-impulse ends within its bounds.
+went, as in Nesterov's method, and n sweeps gain about n²/2r. Sliding friction can make that overshoot, so once a sweep
+changes more than the one before it, the rest are plain. The last thing done is always a plain sweep, so every impulse
+ends within its bounds.
 """
 
 import warp as wp
@@ -120,10 +121,11 @@ def extrapolate(s: wp.ref[Scene], w: wp.ref[World], gain: float) -> None:
 def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     settings = s.settings[w.index]
     fused = fuses_speed_limits(s, w)
+    accelerating = settings.accelerate_sweeps != 0.0
     gain = float(0.0)
     previous = float(0.0)
     for iteration in range(iterations):
-        if settings.accelerate_sweeps != 0.0 and iteration > 0:
+        if accelerating and iteration > 0:
             extrapolate(s, w, gain)
         sizes = wp.vec2()
         for i in range(w.block_count):
@@ -138,6 +140,7 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
                     sizes[0] += clamp_speed(s, w, block)
         if sizes[0] <= CONVERGED * sizes[1]:
             break
-        # The slower the sweeps converge, the nearer the gain is to 1. Sweeps that grow have overshot, and start anew.
-        gain = wp.where(sizes[0] < 2.0 * previous, wp.min(wp.sqrt(wp.sqrt(sizes[0] / previous)), 1.0), 0.0)
+        if iteration > 0:
+            accelerating = accelerating and sizes[0] < previous
+            gain = wp.sqrt(wp.sqrt(sizes[0] / previous))  # the slower the sweeps converge, the nearer to 1
         previous = sizes[0]

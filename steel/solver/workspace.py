@@ -25,6 +25,7 @@ class Link:
     twist: wp.spatial_vector
     bias: wp.spatial_vector  # the acceleration that it has when no joint accelerates
     change: wp.spatial_vector  # of the twist, over this step
+    padding: wp.types.vector(5, float)  # type: ignore[valid-type]
 
 
 @wp.struct
@@ -60,6 +61,7 @@ class Articulated:
     coupling: wp.mat33
     spin: wp.mat33
     impulse: wp.spatial_vector
+    padding: wp.vec3
 
 
 @wp.struct

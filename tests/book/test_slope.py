@@ -82,10 +82,13 @@ def test_the_creeps_suggestions(c):
     assert anchored < 500 and loose > 10_000
     assert crept("2 iterations").min() > 20_000
     assert crept("Warm start").max() < 10
+    assert crept("Accelerated sweeps").max() < 100
 
 
-def test_iterations_shrink_creep_and_anchors_do_not_stop_slip(c):
-    assert c.creep.run(iterations=120).readout("Creep in 10 s")[1] < 10
+@pytest.mark.parametrize("accelerated", [False, True])
+def test_iterations_shrink_creep_and_anchors_do_not_stop_slip(c, accelerated):
+    many = {"iterations": 120, "accelerate_sweeps": accelerated}
+    assert c.creep.run(many).readout("Creep in 10 s")[1] < 10
     theta = np.arctan(0.5 * 1.002)
     slip = 1e6 * G * (np.sin(theta) - 0.5 * np.cos(theta)) * 10**2 / 2
-    np.testing.assert_allclose(c.creep.run(load=100.2, iterations=120).readout("Creep in 10 s"), slip, rtol=0.02)
+    np.testing.assert_allclose(c.creep.run(many, load=100.2).readout("Creep in 10 s"), slip, rtol=0.02)
