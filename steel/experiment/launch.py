@@ -3,7 +3,7 @@
 import functools
 import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import warp as wp
@@ -26,13 +26,10 @@ def argument_types() -> dict[str, Any]:
     return {leaf: kind for prefix, struct in _STRUCTS.items() for leaf, kind in leaves(struct, prefix)}
 
 
-def zeros(length: int, dtype: Any) -> np.ndarray:
-    """The NumPy form of a Warp array of zeros."""
-    if hasattr(dtype, "numpy_dtype"):
-        return np.zeros(length, dtype.numpy_dtype())
-    if dtype is wp.vec3:
-        return np.zeros((length, 3), np.float32)
-    return np.zeros(length, wp.dtype_to_numpy(dtype))
+class Zeros(NamedTuple):
+    """Stands for an array of zeros, which is made on the device that needs it."""
+
+    shape: tuple[int, ...]
 
 
 def cores() -> int:
@@ -112,9 +109,11 @@ def run(arguments: dict[str, Any], device: wp.Device, model: Model | None) -> di
     for leaf, kind in argument_types().items():
         if isinstance(values.get(leaf), np.ndarray):
             values[leaf] = upload(values[leaf], kind.dtype, device)
+        elif isinstance(values.get(leaf), Zeros):
+            values[leaf] = wp.zeros(values[leaf].shape, dtype=kind.dtype, device=device)
 
     if model is not None:
-        _with_pipeline(values, model, int((len(arguments["out.t"]) - 1) / (arguments["clock.fps"] * dt) + 1))
+        _with_pipeline(values, model, int((arguments["out.t"].shape[0] - 1) / (arguments["clock.fps"] * dt) + 1))
     elif device.is_cuda:
         _launch(_structs(values), values["scene.layout.world_count"], device)
     else:
@@ -123,4 +122,4 @@ def run(arguments: dict[str, Any], device: wp.Device, model: Model | None) -> di
         "scene.memory.overflow",
         "scene.memory.singular",
     ]
-    return {leaf: arguments[leaf] if values[leaf] is None else values[leaf].numpy() for leaf in wanted}
+    return {leaf: values[leaf].numpy() for leaf in wanted}

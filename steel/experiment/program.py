@@ -228,9 +228,10 @@ class Program:
         """The model's arrays and tables, side by side `copies` times."""
         arrays = {leaf: np.tile(array, (copies,) + (1,) * (array.ndim - 1)) for leaf, array in self._arrays.items()}
         for leaf, columns in _REFERENCES.items():
-            copy = np.arange(copies).repeat(len(self._arrays[leaf]))
+            count = len(self._arrays[leaf])
+            copy = np.arange(1, copies).repeat(count)
             for column, target in columns.items():
-                values = arrays[leaf][column]
+                values = arrays[leaf][column][count:]
                 values += (copy * self._counts[target] * (values >= 0)).astype(np.int32)
         sizes = np.array([self._counts[name] for name in ("coord", "dof", "dof", "body", "joint", "world")])
         sizes[CHANNELS.index("body_f")] *= 6
@@ -239,15 +240,12 @@ class Program:
         channels = records(Channel, world=world + copy * self.world_count, kind=kind, index=index + copy * sizes[kind])
         return arrays | {"inputs.channels": channels.ravel()}
 
-    def _contact_slots(self, arrays: dict[str, Any]) -> dict[str, np.ndarray]:
+    def _contact_slots(self, arrays: dict[str, Any]) -> dict[str, Any]:
         """Room for the kernel's own contacts, with every slot of a world listed as its candidate."""
         worlds, pairs = arrays["scene.tables.worlds"], arrays["scene.tables.pairs"]
         starts = np.append(pairs["slot"], pairs["slot_count"].sum())
         first, end = starts[worlds["pair_start"]], starts[worlds["pair_start"] + worlds["pair_count"]]
-        slots = {
-            f"scene.contacts.{name}": launch.zeros(starts[-1], kind.dtype)
-            for name, kind in members(ContactArrays).items()
-        }
+        slots = {f"scene.contacts.{name}": launch.Zeros((int(starts[-1]),)) for name in members(ContactArrays)}
         return slots | {
             "scene.memory.candidates": (first[:, None] + np.arange((end - first).max())).astype(np.int32).ravel(),
             "scene.memory.candidate_count": (end - first).astype(np.int32),
@@ -267,15 +265,15 @@ class Program:
         samples = np.broadcast_to(samples, (copies, channels, samples.shape[-1]))
         fields = capacity.layout(self._room, count, processors)
         memory = capacity.memory_shapes(fields)
-        arguments |= {f"scene.memory.{name}": launch.zeros(*shape) for name, shape in memory.items()}
+        arguments |= {f"scene.memory.{name}": launch.Zeros((length,)) for name, (length, _) in memory.items()}
         arguments |= {f"scene.layout.{name}": value for name, value in fields.items()}
         if not self.uncovered:
             arguments |= self._contact_slots(arguments)
             arguments["scene.layout.candidate_max"] = len(arguments["scene.memory.candidates"]) // count
         for name in self._recorded:
-            each, item = _OUTPUTS[name]
-            arguments[f"out.{name}"] = np.zeros((self.frames, copies * self._counts[each], *item), np.float32)
+            arguments[f"out.{name}"] = launch.Zeros((self.frames, copies * self._counts[_OUTPUTS[name][0]]))
         if "body_q" in self._recorded and self._loose.size:
+            arguments["out.body_q"] = np.zeros((*arguments["out.body_q"].shape, 7), np.float32)
             poses = arguments["out.body_q"].reshape(self.frames, copies, -1, 7)
             poses[:, :, self._loose] = self._arrays["scene.state.body_q"][self._loose]
         return arguments | {
@@ -331,8 +329,8 @@ class Program:
             if not hasattr(kind, "dtype"):
                 exported[leaf] = arguments[leaf]
                 continue
-            array = arguments.get(leaf, np.zeros((0,) * kind.ndim))
-            data = array.tobytes()
+            array = arguments.get(leaf, launch.Zeros((0,) * kind.ndim))
+            data = b"" if isinstance(array, launch.Zeros) else array.tobytes()
             size = wp.types.type_size_in_bytes(kind.dtype)
             exported[leaf] = Buffer(array.shape[: kind.ndim], size, data if data.strip(b"\0") else None)
         return exported

@@ -11,14 +11,15 @@ from .lanes import BLOCKS, MODULE_OPTIONS, THREADS
 
 # Warp wraps negative indices and multiplies in 64 bits, which is a third of a step's instructions. No index here is
 # negative, and `capacity.layout` keeps every array under 4 GiB. It also aligns every struct whose size is a multiple
-# of 16 bytes, and none of Newton's arrays that a step reads has such entries.
-_PLAIN_INDEXING = """
+# of 16 bytes, and none of Newton's arrays that a step reads has such entries. No range counts down, either.
+_PREAMBLE = """
 namespace wp {
 template <typename T> __device__ __forceinline__ T* address(const array_t<T>& a, int i)
 {
     void* p = (char*)a.data + (unsigned)i * (unsigned)a.strides[0];
     return (T*)(sizeof(T) % 16 ? p : __builtin_assume_aligned(p, 16));
 }
+__device__ __forceinline__ bool iter_cmp(range_t& r) { return r.i < r.end; }
 }
 """
 
@@ -41,7 +42,7 @@ def block_dim(device: wp.Device) -> int:
 @functools.cache
 def for_cuda(kernel: wp.Kernel, shared: bool) -> wp.Kernel:
     """The same source, with the settings that make it fast on CUDA. The workspace is in `shared` or global memory."""
-    preamble = "#define STEEL_SHARED_WORKSPACE\n" * shared + _PLAIN_INDEXING
+    preamble = "#define STEEL_SHARED_WORKSPACE\n" * shared + _PREAMBLE
     build = wp.ModuleBuildOptions(extra_cuda_preamble=preamble)
     options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True, "block_dim": THREADS, "extra_build_options": build}
     return wp.kernel(

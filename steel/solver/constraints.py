@@ -5,7 +5,8 @@ import warp as wp
 from .closure_rows import closure_rows, enlist_closures
 from .contact_rows import contact_rows, enlist_contacts
 from .faces import find_faces
-from .joint_rows import enlist_joint_rows, joint_rows
+from .few import are_few, sweep_few
+from .joint_rows import enlist_joint_rows, fuses_speed_limits, joint_rows
 from .lanes import stage
 from .pgs import push, sweep
 from .rows import Rows, build_block
@@ -74,7 +75,11 @@ def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, warm: bool) 
     for half in range(wp.where(warm, 2, 1)):
         if warm:
             hold_corrections(s, w, half == 0)
-        sweep(s, w, wp.where(warm and iterations > 1, (iterations + half) // 2, iterations))
+        count = wp.where(warm and iterations > 1, (iterations + half) // 2, iterations)
+        if are_few(w) and not fuses_speed_limits(s, w):
+            sweep_few(s, w, count)
+        else:
+            sweep(s, w, count)
 
 
 @stage

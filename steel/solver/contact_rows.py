@@ -131,6 +131,7 @@ def enlist_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
             block[0].key = row_order(s, c)
     end = w.block_count
     if end > start:
+        w.touching = True
         sync(w)
         for i in range(start + w.lane, end, w.lanes):
             key = block_at(s, w, i)[0].key

@@ -63,13 +63,13 @@ def press_face(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
     count = lead[0].face
     for i in range(first + w.lane, first + count, w.lanes):
         block = block_at(s, w, i)
-        block[0].face_error = residual(w, block)[0]
+        block[0].scratch[0] = residual(w, block)[0]
     sync(w)
     error = float(0.0)
     least = float(UNBOUNDED)
     for i in range(first, first + count):
         block = block_at(s, w, i)
-        error += block[0].face_error
+        error += block[0].scratch[0]
         least = wp.min(least, block[0].impulse[0])
     change = wp.max(-error * lead[0].face_step, -wp.max(least, 0.0))  # extrapolation may leave one below zero
 

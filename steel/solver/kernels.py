@@ -1,21 +1,28 @@
-"""The launches of `SolverSteel.step`: one deals the pipeline's contacts out to their worlds, and one steps them."""
+"""The kernel of `SolverSteel.step`."""
 
 import warp as wp
 
+from .gather import gather
 from .kinematics import kinematics
 from .lanes import MODULE_OPTIONS
 from .scene import Scene
 from .step import advance
-from .workspace import enter, load, store
+from .workspace import enter, load, store, sync
 
 wp.set_module_options(MODULE_OPTIONS)
 
 
 @wp.kernel(grid_stride=False)
-def step_kernel(scene: Scene, dt: float, warn: bool) -> None:
+def step_kernel(scene: Scene, dt: float, warn: bool, undealt: wp.array[int]) -> None:
+    """`undealt` is the pipeline's count of contacts if a lone world is to deal them itself, and is otherwise empty."""
     w = enter(scene, wp.tid())
     if w.index < 0:
         return
+    if undealt.shape[0] > 0:
+        found = scene.contacts
+        most = scene.layout.candidate_max
+        gather(undealt, found.shape0, found.shape1, scene.tables.shapes, scene.memory, most, w.lane, w.lanes)
+        sync(w)
     flagged = scene.memory.overflow[w.index]
     w.candidate_count = wp.min(scene.memory.candidate_count[w.index], scene.layout.candidate_max)
     w.fresh = True

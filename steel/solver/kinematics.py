@@ -16,6 +16,17 @@ def quaternion_at(w: wp.ref[World], c: int) -> wp.quat:
 
 
 @stage
+def set_lever(w: wp.ref[World], i: int, lever: wp.vec3) -> None:
+    """From the joint's centre to the centre of mass. It borrows the place of the bias, which is computed from it."""
+    w.links[i].bias = wp.spatial_vector(lever, wp.vec3())
+
+
+@stage
+def lever_of(w: wp.ref[World], i: int) -> wp.vec3:
+    return wp.spatial_top(w.links[i].bias)
+
+
+@stage
 def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
     """The link's pose and its DOFs' axes, for now in the parent body's frame."""
     info = w.links[i].info
@@ -41,15 +52,15 @@ def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
     # A free joint's velocity is that of the centre of mass, so it turns about it.
     com = s.model.body_com[info.body]
     w.links[i].com = com
-    w.links[i].lever = wp.where(info.type == JointType.FREE, wp.vec3(), com - wp.transform_get_translation(seat))
+    set_lever(w, i, wp.where(info.type == JointType.FREE, wp.vec3(), com - wp.transform_get_translation(seat)))
 
 
 @stage
 def turn_axes_to_world(w: wp.ref[World], i: int) -> None:
     info = w.links[i].info
     pose = w.links[i].pose
-    lever = wp.transform_vector(pose, w.links[i].lever)
-    w.links[i].lever = lever
+    lever = wp.transform_vector(pose, lever_of(w, i))
+    set_lever(w, i, lever)
     w.links[i].com = wp.transform_point(pose, w.links[i].com)
     outer = wp.quat_identity()
     if info.parent >= 0:
@@ -67,7 +78,7 @@ def turn_axes_to_world(w: wp.ref[World], i: int) -> None:
 def pass_motion_down(w: wp.ref[World], i: int) -> None:
     """Go from the parent's centre of mass to the joint, through it, and on to the link's centre of mass."""
     info = w.links[i].info
-    lever = w.links[i].lever
+    lever = lever_of(w, i)
     velocity = wp.vec3()
     accel = wp.vec3()
     parent_spin = wp.vec3()

@@ -2,8 +2,8 @@
 
 A plain sweep passes a load through a light body to a heavy one very slowly: under a mass ratio r it gains 1/r of what
 is missing, so n sweeps gain n/r. With `accelerate_sweeps` each sweep starts further along the way that the last one
-went, as in Nesterov's method, and n sweeps gain about n²/2r. Sliding friction can make that overshoot, so once a sweep
-changes more than the one before it, the rest are plain. The last thing done is always a plain sweep, so every impulse
+went, as in Nesterov's method, and n sweeps gain about n²/2r. With Coulomb friction that need not converge, so among
+contacts the sweeps turn plain after the first overshoot. The last thing done is always a plain sweep, so every impulse
 ends within its bounds.
 """
 
@@ -117,6 +117,12 @@ def extrapolate(s: wp.ref[Scene], w: wp.ref[World], gain: float) -> None:
     sync(w)
 
 
+@wp.func
+def next_gain(change: float, previous: float) -> float:
+    """The slower the sweeps converge, the nearer it is to 1. Sweeps that grow have overshot, and start anew."""
+    return wp.where(change < previous, wp.sqrt(wp.sqrt(change / previous)), 0.0)
+
+
 @stage
 def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     settings = s.settings[w.index]
@@ -140,7 +146,6 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
                     sizes[0] += clamp_speed(s, w, block)
         if sizes[0] <= CONVERGED * sizes[1]:
             break
-        if iteration > 0:
-            accelerating = accelerating and sizes[0] < previous
-            gain = wp.sqrt(wp.sqrt(sizes[0] / previous))  # the slower the sweeps converge, the nearer to 1
+        gain = next_gain(sizes[0], previous)
+        accelerating = accelerating and not (w.touching and iteration > 0 and gain == 0.0)
         previous = sizes[0]

@@ -156,14 +156,19 @@ class SolverSteel(SolverBase):
         self._bind("control", ControlArrays, control)
         self._bind("observed", Observed, observed)
         self._bind("contacts", ContactArrays, contacts, "rigid_contact_")
+        undealt = None
         if contacts is not None and contacts.rigid_contact_max > 0:
-            deal_contacts(contacts, scene, device)
+            if self.model.world_count == 1:
+                undealt = contacts.rigid_contact_count
+            else:
+                deal_contacts(contacts, scene, device)
             self._prepare_torsion(contacts)
         if self._has_loose_bodies and result is not state:
             wp.copy(result.body_q, state.body_q)
             wp.copy(result.body_qd, state.body_qd)
         size = capacity.launch_size(self._layout, self.model.world_count)
-        wp.launch(self._kernel, size, [scene, dt, warn], device=device, block_dim=block_dim(device), record_tape=False)
+        inputs = [scene, dt, warn, undealt]
+        wp.launch(self._kernel, size, inputs, device=device, block_dim=block_dim(device), record_tape=False)
 
     def _prepare_torsion(self, contacts: Contacts) -> None:
         device = self.model.device

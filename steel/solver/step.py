@@ -26,6 +26,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
     w.fresh = False
     w.block_count = 0
     w.row_count = 0
+    w.touching = False
     moved = bool(False)
     for attempt in range(ROUNDS + 2):
         respond(w)

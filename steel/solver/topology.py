@@ -88,8 +88,8 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     link_of_body[body] = np.arange(len(body))
     parent = _at(link_of_body, host(model, "joint_parent", int)[joint])
     depth, root = _depths(model, joint, parent)
-    dims = host(model, "joint_dof_dim", int).reshape(-1, 2)[joint]
-    if (large := np.bincount(root, dims.sum(1), len(root)) > MAX_TREE_DOFS).any():
+    sliding, turning = host(model, "joint_dof_dim", int).reshape(-1, 2)[joint].T
+    if (large := np.bincount(root, sliding + turning, len(root)) > MAX_TREE_DOFS).any():
         raise ValueError(f"the tree of {named(model, 'joint', joint[large])} has more than {MAX_TREE_DOFS} DOFs")
     children = np.bincount(parent[parent >= 0], minlength=len(body))
     home = host(model, "body_world", int)[body]
@@ -103,7 +103,7 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     role = np.concatenate([np.where(kinematic, KINEMATIC, DYNAMIC), np.full(len(extra), BORROWED)])
     parent, depth = parent[source], depth[source]
 
-    rank, support = np.zeros(len(source), int), dims.sum(1)[source]
+    rank, support = np.zeros(len(source), int), (sliding + turning)[source]
     by_depth = np.argsort(depth, kind="stable")
     for level in np.split(by_depth, np.cumsum(np.bincount(depth))[:-1]):
         ordered = level[np.lexsort((joint[source[level]], ~shared[source[level]], _at(rank, parent[level])))]
@@ -118,7 +118,7 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     first_child[parents[parents >= 0]] = (child - first[child])[parents >= 0]
 
     joint, kind = joint[source], host(model, "joint_type", int)[joint[source]]
-    dofs = dims.sum(1)[source]
+    dofs = (sliding + turning)[source]
     coords = dofs + np.isin(kind, (JointType.BALL, JointType.FREE))
     levels = world * (depth.max(initial=0) + 1) + depth
     links = records(
@@ -137,7 +137,7 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
         type=kind,
         child_count=children[source],
         dof_count=dofs,
-        linear_count=dims[source, 0],
+        linear_count=sliding[source],
         role=role,
     )
     return links, world, support[order]
@@ -190,14 +190,14 @@ def _closures(model: Model, carrier: np.ndarray, bodies: dict[str, np.ndarray]) 
 
 def _pairs(model: Model, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of shapes that may touch, by world, and each one's world."""
-    pairs = host(model, "shape_contact_pairs", int).reshape(-1, 2)
+    a, b = host(model, "shape_contact_pairs", int).reshape(-1, 2).T
     types = host(model, "shape_type", int)
-    pairs = np.sort(pairs, axis=1)
-    world = shapes["world"][pairs].max(axis=1)
-    order = np.lexsort((pairs[:, 1], pairs[:, 0], world))
+    a, b = np.minimum(a, b), np.maximum(a, b)
+    world = np.maximum(shapes["world"][a], shapes["world"][b])
+    order = np.lexsort((a * len(shapes) + b, world))
     order = order[world[order] >= 0]
-    pairs, world = pairs[order], world[order]
-    pairs = np.where(types[pairs[:, :1]] > types[pairs[:, 1:]], pairs[:, ::-1], pairs)
+    a, b, world = a[order], b[order], world[order]
+    a, b = np.where(types[a] > types[b], (b, a), (a, b))
 
     most = np.full((max(GeoType) + 1,) * 2, CONVEX_CONTACTS)
     for rough in (GeoType.MESH, GeoType.HFIELD):
@@ -205,8 +205,8 @@ def _pairs(model: Model, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for covered, count in COVERED.items():
         most[covered] = count
     most[GeoType.CAPSULE, GeoType.BOX] = CONVEX_CONTACTS  # the pipeline treats it as any two convex shapes
-    counts = most[types[pairs[:, 0]], types[pairs[:, 1]]]
-    return records(PairInfo, shape0=pairs[:, 0], shape1=pairs[:, 1], slot=_starts(counts), slot_count=counts), world
+    counts = most[types[a], types[b]]
+    return records(PairInfo, shape0=a, shape1=b, slot=_starts(counts), slot_count=counts), world
 
 
 def topology(model: Model) -> Topology:

@@ -49,7 +49,7 @@ def named(model: Model, kind: str, indices: Any) -> str:
 
 def joints_of(model: Model, indices: Any, start: str = "joint_qd_start") -> np.ndarray:
     """The joints that own these DOFs (or coordinates)."""
-    return np.unique(np.searchsorted(host(model, start, int), indices, side="right") - 1)
+    return np.flatnonzero(np.bincount(np.searchsorted(host(model, start, int), indices, side="right") - 1))
 
 
 def positive(name: str, value: Any) -> float:

@@ -3,8 +3,8 @@
 Every vector is in world axes. A link's twists, wrenches and inertias are taken about its own centre of mass, which
 keeps float32 accurate for a fingertip a metre from the base. Six-vectors are linear first, as in Newton.
 
-CUDA reads a struct four words at a time if its size is a multiple of four (`compile.py`). Hence the padding, and the
-order of the fields.
+CUDA reads a struct four words at a time if its size is a multiple of four (`compile.py`). Hence the order of the
+fields. Every word counts: these sizes just fit eight quadrupeds into a block's shared memory.
 """
 
 import ctypes
@@ -21,11 +21,9 @@ class Link:
     info: LinkInfo
     pose: wp.transform
     com: wp.vec3
-    lever: wp.vec3  # from the joint's centre to the centre of mass
     twist: wp.spatial_vector
     bias: wp.spatial_vector  # the acceleration that it has when no joint accelerates
     change: wp.spatial_vector  # of the twist, over this step
-    padding: wp.types.vector(5, float)  # type: ignore[valid-type]
 
 
 @wp.struct
@@ -61,7 +59,6 @@ class Articulated:
     coupling: wp.mat33
     spin: wp.mat33
     impulse: wp.spatial_vector
-    padding: wp.vec3
 
 
 @wp.struct
@@ -88,12 +85,11 @@ class Block:
     kind: int
     source: int  # the DOF, closure or contact that it comes from
     face_step: float  # the impulse for each contact of the face per unit of their summed velocity errors
-    face_error: float  # this contact's part of that sum
-    key: wp.vec4i  # a contact's place in the row order, or a torsion row's range of blocks
     before: wp.vec3  # the impulse after the sweep before the last
     correction: wp.vec3  # the part of the target that mends positions
     carried: wp.vec3  # the impulse that a warm start takes to the next step
-    padding: wp.vec3
+    key: wp.vec4i  # a contact's place in the row order, or a torsion row's range of blocks
+    scratch: wp.vec4  # for lanes to hand numbers to each other, in `faces.py` and `few.py`
 
 
 @wp.struct
@@ -142,6 +138,7 @@ class World:
     candidate_count: int
     block_count: int
     row_count: int
+    touching: bool  # some of the blocks are contacts
     fresh: bool  # no step has been taken: a vanishing pivot is then the model's fault, not a divergence
     dt: float  # the whole step
     h: float  # the Euler step in hand: dt, or a part of it under the stable integrator

@@ -33,7 +33,8 @@ def test_dragging_a_slider_changes_the_pose_and_the_plot(reader, page):
     assert reader.message.startswith("Diverged at")
     reader.root.locator(".steel-map-area").click()
     reader.settle()
-    assert 100 < reader.values["stiffness"] < 10_000
+    columns = read("joints/springs").springs.stability_map().axes["stiffness"]
+    assert columns[len(columns) // 2 - 2] < reader.values["stiffness"] < columns[len(columns) // 2 + 1]
 
     kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
     page.evaluate(f"{kernel}.requestExecute({{code: \"_.values = {{'stiffness': 42}}\"}}).done.then(() => null)")

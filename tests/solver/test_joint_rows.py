@@ -111,3 +111,14 @@ def test_velocity_iterations_mend_an_overshoot_without_leaving_speed():
     plain, calm = after(), after(velocity_iterations=4)
     assert_allclose([plain.q[0], plain.qd[0]], [0.58, -0.02 / DT], rtol=1e-4)
     assert_allclose([calm.q[0], calm.qd[0]], [0.58, 0.0], atol=1e-4)
+
+
+@pytest.mark.parametrize("accelerated", [False, True])
+@pytest.mark.parametrize(("links", "friction"), [(2, 0.3), (3, 0.0), (4, 0.3), (7, 0.0), (8, 0.0)])
+def test_a_few_rows_take_the_same_unfinished_sweeps_as_many(links, friction, accelerated):
+    drive = {"target_ke": 4000.0, "target_kd": 50.0, "target_q": 0.2, "effort_limit": 300.0, "friction": friction}
+    tree = random_tree(links, links, kinds=KINDS, **drive)
+    options = {"drive_mode": "rows", "enable_joint_friction": True, "accelerate_sweeps": accelerated, "iterations": 4}
+    few = Sim(tree, **options).step().qd
+    general = Sim(tree, enable_joint_velocity_limits=True, **options).step().qd  # fused limits, far out of reach
+    assert_allclose(few, general, atol=2e-5 * np.abs(general).max())
