@@ -10,20 +10,17 @@ from newton.solvers import SolverBase
 
 from . import capacity
 from .arrays import assemble, device_array, host, members, upload
+from .binding import Binding
 from .compile import block_dim, load_kernel
 from .gather import deal_contacts, forget
 from .host_torsion import prepare_torsion
 from .kernels import step_kernel
 from .options import FIELDS, parse
 from .scene import (
-    ContactArrays,
-    ControlArrays,
     HostTorsion,
-    ModelArrays,
     Observed,
     Scene,
     Settings,
-    StateArrays,
     Tables,
 )
 from .topology import topology
@@ -111,8 +108,9 @@ class SolverSteel(SolverBase):
                 arrays[f"scene.memory.{name}"] = wp.zeros(length, dtype=dtype, device=device)
                 if name == "anchors" and "scene.memory.anchor_count" in arrays:
                     arrays["scene.memory.anchor_count"].zero_()
-        self._scene = assemble(Scene, "scene", arrays | {f"scene.layout.{k}": v for k, v in self._layout.items()})
-        self._bound: dict[tuple[str, str], Any] = {}
+        leaves = arrays | {f"scene.layout.{name}": value for name, value in self._layout.items()}
+        # One for each of the two states that take turns in Newton's usual loop.
+        self._bindings = [Binding(model, assemble(Scene, "scene", leaves)) for _ in range(2)]
         self.constraint_overflow = arrays["scene.memory.overflow"]
 
     def _probe(self) -> None:
@@ -124,21 +122,6 @@ class SolverSteel(SolverBase):
         if singular:
             raise singular_error(host(self.model, "joint_qd_start", int), self.model.joint_label, singular - 1)
 
-    def _bind(self, part: str, struct: Any, source: Any, prefix: str = "") -> None:
-        """Point the scene at the source's arrays as they are now: a caller may have replaced any of them."""
-        for name in struct.vars:
-            array = device_array(source, prefix + name)
-            if self._bound.get((part, name)) is not array:
-                if array is not None and array.device != self.model.device:
-                    raise ValueError(f"{prefix}{name} is on {array.device}, but the model is on {self.model.device}")
-                expected = device_array(self.model, name) if part in ("state", "result", "control") else None
-                if expected is not None and len(expected) != (0 if array is None else len(array)):
-                    raise ValueError(
-                        f"{name} does not have the model's {len(expected)} entries; is it another model's?"
-                    )
-                setattr(getattr(self._scene, part), name, array)
-                self._bound[part, name] = array
-
     def _launch(
         self,
         state: State,
@@ -149,20 +132,20 @@ class SolverSteel(SolverBase):
         observed: Any,
         warn: bool,
     ) -> None:
-        device, scene = self.model.device, self._scene
-        self._bind("model", ModelArrays, self.model)
-        self._bind("state", StateArrays, state)
-        self._bind("result", StateArrays, result)
-        self._bind("control", ControlArrays, control)
-        self._bind("observed", Observed, observed)
-        self._bind("contacts", ContactArrays, contacts, "rigid_contact_")
+        if self._bindings[0].scene.state.joint_q is not state.joint_q:
+            self._bindings.reverse()
+        device, binding = self.model.device, self._bindings[0]
+        binding.bind(
+            model=self.model, state=state, result=result, control=control, observed=observed, contacts=contacts
+        )
+        scene = binding.scene
         undealt = None
         if contacts is not None and contacts.rigid_contact_max > 0:
             if self.model.world_count == 1:
                 undealt = contacts.rigid_contact_count
             else:
                 deal_contacts(contacts, scene, device)
-            self._prepare_torsion(contacts)
+            self._prepare_torsion(scene, contacts)
         if self._has_loose_bodies and result is not state:
             wp.copy(result.body_q, state.body_q)
             wp.copy(result.body_qd, state.body_qd)
@@ -170,7 +153,7 @@ class SolverSteel(SolverBase):
         inputs = [scene, dt, warn, undealt]
         wp.launch(self._kernel, size, inputs, device=device, block_dim=block_dim(device), record_tape=False)
 
-    def _prepare_torsion(self, contacts: Contacts) -> None:
+    def _prepare_torsion(self, scene: Any, contacts: Contacts) -> None:
         device = self.model.device
         if (
             self._options.contact_torsion_device is not False
@@ -182,7 +165,7 @@ class SolverSteel(SolverBase):
                 "contact_torsion_device=False reads contacts on the host, so its step cannot be captured"
             )
         for name, values in prepare_torsion(contacts, host(self.model, "min_torsional_patch_radius")).items():
-            setattr(self._scene.host_torsion, name, upload(values, members(HostTorsion)[name].dtype, device))
+            setattr(scene.host_torsion, name, upload(values, members(HostTorsion)[name].dtype, device))
 
     def step(
         self,
@@ -221,7 +204,7 @@ class SolverSteel(SolverBase):
             world_mask: A flag for each world and a last one for bodies outside every world. None is all.
         """
         mask = self._normalize_reset_world_mask(world_mask)
-        inputs = [mask, self._scene.memory, self._globals_move]
+        inputs = [mask, self._bindings[0].scene.memory, self._globals_move]
         device = self.model.device
         wp.launch(forget, self.model.world_count + 1, inputs, device=device, block_dim=block_dim(device))
 

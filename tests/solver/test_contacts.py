@@ -121,13 +121,14 @@ def test_velocity_iterations_push_an_overlap_apart_without_throwing():
 
 def test_a_warm_start_carries_a_load_that_few_sweeps_cannot():
     def sag(**options):
-        builder = floor()
-        for level, mass in enumerate((1.0, 1.0, 10.0)):
-            add_box(builder, at(z=0.1 + 0.2 * level), 0.1, mass)
+        builder, top = floor(), 0.0
+        for half, mass in ((0.1, 1.0), (0.098, 1.0), (0.096, 10.0)):  # flush edges' points would change every step
+            add_box(builder, at(z=top + half), half, mass)
+            top += 2 * half
         run = steel.rollout(builder.finalize(), seconds=4, iterations=8, accelerate_sweeps=False, **options)
-        return np.abs(0.5 - run.body_q[-30:, 2, 2]).max()
+        return np.abs(top - half - run.body_q[-30:, 2, 2]).max()
 
-    assert sag(contact_warmstart=True) < 0.25 * sag()
+    assert sag(contact_warmstart=True) < 0.05 * sag()
 
 
 def test_a_kinematic_platform_carries_a_box():
