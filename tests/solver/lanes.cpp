@@ -1,0 +1,96 @@
+// CUDA's lanes as coroutines, so that a CPU can run the rollout kernel's GPU branches. See test_lanes.py.
+// A lane runs all the way to its next barrier before another has a turn, so a missing barrier changes the result.
+#include <setjmp.h>
+#include <ucontext.h>
+
+namespace emulated {
+
+struct Lane {
+    jmp_buf place;
+    ucontext_t start;
+    bool begun, ended, aye;
+    alignas(16) char stack[1 << 18];
+};
+
+Lane lanes[32];
+jmp_buf scheduler;
+struct { unsigned x; } thread;
+unsigned ballot;
+
+inline Lane& own() { return lanes[thread.x % 32]; }
+
+inline void wait() {
+    if (!_setjmp(own().place)) _longjmp(scheduler, 1);
+}
+
+inline unsigned vote(bool aye) {
+    own().aye = aye;
+    wait();
+    return ballot;
+}
+
+__attribute__((noinline)) void resume(Lane& lane) {
+    if (_setjmp(scheduler)) return;
+    if (lane.begun) _longjmp(lane.place, 1);
+    lane.begun = true;
+    setcontext(&lane.start);
+}
+
+}
+
+#define __CUDA_ARCH__ 900
+#define STEEL_SHARED_WORKSPACE
+#define __shared__ static
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __activemask() 0u
+#define __syncwarp(mask) emulated::wait()
+#define __ballot_sync(mask, aye) emulated::vote(aye)
+#define __popc __builtin_popcount
+#define threadIdx emulated::thread
+#define sincospif(turns, sine, cosine) (*(sine) = wp::sin(0.5 * angle), *(cosine) = wp::cos(0.5 * angle))
+
+// THE KERNEL
+
+#undef int
+#undef float
+
+extern "C" {
+int _wp_isfinite(double x) { return __builtin_isfinite(x); }
+int _wp_isnan(double x) { return __builtin_isnan(x); }
+int _wp_isinf(double x) { return __builtin_isinf(x); }
+void _wp_assert(const char*, const char*, unsigned) { __builtin_trap(); }
+}
+
+static ARGUMENTS* arguments;
+
+static void live() {
+    KERNEL<false>({{1 << 30}, 1 << 30, 1}, emulated::thread.x, arguments);
+    emulated::own().ended = true;
+    _longjmp(emulated::scheduler, 1);
+}
+
+// Run the `count` lanes of one world, from thread `first`. Returns 1 if some ended while others were at a barrier.
+extern "C" int run_world(ARGUMENTS* given, unsigned first, unsigned count, int backwards) {
+    using namespace emulated;
+    arguments = given;
+    for (unsigned i = first; i < first + count; i++) {
+        Lane& lane = lanes[i % 32];
+        lane.begun = lane.ended = false;
+        getcontext(&lane.start);
+        lane.start.uc_stack.ss_sp = lane.stack;
+        lane.start.uc_stack.ss_size = sizeof lane.stack;
+        makecontext(&lane.start, live, 0);
+    }
+    unsigned ended = 0;
+    while (!ended) {
+        unsigned ayes = 0;
+        for (unsigned turn = 0; turn < count; turn++) {
+            thread.x = first + (backwards ? count - 1 - turn : turn);
+            resume(own());
+            ended += own().ended;
+            ayes |= unsigned(own().aye) << thread.x % 32;
+        }
+        ballot = ayes;
+    }
+    return ended != count;
+}

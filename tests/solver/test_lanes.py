@@ -1,0 +1,77 @@
+"""The GPU's sharing of a world among lanes, emulated on the CPU, changes no bit of a result."""
+
+import ctypes
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import warp as wp
+
+import steel
+from steel.bench import scenes
+from steel.experiment import launch
+from steel.experiment.kernel import rollout_kernel
+from steel.solver import capacity
+from tests.solver.support import worlds
+from tests.solver.test_properties import SEEDS, busy_tree, random_options
+
+pytestmark = pytest.mark.filterwarnings("ignore:Steel will not simulate")
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    module, folder = rollout_kernel.module, tmp_path_factory.mktemp("lanes")
+    kernel = module._run_codegen(module.resolve_options(wp.config, 1), True)[0]
+    name = re.findall(r"struct wp_args_(rollout_kernel\w*)", kernel)[0]
+    head, tail = Path(__file__).with_name("lanes.cpp").read_text().split("// THE KERNEL")
+    before, include, after = kernel.partition('#include "deterministic.h"\n')  # the last of Warp's headers
+    kernel = before + include + head + after
+    names = f"#define ARGUMENTS wp_args_{name}\n#define KERNEL {name}_cpu_kernel_forward\n"
+    (folder / "lanes.cpp").write_text(kernel + names + tail)
+    flags = ["-shared", "-std=c++17", "-O1", "-g0", "-w", "-DNDEBUG", "-ffp-contract=off", "-fno-strict-aliasing"]
+    headers = Path(wp.__file__).parent / "native"
+    command = [sys.executable, "-m", "ziglang", "cc", *flags, "-I", headers, "lanes.cpp", "-o", "lanes.so"]
+    subprocess.run(command, cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "lanes.so"))
+
+
+@pytest.fixture
+def agree(library, device, monkeypatch):
+    if device.is_cuda:
+        pytest.skip("a GPU has lanes of its own")
+
+    def check(model, seconds, **options):
+        right, laid = steel.rollout(model, seconds=seconds, **options), capacity.layout
+        for processors, backwards in ((1000, False), (1000, True), (0.001, False), (0.001, True)):  # idle, and crowded
+
+            def on_lanes(values, _, backwards=backwards):
+                structs = launch._structs(values)
+                fields = [(f"_{i}", type(struct.__ctype__())) for i, struct in enumerate(structs)]
+                packed = type("Arguments", (ctypes.Structure,), {"_fields_": fields})(*(s.__ctype__() for s in structs))
+                layout = structs[0].layout
+                for world in range(layout.world_count):
+                    block, group = divmod(world, layout.worlds_per_block)
+                    first = block * layout.threads + group * layout.lanes
+                    assert not library.run_world(ctypes.byref(packed), first, layout.lanes, backwards)
+
+            with monkeypatch.context() as patch:
+                patch.setattr(capacity, "layout", lambda room, count, _, sms=processors: laid(room, count, sms))
+                patch.setattr(launch, "_on_all_cores", on_lanes)
+                found = steel.rollout(model, seconds=seconds, **options)
+            for name, values in vars(right).items():
+                np.testing.assert_array_equal(getattr(found, name), values, f"{name}, {processors=}, {backwards=}")
+
+    return check
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_trees(agree, seed):
+    agree(worlds(busy_tree(seed), busy_tree(seed + 50, links=3), ground=True), 0.25, **random_options(seed))
+
+
+@pytest.mark.parametrize("scene", ["chain", "quadruped", "stack"])
+def test_the_benchmarks_scenes(agree, scene):
+    agree(scenes.model(scene, 2, 6, False, "cpu"), 0.5, drive_mode="rows", enable_joint_limits=True)
