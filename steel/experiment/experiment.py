@@ -184,10 +184,16 @@ class Experiment:
 
     def run(self, values: Mapping[str, Any] | None = None, device: Any = None, /, **more: Any) -> "Result":
         """Simulate every variant. Parameters that are not given keep their defaults."""
+        from steel.experiment.launch import compile_ahead, side_by_side
         from steel.experiment.result import Result
 
         values = self.values({**(values or {}), **more})
-        batches = [plan.program.run(**plan.arguments(values), device=device) for plan in self.plans(values)]
+        if not self._models:
+            compile_ahead(device)
+        plans = self.plans(values)
+        runs = [functools.partial(plan.program.run, **plan.arguments(values), device=device) for plan in plans]
+        shared = any(plan.program.uncovered for plan in plans)  # such runs go through one of Newton's models
+        batches = [run() for run in runs] if shared else side_by_side(runs, device)
         return Result(self, values, [{name: array[0] for name, array in batch.items()} for batch in batches])
 
     def stability_map(self) -> "Sweep":

@@ -1,7 +1,10 @@
 """Running the rollout kernel: on all CPU cores, on a GPU, or in turns with Newton's collision pipeline."""
 
 import functools
+import operator
 import os
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -11,7 +14,7 @@ from newton import CollisionPipeline, Model
 
 from steel.solver.arrays import assemble, leaves, members, record_type, upload
 from steel.solver.capacity import launch_size
-from steel.solver.compile import block_dim, load_kernel
+from steel.solver.compile import block_dim, find_device, load_kernel
 from steel.solver.gather import deal_contacts
 from steel.solver.scene import ContactArrays, Layout, Scene, Settings
 
@@ -34,6 +37,20 @@ class Zeros(NamedTuple):
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def compile_ahead(device: wp.DeviceLike) -> None:
+    """Start on the CPU's kernel, while the caller waits for those that Newton needs for a first model."""
+    if (target := find_device(device)).is_cpu:
+        threading.Thread(target=load_kernel, args=(rollout_kernel, target)).start()
+
+
+def side_by_side(runs: Sequence[Callable[[], Any]], device: wp.DeviceLike) -> list[Any]:
+    """The results of several runs, which on the CPU each take a core."""
+    if len(runs) == 1 or find_device(device).is_cuda:
+        return [run() for run in runs]
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(operator.call, runs))
 
 
 def _structs(values: dict[str, Any]) -> list[Any]:

@@ -13,6 +13,10 @@ SHARED_WORDS = 12032  # 47 KiB a block
 # Debug mode would check indices against the lengths of the workspace's views, which state none. WebAssembly has no
 # fused multiply-add, so the CPU does without it too, and the two round alike.
 MODULE_OPTIONS = {"enable_backward": False, "mode": "release", "fuse_fp": False}
+# On the CPU, stages are as fast if the compiler chooses which to inline, and they compile sooner.
+MODULE_OPTIONS["extra_build_options"] = wp.ModuleBuildOptions(
+    extra_cpu_preamble="#ifndef __wasm__\n#undef WP_FORCEINLINE\n#define WP_FORCEINLINE inline\n#endif\n"
+)
 
 # A function that takes the scene or the workspace must be inlined, or CUDA copies them into slow local memory.
 stage = wp.func(inline=True)

@@ -15,14 +15,18 @@ from steel.view.assets import text
 __all__ = ["colophon", "table"]
 
 
+def _holds_numbers(column: Sequence[str]) -> bool:
+    """Numbers never wrap, so a column with phrases that only start with one does not count."""
+    figures = [cell for cell in column if cell.lstrip("+-−±<>≤≥≈ ")[:1].isdigit()]
+    return 2 * len(figures) >= len(column) and all(len(cell) <= 24 for cell in column)
+
+
 def table(rows: Iterable[Sequence[Any]], header: Sequence[str], *, caption: str = "") -> HTML:
     """Rows of text or numbers under a header. Columns of numbers align right, and a wide table scrolls."""
     cells = [[f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
     if ragged := [row for row in cells if len(row) != len(header)]:
         raise ValueError(f"The table has {len(header)} columns, and this row has {len(ragged[0])}: {ragged[0]}.")
-    numeric = [
-        2 * sum(row[i].lstrip("+-−±<>≤≥≈ ")[:1].isdigit() for row in cells) >= len(cells) for i in range(len(header))
-    ]
+    numeric = [_holds_numbers([row[i] for row in cells]) for i in range(len(header))]
 
     def line(row: Sequence[str], tag: str) -> str:
         kinds = ("steel-number" if number and i else "steel-words" for i, number in enumerate(numeric))

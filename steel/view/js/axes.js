@@ -21,7 +21,7 @@ export function pathThrough(count, point) {
   for (let i = 0; i < count; i++) {
     const [x, y] = point(i);
     const known = !Number.isNaN(x + y);
-    if (known) path += `${pen}${x.toFixed(1)} ${clamp(y, -1e4, 1e4).toFixed(1)}`;
+    if (known) path += `${pen}${Math.round(10 * x) / 10} ${Math.round(10 * clamp(y, -1e4, 1e4)) / 10}`;
     pen = known ? "L" : "M";
   }
   return path;

@@ -90,8 +90,10 @@ const OVER_TIME = {
 function elementwise(operation, args) {
   const series = args.find((arg) => typeof arg !== "number");
   if (!series) return operation(...args);
-  const [a, b, c] = args.map((arg) => spread(arg, series.length));
-  return series.map((_, i) => operation(a[i], b?.[i], c?.[i]));
+  const [a, b = a, c = a] = args.map((arg) => spread(arg, series.length));
+  const results = new Float64Array(series.length);
+  for (let i = 0; i < results.length; i++) results[i] = operation(a[i], b[i], c[i]);
+  return results;
 }
 
 const spread = (value, frames) => (typeof value === "number" ? new Float64Array(frames).fill(value) : value);
