@@ -21,7 +21,9 @@ class Package(NamedTuple):
     sha512: str
 
     def download(self) -> bytes:
-        registry = os.environ.get("npm_config_registry", "https://registry.npmjs.org")  # noqa: SIM112 (npm's own name)
+        from jupyterlab.commands import YARN_DEFAULT_REGISTRY  # where JupyterLab fetches its own npm packages
+
+        registry = os.environ.get("npm_config_registry", YARN_DEFAULT_REGISTRY)  # noqa: SIM112 (npm's own name)
         url = f"{registry.rstrip('/')}/{self.name}/-/{self.name.rpartition('/')[2]}-{self.version}.tgz"
         try:
             with working(f"fetching {self.name} {self.version}, once"), urllib.request.urlopen(url, timeout=60) as got:
