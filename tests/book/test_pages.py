@@ -94,6 +94,14 @@ def test_from_a_file_on_a_phone_views_play_and_sliders_simulate(visit, page, bui
         expect(link).to_have_attribute("href", re.compile(f"{name}.ipynb$"), timeout=PATIENCE)
 
 
+def test_tables_and_the_colophon_stand_on_the_pages_own_ground_in_the_dark(page, built_book):
+    page.emulate_media(color_scheme="dark")
+    page.goto((built_book / "book/inside/performance.html").as_uri())
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    grounds = page.locator(".text_html").evaluate_all("all => all.map((x) => getComputedStyle(x).backgroundColor)")
+    assert set(grounds) == {"rgba(0, 0, 0, 0)"}
+
+
 def test_springs_diverge_past_their_limit_and_survive_500_fast_moves(visit, page, book_url):
     reader = next(visit(book_url, "book/joints/springs"))
     for name, value in {"damping": 0, "heavy_damping": 0, "stiffness": "22,000"}.items():
