@@ -22,5 +22,5 @@ class Table:
         from steel.view.chapter import table
 
         if not self.rows:
-            return f"<p>{html.escape(self.note)}</p>"
+            return f'<p class="steel-remark">{html.escape(self.note)}</p>'
         return str(table(self.rows, self.header, caption=self.note).data)
