@@ -32,11 +32,11 @@ $(VENV)/bin/uv:
 	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check uv
 
 $(VENV)/.installed: pyproject.toml | $(VENV)/bin/uv
-	"$(BIN)/uv" pip install --python "$(BIN)/python" --editable .
+	"$(BIN)/uv" pip install --compile-bytecode --python "$(BIN)/python" --editable .
 	@touch "$@"
 
 $(VENV)/.installed-test: pyproject.toml | $(VENV)/bin/uv
-	"$(BIN)/uv" pip install --python "$(BIN)/python" --editable ".[test]"
+	"$(BIN)/uv" pip install --compile-bytecode --python "$(BIN)/python" --editable ".[test]"
 	@touch "$@" "$(VENV)/.installed"
 
 clean:

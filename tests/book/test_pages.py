@@ -58,10 +58,21 @@ def assert_curves_match(reader, experiment):
         )
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_from_a_sub_path_curves_at_any_value_equal_pythons(visit, page, book_url, name):
+def assert_it_plays_and_a_key_moves_a_slider(reader):
+    reader.ask("root.querySelector('.steel-play').click()")
+    reader.until("clock.time > 0")
+    reader.ask("root.querySelector('.steel-play').click()")
+    assert reader.ask("stage.view.renderer.info.render.triangles") > 4  # the floor has four
+    before = reader.values
+    reader.root.locator(".steel-slider input[type=range]").first.press("End")
+    reader.root.locator(".steel-slider input[type=range]").first.press("ArrowLeft")
+    reader.until("!session.running")
+    assert reader.values != before and reader.ask("session.error") == ""
+
+
+def assert_the_page_works(readers, page, name):
     declared = experiments(name)
-    for reader in visit(book_url, name):
+    for reader in readers:
         expect(reader.root).to_have_attribute("data-solver", "page")
         if experiment := declared.get(reader.root.get_attribute("data-name")):
             values = off_grid(experiment)
@@ -74,24 +85,22 @@ def test_from_a_sub_path_curves_at_any_value_equal_pythons(visit, page, book_url
         run_next = "(last, next) => last.then(() => session.solver.run(next.values))"
         tried = f"session.spec.tries.reduce({run_next}, Promise.resolve())"
         reader.ask(f"{tried}.then(() => null)")  # every suggestion runs
+        assert_it_plays_and_a_key_moves_a_slider(reader)
     assert "Traceback" not in page.locator("body").text_content()
+    for link in page.locator(".steel-colophon a").all():
+        expect(link).to_have_attribute("href", re.compile(f"{name}.ipynb$"), timeout=PATIENCE)
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_from_a_file_on_a_phone_views_play_and_sliders_simulate(visit, page, built_book, name):
+def test_from_a_file_on_a_phone_views_play_and_curves_equal_pythons(visit, page, built_book, name):
     page.set_viewport_size({"width": 390, "height": 800})
-    for reader in visit(f"{built_book.as_uri()}/", name):
-        reader.ask("root.querySelector('.steel-play').click()")
-        reader.until("clock.time > 0")
-        reader.ask("root.querySelector('.steel-play').click()")
-        assert reader.ask("stage.view.renderer.info.render.triangles") > 4  # the floor has four
-        reader.root.locator(".steel-slider input[type=range]").first.press("End")
-        reader.root.locator(".steel-slider input[type=range]").first.press("ArrowLeft")
-        reader.until("!session.running && session.result !== session.first")
-        assert reader.ask("session.error") == ""
+    assert_the_page_works(visit(f"{built_book.as_uri()}/", name), page, name)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    for link in page.locator(".steel-colophon a").all():
-        expect(link).to_have_attribute("href", re.compile(f"{name}.ipynb$"), timeout=PATIENCE)
+
+
+@pytest.mark.parametrize("name", PAGES[:2])  # one at each depth of folders
+def test_the_same_holds_on_a_wide_page_from_a_sub_path(visit, page, book_url, name):
+    assert_the_page_works(visit(book_url, name), page, name)
 
 
 def test_tables_and_the_colophon_stand_on_the_pages_own_ground_in_the_dark(page, built_book):
