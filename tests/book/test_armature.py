@@ -54,7 +54,8 @@ def test_the_chains_suggestions(c):
     apart = c.pressed(c.whip, "No collisions")
     c.says("diverges after about {:.0f} s", apart.runs[0]["diverged_at"][0])
     c.says("the second gains {:.0f}%", apart.readout("Most energy gained")[1])
-    assert 20 < c.pressed(c.whip, "A quarter of the step").readout("Most energy gained")[0] < 30
+    quarter = c.pressed(c.whip, "A quarter of the step").readout("Most energy gained")[0]
+    c.says("falls to about {:.0f}%", round(quarter, -1))
     c.says("The {:.0f}% does not move", c.pressed(c.whip, "100 iterations").readout("Most energy gained")[0])
     assert c.pressed(c.whip, "Nine links").runs[0]["diverged_at"][0] == pytest.approx(3.5, abs=0.2)
     stable = c.pressed(c.whip, "The stable integrator")

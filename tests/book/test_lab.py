@@ -31,7 +31,9 @@ def test_dragging_a_slider_changes_the_pose_and_the_plot(reader, page):
     reader.root.get_by_role("button", name="Stiffness 24,000").click()
     reader.settle()
     assert reader.message.startswith("Diverged at")
-    reader.root.locator(".steel-map-area .steel-hatch").click(force=True)  # the middle of the cells
+    area = reader.root.locator(".steel-map-area")
+    outer, cells = area.bounding_box(), area.locator(".steel-hatch").bounding_box()
+    area.click(position={"x": cells["x"] - outer["x"] + cells["width"] / 2, "y": cells["height"] / 2})
     reader.settle()
     columns = read("joints/springs").springs.stability_map().axes["stiffness"]
     assert columns[len(columns) // 2 - 2] < reader.values["stiffness"] < columns[len(columns) // 2 + 1]

@@ -117,6 +117,7 @@ def test_without_a_solver_the_controls_are_off_and_the_replay_plays(visit):
     picture = reader.picture()
     reader.root.get_by_label("Play").click()
     reader.until("clock.time > 0.2")
+    reader.settle()
     assert reader.picture() != picture
 
 
