@@ -44,7 +44,8 @@ def for_cuda(kernel: wp.Kernel, shared: bool) -> wp.Kernel:
     """The same source, with the settings that make it fast on CUDA. The workspace is in `shared` or global memory."""
     preamble = "#define STEEL_SHARED_WORKSPACE\n" * shared + _PREAMBLE
     build = wp.ModuleBuildOptions(extra_cuda_preamble=preamble)
-    options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True, "block_dim": THREADS, "extra_build_options": build}
+    options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True, "max_unroll": 16}
+    options |= {"block_dim": THREADS, "extra_build_options": build}
     return wp.kernel(
         kernel.func, module="unique", module_options=options, launch_bounds=(THREADS, BLOCKS), grid_stride=False
     )

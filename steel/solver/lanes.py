@@ -10,13 +10,24 @@ THREADS = 64  # in a block: few enough for each to have all 255 registers
 BLOCKS = 4  # that run at once on a multiprocessor
 SHARED_WORDS = 12032  # 47 KiB a block
 
-# Debug mode would check indices against the lengths of the workspace's views, which state none. WebAssembly has no
-# fused multiply-add, so the CPU does without it too, and the two round alike.
-MODULE_OPTIONS = {"enable_backward": False, "mode": "release", "fuse_fp": False}
-# On the CPU, stages are as fast if the compiler chooses which to inline, and they compile sooner.
-MODULE_OPTIONS["extra_build_options"] = wp.ModuleBuildOptions(
-    extra_cpu_preamble="#ifndef __wasm__\n#undef WP_FORCEINLINE\n#define WP_FORCEINLINE inline\n#endif\n"
-)
+# Warp wraps negative indices and lets ranges count down. No index here is negative, and no range counts down.
+_CPU_PREAMBLE = """
+namespace wp {
+template <typename T> inline T* address(const array_t<T>& a, int i)
+{
+    return (T*)((char*)a.data + (size_t)i * a.strides[0]);
+}
+inline bool iter_cmp(range_t& r) { return r.i < r.end; }
+}
+"""
+
+MODULE_OPTIONS = {
+    "enable_backward": False,
+    "mode": "release",  # debug mode would check indices against the lengths of the workspace's views, which state none
+    "fuse_fp": False,  # WebAssembly has no fused multiply-add: without it, the CPU rounds as a page does
+    "max_unroll": 3,  # the least that Newton's collision functions allow; more only makes them slower to compile
+    "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=_CPU_PREAMBLE),
+}
 
 # A function that takes the scene or the workspace must be inlined, or CUDA copies them into slow local memory.
 stage = wp.func(inline=True)
