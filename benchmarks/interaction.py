@@ -3,8 +3,9 @@
     python -m benchmarks.interaction [--book _build/html] [--only springs armature] [--lab armature] [--cold]
 
 A move is timed in Chromium, from a slider's input event to the new curves in the document, once warm. The replay is
-paused meanwhile, because without a GPU its drawing would take the cores that are being timed. A page's weight is
-everything that it requests, each file gzipped. The exit status is 1 if a target is missed.
+paused, and each move waits for the picture of the one before, because without a GPU drawing takes the cores that are
+being timed. A page's weight is everything that it requests, each file gzipped. The exit status is 1 if a target is
+missed.
 """
 
 import argparse
@@ -30,7 +31,7 @@ PAGE_MS, LAB_MS, PAGE_MB, COLD_SECONDS = 100, 150, 3.5, 60
 WARM_UP, MOVES = 5, 15
 
 TIME_MOVES = """async (root, count) => {
-  const { session } = root.parts;
+  const { session, stage } = root.parts;
   const slider = root.querySelector(".steel-slider input[type=range]");
   const [start, times] = [Number(slider.value), []];
   let drawn;
@@ -43,6 +44,9 @@ TIME_MOVES = """async (root, count) => {
     if (!session.running) continue; // the same notch as before
     await arrived;
     times.push(performance.now() - before);
+    do await new Promise(requestAnimationFrame);
+    while (stage.shot.box !== stage.goal); // the camera is still moving
+    stage.view.renderer.domElement.toDataURL(); // returns once the picture is drawn
     for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame);
   }
   return times;

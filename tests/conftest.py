@@ -24,7 +24,8 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A fresh page. It may reach files and this machine; its console errors and other requests gather in `problems`."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900})
+    # Drawing in software takes most of a test's time, so each CSS pixel is half a pixel wide.
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, device_scale_factor=0.5)
     context.set_default_timeout(120_000)
     opened = context.new_page()
     opened.problems = []

@@ -6,9 +6,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import newton
-import warp as wp
 
 from steel.experiment.parameters import Choice, Slider
+from steel.solver.compile import quiet
 
 
 @dataclass(eq=False)
@@ -55,5 +55,5 @@ class Variant:
         scene = self.scene(**arguments) if callable(self.scene) else self.scene
         if not isinstance(scene, newton.ModelBuilder | newton.Model):
             raise TypeError(f"The scene function of {self.label!r} returned {scene!r}, not a ModelBuilder or a Model.")
-        with wp.ScopedLogLevel(max(wp.config.log_level, wp.LOG_WARNING)):
+        with quiet():
             return scene.finalize() if isinstance(scene, newton.ModelBuilder) else scene

@@ -10,7 +10,7 @@ import warp as wp
 
 from steel.experiment.kernel import rollout_kernel
 from steel.experiment.launch import cores
-from steel.solver.compile import load_kernel
+from steel.solver.compile import load_kernel, quiet
 
 from . import notebooks
 from .progress import say, working
@@ -37,7 +37,7 @@ def execute_all(paths: Mapping[str, Path], timeout: int | None) -> tuple[dict[st
     try:
         script = pool.submit(solver_script)
         if len(paths) > 1:
-            with wp.ScopedLogLevel(wp.LOG_WARNING):  # or each of the first notebooks would compile it
+            with quiet():  # or each of the first notebooks would compile it
                 load_kernel(rollout_kernel, wp.get_device())
         with working(f"executing {len(paths)} notebook{'s' * (len(paths) != 1)}"):
             return dict(zip(paths, pool.map(execute, paths), strict=True)), script.result()

@@ -1,5 +1,6 @@
 """Between NumPy arrays, Newton's objects and the Warp structs that the kernels take."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -25,6 +26,7 @@ def members(struct: Any) -> dict[str, Any]:
     return {name: var.type for name, var in struct.vars.items()}
 
 
+@functools.cache
 def record_type(struct: Any) -> np.dtype:
     return np.dtype(struct.numpy_dtype())
 

@@ -1,5 +1,6 @@
 """Pointing the step kernel's scene at the arrays of Newton's objects."""
 
+import itertools
 import operator
 from typing import Any
 
@@ -24,10 +25,8 @@ class Binding:
         """Take each part's arrays as they are now: a caller may have replaced any of them."""
         for part, source in sources.items():
             arrays = [device_array(source, name) for name in _SOURCES[part]]
-            if any(map(operator.is_not, arrays, self._bound[part])):
-                for index, array in enumerate(arrays):
-                    if array is not self._bound[part][index]:
-                        self._set(part, index, array)
+            for index in itertools.compress(itertools.count(), map(operator.is_not, arrays, self._bound[part])):
+                self._set(part, index, arrays[index])
 
     def _set(self, part: str, index: int, array: Any) -> None:
         name, model = _SOURCES[part][index], self._model

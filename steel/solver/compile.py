@@ -1,9 +1,11 @@
 """Loading a kernel for its device, with a word to the user when that means compiling it."""
 
+import contextlib
 import functools
 import sys
 import threading
 import time
+from collections.abc import Iterator
 
 import warp as wp
 
@@ -25,6 +27,21 @@ __device__ __forceinline__ bool iter_cmp(range_t& r) { return r.i < r.end; }
 
 _loaded: set[tuple[str, str]] = set()
 _lock = threading.Lock()
+_log_levels: list[int] = []
+_log_lock = threading.Lock()
+
+
+@contextlib.contextmanager
+def quiet() -> Iterator[None]:
+    """Keep Warp's greeting and load times out of the output. Threads may overlap: the last out restores the level."""
+    with _log_lock:
+        _log_levels.append(wp.config.log_level)
+        wp.config.log_level = max(wp.config.log_level, wp.LOG_WARNING)
+    try:
+        yield
+    finally:
+        with _log_lock:
+            wp.config.log_level = _log_levels.pop()
 
 
 def find_device(device: wp.DeviceLike) -> wp.Device:
@@ -73,7 +90,7 @@ def load_kernel(kernel: wp.Kernel, device: wp.Device, shared: bool = True) -> wp
         reporter = threading.Thread(target=report, daemon=True)
         reporter.start()
         try:
-            with wp.ScopedLogLevel(max(wp.config.log_level, wp.LOG_WARNING)):
+            with quiet():
                 wp.load_module(kernel.module, device=device, block_dim=block_dim(device))
         finally:
             done.set()

@@ -89,7 +89,8 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     parent = _at(link_of_body, host(model, "joint_parent", int)[joint])
     depth, root = _depths(model, joint, parent)
     sliding, turning = host(model, "joint_dof_dim", int).reshape(-1, 2)[joint].T
-    if (large := np.bincount(root, sliding + turning, len(root)) > MAX_TREE_DOFS).any():
+    dofs = sliding + turning
+    if (large := np.bincount(root, dofs, len(root)) > MAX_TREE_DOFS).any():
         raise ValueError(f"the tree of {named(model, 'joint', joint[large])} has more than {MAX_TREE_DOFS} DOFs")
     children = np.bincount(parent[parent >= 0], minlength=len(body))
     home = host(model, "body_world", int)[body]
@@ -103,7 +104,7 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     role = np.concatenate([np.where(kinematic, KINEMATIC, DYNAMIC), np.full(len(extra), BORROWED)])
     parent, depth = parent[source], depth[source]
 
-    rank, support = np.zeros(len(source), int), (sliding + turning)[source]
+    rank, support = np.zeros(len(source), int), dofs[source]
     by_depth = np.argsort(depth, kind="stable")
     for level in np.split(by_depth, np.cumsum(np.bincount(depth))[:-1]):
         ordered = level[np.lexsort((joint[source[level]], ~shared[source[level]], _at(rank, parent[level])))]
@@ -118,7 +119,7 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     first_child[parents[parents >= 0]] = (child - first[child])[parents >= 0]
 
     joint, kind = joint[source], host(model, "joint_type", int)[joint[source]]
-    dofs = (sliding + turning)[source]
+    dofs = dofs[source]
     coords = dofs + np.isin(kind, (JointType.BALL, JointType.FREE))
     levels = world * (depth.max(initial=0) + 1) + depth
     links = records(
