@@ -46,10 +46,10 @@ def compile_ahead(device: wp.DeviceLike) -> None:
 
 
 def side_by_side(runs: Sequence[Callable[[], Any]], device: wp.DeviceLike) -> list[Any]:
-    """The results of several runs, which on the CPU each take a core."""
+    """The results of several runs, which share the CPU's cores. With a thread each, none is left to end alone."""
     if len(runs) == 1 or find_device(device).is_cuda:
         return [run() for run in runs]
-    with ThreadPoolExecutor(cores()) as pool:
+    with ThreadPoolExecutor(2 * cores()) as pool:
         return list(pool.map(operator.call, runs))
 
 

@@ -27,7 +27,7 @@ def test_contact_forces_sum_to_the_weight(c, mass, accelerated):
     np.testing.assert_allclose(run.readout("Force on the floor"), (mass + 4) * G, rtol=0.005)
     np.testing.assert_allclose(run.readout("Force on the floor", theory=True), (mass + 4) * G)
     for arrays in run.runs:
-        each = arrays["contact_force"][-48:, :, 2].mean(axis=0)
+        each = arrays["contact_force"][-36:, :, 2].mean(axis=0)
         np.testing.assert_allclose(each, np.array([1, 1, 1, 1, mass]) * G, rtol=0.01)
 
 
@@ -45,10 +45,10 @@ def test_the_advised_settings_leave_under_a_millimetre(c):
 def test_the_default_run_and_its_formula(c):
     run = c.stacks.run()
     first, sweeps, steps, warm = run.readout("Sag")
-    predicted = [sag(20, 12, 240), sag(20, 48, 240), sag(20, 12, 960)]
+    predicted = [sag(20, 12, 240), sag(20, 24, 240), sag(20, 12, 480)]
     np.testing.assert_allclose(run.readout("Sag", theory=True)[:3], predicted)
     np.testing.assert_allclose([first, sweeps, steps], predicted, rtol=0.1)
-    c.says("sinks by {:.1f} mm, and leans. Four times the sweeps leave {:.1f} mm", first, sweeps)
+    c.says("sinks by {:.1f} mm, and leans. Twice the sweeps leave {:.1f} mm", first, sweeps)
     c.says("many sweeps, and leave {:.1f} mm", steps)
     c.says("climbs back to {:.1f} mm", warm)
     assert run.curve("Sag", "warm start").max() > 3 * warm
@@ -60,14 +60,18 @@ def test_the_default_run_and_its_formula(c):
 def test_the_suggestions(c):
     c.says("now sinks {:.1f} mm", c.pressed(c.stacks, "1 kg on top").readout("Sag")[0])
     heavy = c.pressed(c.stacks, "100 kg on top").readout("Sag")
-    assert np.isnan(heavy[[0, 3]]).all()
-    c.says("stands, {:.1f} mm low", heavy[2])
-    few, usual = c.pressed(c.stacks, "Three sweeps"), c.stacks.run()
+    assert np.isnan(heavy[[0, 1, 3]]).all()
+    c.says("stands, {:.0f} mm low", heavy[2])
+    fourfold = c.pressed(c.stacks, "Four times more").readout("Sag")
+    np.testing.assert_allclose(fourfold[1:3], [sag(20, 48, 240), sag(20, 12, 960)], rtol=0.1)
+    c.says("{:.1f} mm with sweeps, and {:.1f} mm with steps", *fourfold[1:3])
+    few, usual = c.pressed(c.stacks, "Six sweeps"), c.stacks.run()
+    assert np.isnan(few.readout("Sag")[0])
     assert few.readout("Sweeps a second")[2] == usual.readout("Sweeps a second")[0]
     c.says("sinks {:.1f} mm instead of {:.1f}", few.readout("Sag")[2], usual.readout("Sag")[0])
     accelerated = c.pressed(c.stacks, "Accelerated sweeps").readout("Sag")[0]
     c.says("12 sweeps leave {:.1f} mm", accelerated)
-    assert accelerated < usual.readout("Sag")[1]
+    assert accelerated < fourfold[1]
     saved = c.pressed(c.stacks, "100 kg, accelerated").readout("Sag")
     assert np.isfinite(saved).all()
     c.says("The first sinks {:.0f} mm", saved[0])

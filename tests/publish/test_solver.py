@@ -67,6 +67,13 @@ def test_contacts_several_worlds_and_overflow(in_page):
     assert_same(in_page(boxes, "return session.run({mu: 0.313})"), native)
 
 
+def test_worlds_that_are_shared_among_workers_give_the_same_bits(in_page):
+    code = "const runs = await session.run({mu: 0.313}); return [runs, answers.length];"
+    (alone, jobs_alone), (shared, jobs_shared) = (in_page(scenes.boxes(), code, cores) for cores in (1, 4))
+    assert (jobs_alone, jobs_shared) == (2, 4)
+    assert shared == alone
+
+
 def test_divergence_is_a_result(in_page, arms):
     sprung, driven = in_page(arms, "return session.run({stiffness: 1e5})")
     assert sprung["diverged_at"]["data"] == pytest.approx(arms.run(stiffness=1e5).runs[0]["diverged_at"])

@@ -63,10 +63,15 @@ function bindArguments(kernel, leaves, given) {
   return addresses;
 }
 
-/** One variant's raw run, as in Python: {name: {shape, data}}. With `frames`, only that many are simulated. */
-export function runProgram(kernel, leaves, program, values, frames = Infinity) {
+/**
+ * One variant's raw run, as in Python: {name: {shape, data}}. With `frames`, only that many are simulated. Only the
+ * worlds of one `part` out of `parts` are run, and what the others would write stays zero.
+ */
+export function runProgram(kernel, leaves, program, values, { frames = Infinity, part = 0, parts = 1 } = {}) {
   const given = { ...program.arguments, "inputs.values": sampleInputs(program, values) };
   const [allFrames, worlds] = given["out.t"].shape;
+  const [first, end] = [part, part + 1].map((k) => Math.floor((k * worlds) / parts));
+  given["scene.layout.first_world"] = { int: first };
   given["out.t"] = { ...given["out.t"], shape: [Math.min(frames, allFrames), worlds] };
   const addresses = bindArguments(kernel, leaves, given);
   const { buffer } = kernel.memory;
@@ -76,7 +81,7 @@ export function runProgram(kernel, leaves, program, values, frames = Infinity) {
     for (const index of write.at) array[index] = value;
   }
 
-  kernel.launch(worlds);
+  kernel.launch(end - first);
 
   if (new Int32Array(buffer, addresses["scene.memory.singular"], worlds).some(Boolean)) {
     throw new Error("The mass matrix is singular: a joint moves nothing that has mass, inertia or armature.");

@@ -4,6 +4,17 @@ const MAX_WORKERS = 4;
 // A browser optimises WebAssembly that has run for a while, and switches to the fast code only between calls.
 const WARM_UP_FRAMES = [2, 4, 8, 16, 32];
 
+/** One run from those of its parts, whose bits are zero wherever they differ from the whole's. */
+function joined([whole, ...others]) {
+  for (const other of others) {
+    for (const [name, { data }] of Object.entries(whole)) {
+      const [bits, more] = [data, other[name].data].map(({ buffer }) => new Int32Array(buffer));
+      for (let i = 0; i < bits.length; i++) bits[i] |= more[i];
+    }
+  }
+  return whole;
+}
+
 /** Workers that take jobs in the order they came. */
 class Pool {
   #jobs = [];
@@ -13,7 +24,8 @@ class Pool {
   constructor(module, { worker, leaves }) {
     this.start = { action: "start", module, leaves };
     this.url = URL.createObjectURL(new Blob([worker], { type: "text/javascript" }));
-    this.size = Math.min(navigator.hardwareConcurrency || 1, MAX_WORKERS);
+    this.cores = Math.min(navigator.hardwareConcurrency || 1, MAX_WORKERS);
+    this.size = Math.min(2 * this.cores - 1, MAX_WORKERS); // three variants end soonest on two cores if all share them
   }
 
   run(job) {
@@ -109,11 +121,13 @@ class Session {
     const chosen = (structure) => Object.entries(structure.values).every(([name, value]) => values[name] === value);
     const structure = bundle.structures.find(chosen);
     if (!structure) throw new Error("This page has no model for these choices.");
-    const runs = structure.programs.map((index) =>
-      pool.run({ key: this.#key(index), program: bundle.programs[index], values, frames }),
-    );
-    await Promise.allSettled(runs);
-    return Promise.all(runs);
+    const jobs = structure.programs.map((index) => {
+      const [key, program] = [this.#key(index), bundle.programs[index]];
+      const parts = Math.min(program.arguments["out.t"].shape[1], Math.ceil(pool.cores / structure.programs.length));
+      return Array.from({ length: parts }, (_, part) => pool.run({ key, program, values, frames, part, parts }));
+    });
+    await Promise.allSettled(jobs.flat());
+    return Promise.all(jobs.map((parts) => Promise.all(parts).then(joined)));
   }
 }
 

@@ -13,9 +13,9 @@ const actions = {
   forget({ keys }) {
     for (const key of keys) programs.delete(key);
   },
-  run({ key, program, values, frames }) {
+  run({ key, program, values, ...extent }) {
     if (program) programs.set(key, decodeProgram(program));
-    const run = runProgram(kernel, leaves, programs.get(key), values, frames);
+    const run = runProgram(kernel, leaves, programs.get(key), values, extent);
     const buffers = Object.values(run).map((array) => array.data.buffer);
     postMessage({ run }, buffers);
   },
