@@ -12,7 +12,7 @@ lab: $(VENV)/.installed  ## Open your own copy of the chapters in JupyterLab
 	"$(BIN)/steel" lab
 
 test: lint browser  ## Run every check
-	"$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadfile
+	"$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.installed-test
 	"$(BIN)/ruff" check

@@ -3,10 +3,18 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--enable-unsafe-swiftshader"]
+# The slowest files start first. While one worker's book compiles the CPU's kernels, the other has no use for them.
+FIRST = ["book/test_pages.py", "solver/test_cuda_build.py", "solver/test_lanes.py", "experiment/test_rollout.py"]
+
+
+def pytest_collection_modifyitems(items):
+    rank = {Path(__file__).parent / name: place for place, name in enumerate(FIRST)}
+    items.sort(key=lambda item: rank.get(item.path, len(FIRST)))
 
 
 @pytest.fixture(scope="session")

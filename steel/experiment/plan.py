@@ -13,6 +13,7 @@ from steel.experiment.expression import Expr, elements, formula
 from steel.experiment.parameters import Choice
 from steel.experiment.program import MAX_STEPS, Program
 from steel.solver.options import Options
+from steel.solver.validate import positive
 
 _OPTIONS = {field.name for field in dataclasses.fields(Options)}
 _ALWAYS_INPUTS = {"joint_f", "body_f", "joint_enabled", "reset"}
@@ -69,9 +70,8 @@ class Plan:
         """How many samples each input needs: one a step at the smallest dt, unless all are constant."""
         if not any(expr.outputs() for expr in self.inputs):
             return 1
-        dt = evaluate_batch(self.dt.json(), values).min()
-        if not dt > 0:
-            raise ValueError(f"dt must be positive, not {dt:g}.")
+        steps = evaluate_batch(self.dt.json(), values)
+        dt = min(positive("dt", float(extreme)) for extreme in (steps.min(), steps.max()))
         if self.seconds / dt > MAX_STEPS:
             raise ValueError(f"{self.seconds:g} s at dt={dt:g} is more than the limit of {MAX_STEPS:,} steps.")
         return int((self.seconds + 1 / self.fps) / dt) + 2

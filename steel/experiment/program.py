@@ -67,12 +67,19 @@ def _uncovered(model: Model, tree: Topology) -> str | None:
     covered = np.zeros((max(GeoType) + 1,) * 2, bool)
     covered[tuple(np.array(list(COVERED)).T)] = True
     odd = ((types == GeoType.PLANE) & scale[:, :2].any(axis=1)) | ((types == GeoType.CYLINDER) & (scale[:, 2] > 0))
-    missed = np.flatnonzero(~covered[types[a], types[b]] | odd[a] | odd[b])
+    plain = np.where(odd, GeoType.NONE, types)
+    missed = np.flatnonzero(~covered[plain[a], plain[b]])
     if not missed.size:
         return None
     pair = [a[missed[0]], b[missed[0]]]
     kinds = " and ".join(f"a {GeoType(types[i]).name.lower().replace('_', ' ')}" for i in pair)
     return f"collision between {kinds} ({named(model, 'shape', pair)}) needs Newton's collision pipeline"
+
+
+def _repeated(array: np.ndarray, copies: int) -> np.ndarray:
+    """Copies end to end. As bytes, because NumPy copies records field by field."""
+    repeated = np.tile(array.ravel().view(np.uint8), copies)
+    return repeated.view(array.dtype).reshape(copies * len(array), *array.shape[1:])
 
 
 def _channel(model: Model, field: str, index: int) -> tuple[int, int, int]:
@@ -226,7 +233,7 @@ class Program:
 
     def _copied(self, copies: int) -> dict[str, Any]:
         """The model's arrays and tables, side by side `copies` times."""
-        arrays = {leaf: np.tile(array, (copies,) + (1,) * (array.ndim - 1)) for leaf, array in self._arrays.items()}
+        arrays = {leaf: _repeated(array, copies) for leaf, array in self._arrays.items()}
         for leaf, columns in _REFERENCES.items():
             count = len(self._arrays[leaf])
             copy = np.arange(1, copies).repeat(count)

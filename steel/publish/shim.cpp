@@ -1,17 +1,10 @@
 // What Warp's generated C++ needs to stand alone as WebAssembly, and the three functions that js/engine.js calls.
-// wasm.py puts the kernel's source before this, and defines ARGUMENTS, KERNEL and LEAVES.
-#undef int
-#undef float
+// wasm.py puts the source from standalone.py before this, and defines LEAVES.
 
 #define EXPORT(name) __attribute__((export_name(#name))) name
 #define OFFSET(leaf) __builtin_offsetof(ARGUMENTS, leaf)
 
 extern "C" {
-
-int _wp_isfinite(double x) { return __builtin_isfinite(x); }
-int _wp_isnan(double x) { return __builtin_isnan(x); }
-int _wp_isinf(double x) { return __builtin_isinf(x); }
-void _wp_assert(const char*, const char*, unsigned) { __builtin_trap(); }
 
 // WebAssembly has no fused multiply-add, and the C library's stand-in is slow. This nearly always rounds the same.
 float plain_fmaf(float a, float b, float c) { return (double)a * b + c; }
@@ -33,7 +26,7 @@ void EXPORT(bind)(wp::array_t<char>* array, char* data, int item_bytes, int ndim
 
 void EXPORT(launch)(unsigned worlds) {
     wp::launch_bounds_t<1> bounds = {{worlds}, worlds, 1};
-    KERNEL(&bounds, &arguments);
+    LAUNCH(&bounds, &arguments);
 }
 
 }

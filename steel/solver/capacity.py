@@ -49,7 +49,7 @@ def _contact_room(model: Model, tree: Topology) -> tuple[np.ndarray, np.ndarray,
     allowance[list(_CONTACTS_A_SHAPE)] = list(_CONTACTS_A_SHAPE.values())
     types = host(model, "shape_type", int)
     touching = (np.bincount(both.ravel(), minlength=len(shapes)) > 0) & (shapes["world"] >= 0)
-    rough = both[:, np.isin(types[both], (GeoType.MESH, GeoType.HFIELD)).any(axis=0)]
+    rough = both[:, np.isin(types, (GeoType.MESH, GeoType.HFIELD))[both].any(axis=0)]
     each = allowance[types]
     each[rough] = np.maximum(each[rough], _CONTACTS_OTHERWISE)
     likely = np.bincount(shapes["world"][touching], each[touching], count)

@@ -74,6 +74,8 @@ def _depths(model: Model, joints: np.ndarray, parent: np.ndarray) -> tuple[np.nd
     depth = (parent >= 0).astype(int)
     root = np.where(parent >= 0, parent, np.arange(len(parent)))
     for _ in range(len(parent).bit_length()):
+        if (parent[root] < 0).all():
+            break
         depth, root = depth + depth[root], root[root]
     if (circular := parent[root] >= 0).any():
         raise ValueError(f"{named(model, 'joint', joints[circular])} form a loop with no root")

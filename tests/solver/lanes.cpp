@@ -38,6 +38,9 @@ __attribute__((noinline)) void resume(Lane& lane) {
 
 }
 
+#undef WP_FORCEINLINE
+#define WP_FORCEINLINE inline  // which compiles sooner
+
 #define __CUDA_ARCH__ 900
 #define STEEL_SHARED_WORKSPACE
 #define __shared__ static
@@ -51,20 +54,10 @@ __attribute__((noinline)) void resume(Lane& lane) {
 
 // THE KERNEL
 
-#undef int
-#undef float
-
-extern "C" {
-int _wp_isfinite(double x) { return __builtin_isfinite(x); }
-int _wp_isnan(double x) { return __builtin_isnan(x); }
-int _wp_isinf(double x) { return __builtin_isinf(x); }
-void _wp_assert(const char*, const char*, unsigned) { __builtin_trap(); }
-}
-
 static ARGUMENTS* arguments;
 
 static void live() {
-    KERNEL<false>({{1 << 30}, 1 << 30, 1}, emulated::thread.x, arguments);
+    THREAD<false>({{1 << 30}, 1 << 30, 1}, emulated::thread.x, arguments);
     emulated::own().ended = true;
     _longjmp(emulated::scheduler, 1);
 }

@@ -1,19 +1,15 @@
 """The GPU's sharing of a world among lanes, emulated on the CPU, changes no bit of a result."""
 
 import ctypes
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-import warp as wp
 
 import steel
 from steel.bench import scenes
 from steel.experiment import launch
-from steel.experiment.kernel import rollout_kernel
+from steel.publish.standalone import compile_with_zig, kernel_source
 from steel.solver import capacity
 from tests.solver.support import worlds
 from tests.solver.test_properties import SEEDS, busy_tree, random_options
@@ -23,19 +19,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:Steel will not simulate")
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    module, folder = rollout_kernel.module, tmp_path_factory.mktemp("lanes")
-    kernel = module._run_codegen(module.resolve_options(wp.config, 1), True)[0]
-    name = re.findall(r"struct wp_args_(rollout_kernel\w*)", kernel)[0]
     head, tail = Path(__file__).with_name("lanes.cpp").read_text().split("// THE KERNEL")
-    before, include, after = kernel.partition('#include "deterministic.h"\n')  # the last of Warp's headers
-    kernel = before + include + head + after
-    names = f"#define ARGUMENTS wp_args_{name}\n#define KERNEL {name}_cpu_kernel_forward\n"
-    (folder / "lanes.cpp").write_text(kernel + names + tail)
-    flags = ["-shared", "-std=c++17", "-O1", "-g0", "-w", "-DNDEBUG", "-ffp-contract=off", "-fno-strict-aliasing"]
-    headers = Path(wp.__file__).parent / "native"
-    command = [sys.executable, "-m", "ziglang", "cc", *flags, "-I", headers, "lanes.cpp", "-o", "lanes.so"]
-    subprocess.run(command, cwd=folder, check=True)
-    return ctypes.CDLL(str(folder / "lanes.so"))
+    before, include, after = kernel_source().partition('#include "deterministic.h"\n')  # the last of Warp's headers
+    flags, target = ["-shared", "-O1", "-g0", "-ffp-contract=off"], tmp_path_factory.mktemp("lanes") / "lanes.so"
+    return ctypes.CDLL(str(compile_with_zig(before + include + head + after + tail, flags, target)))
 
 
 @pytest.fixture
