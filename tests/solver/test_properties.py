@@ -126,14 +126,17 @@ def test_joint_friction_stays_within_its_bound(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_world_gives_the_same_bits_at_any_index_among_any_others(seed):
+@pytest.mark.parametrize("way", ["step loop", "rollout"])
+def test_a_world_gives_the_same_bits_at_any_index_among_any_others(seed, way):
     tree, others, options = busy_tree(seed), [busy_tree(seed + 50), busy_tree(seed + 51, links=3)], random_options(seed)
     alone, crowd = worlds(tree, ground=True), worlds(others[0], tree, others[1], tree, ground=True)
-    for run in (lambda m: Sim(m, **options).step(40).q, lambda m: steel.rollout(m, seconds=1, **options).joint_q):
-        right, among = run(alone), run(crowd)
-        assert np.isfinite(right).all()
-        for world in (1, 3):
-            assert_array_equal(of_world(crowd, among, world, "q"), right)
+    right, among = (
+        steel.rollout(model, seconds=1, **options).joint_q if way == "rollout" else Sim(model, **options).step(40).q
+        for model in (alone, crowd)
+    )
+    assert np.isfinite(right).all()
+    for world in (1, 3):
+        assert_array_equal(of_world(crowd, among, world, "q"), right)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
