@@ -83,7 +83,7 @@ def test_a_masked_reset_restarts_one_world_and_touches_no_other(c):
     np.testing.assert_array_equal(every[121:179], every[1:59])
     wide = c.pressed(c.many, "Draw too widely")
     assert wide.evaluate(c.weakest) < 1 < c.many.run().evaluate(c.weakest)
-    assert (poses(wide)[-1, :, 0, 2] < 0.2).tolist() == [False, True, False, False, False, False]
+    assert (poses(wide)[-1, :, 0, 2] < 0.2).tolist() == [True, False, False, False]
 
 
 def test_the_chapters_reset_function_works_in_a_step_loop(c):

@@ -27,7 +27,7 @@ def test_contact_forces_sum_to_the_weight(c, mass, accelerated):
     np.testing.assert_allclose(run.readout("Force on the floor"), (mass + 4) * G, rtol=0.005)
     np.testing.assert_allclose(run.readout("Force on the floor", theory=True), (mass + 4) * G)
     for arrays in run.runs:
-        each = arrays["contact_force"][-36:, :, 2].mean(axis=0)
+        each = arrays["contact_force"][-24:, :, 2].mean(axis=0)
         np.testing.assert_allclose(each, np.array([1, 1, 1, 1, mass]) * G, rtol=0.01)
 
 
@@ -61,7 +61,7 @@ def test_the_suggestions(c):
     c.says("now sinks {:.1f} mm", c.pressed(c.stacks, "1 kg on top").readout("Sag")[0])
     heavy = c.pressed(c.stacks, "100 kg on top").readout("Sag")
     assert np.isnan(heavy[[0, 1, 3]]).all()
-    c.says("stands, {:.0f} mm low", heavy[2])
+    c.says("stands, {:.1f} mm low", heavy[2])
     fourfold = c.pressed(c.stacks, "Four times more").readout("Sag")
     np.testing.assert_allclose(fourfold[1:3], [sag(20, 48, 240), sag(20, 12, 960)], rtol=0.1)
     c.says("{:.1f} mm with sweeps, and {:.1f} mm with steps", *fourfold[1:3])

@@ -15,13 +15,15 @@ export const labelWidth = (labels) => 10 + 6.2 * Math.max(...labels.map((label) 
 
 export const text = (x, y, anchor, words, more = {}) => svg("text", { x, y, "text-anchor": anchor, ...more }, words);
 
+// Whole numbers turn into text several times faster than fractions do.
+const tenths = (pixels) => Math.round(10 * clamp(pixels, -1e4, 1e4)) | 0;
+
 /** A path through points in pixels, broken wherever one is not a number. */
-export function pathThrough(count, point) {
+export function pathThrough(across, up) {
   let [path, pen] = ["", "M"];
-  for (let i = 0; i < count; i++) {
-    const [x, y] = point(i);
-    const known = !Number.isNaN(x + y);
-    if (known) path += `${pen}${Math.round(10 * x) / 10} ${Math.round(10 * clamp(y, -1e4, 1e4)) / 10}`;
+  for (let i = 0; i < up.length; i++) {
+    const known = !Number.isNaN(across[i] + up[i]);
+    if (known) path += `${pen}${tenths(across[i])}e-1 ${tenths(up[i])}e-1`;
     pen = known ? "L" : "M";
   }
   return path;

@@ -108,7 +108,9 @@ function rows(run, name, read) {
   const data = array(run, name);
   const frames = run.t.shape.at(-2) ?? run.t.shape[0];
   const width = data.length / frames;
-  return new Float64Array(frames).map((_, i) => read(data, i * width, width));
+  const results = new Float64Array(frames);
+  for (let i = 0; i < frames; i++) results[i] = read(data, i * width, width);
+  return results;
 }
 
 function column(run, name, index) {

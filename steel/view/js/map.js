@@ -76,7 +76,7 @@ export function stabilityMap(session, signal) {
     const x = laid(axes[0], left, width - RIGHT);
     const [stops, inner] = [x.ticks(Math.floor((width - left) / 44)), [width - RIGHT - left, height - TOP - BOTTOM]];
     const boundaries = drawn.flatMap(({ lines, dashes }) => {
-      const d = lines.map((line) => pathThrough(line.length, (i) => [x.place(line[i][0]), y.place(line[i][1])])).join("");
+      const d = lines.map((line) => pathThrough(...[x, y].map((axis, k) => line.map((point) => axis.place(point[k]))))).join("");
       return boundary(d, dashes);
     });
     const [xTitle, yTitle] = axes.map(({ slider }) => titled(slider.label, slider.unit));

@@ -12,9 +12,9 @@ const DENSE = 20; // widths of ink past which a theory or a ghost would only hid
 const LISTED = 8; // curves whose values stand beside the cursor
 
 /** How far a curve travels up and down, in pixels. */
-function inkOf(count, point, height) {
+function inkOf(heights, most) {
   let ink = 0;
-  for (let i = 1; i < count; i++) ink += Math.min(Math.abs(point(i)[1] - point(i - 1)[1]), height) || 0;
+  for (let i = 1; i < heights.length; i++) ink += Math.min(Math.abs(heights[i] - heights[i - 1]), most) || 0;
   return ink;
 }
 
@@ -56,20 +56,21 @@ export function plot(index, session, clock, signal) {
     const labels = tickLabels(levels);
     const left = Math.max(LEFT, labelWidth(labels));
     x = scale(0, spec.seconds, left, width - RIGHT);
-    const points = (from, variant, data) => (i) => [x.place(from.times[variant][i]), y.place(described.log ? Math.max(data[i], range[0]) : data[i])];
+    const heights = (data) => y.places(described.log ? data.map((value) => Math.max(value, range[0])) : data);
     const line = (from, i, kind) => {
       const [curve, data] = [described.curves[i], from.plots[index].curves[i]];
       const { divergedAt, diverged, worlds } = from.faults[curve.variant];
       const count = curve.theory && diverged === worlds ? frameAt(from.times[curve.variant], divergedAt)[0] + 1 : data.length;
-      const point = points(from, curve.variant, data);
-      if (kind !== "steel-curve" && inkOf(count, point, height) > DENSE * width) return null;
-      return svg("path", { d: pathThrough(count, point), class: kind, style: `--colour:${colour(curve.colour)}` });
+      const up = heights(data.subarray(0, count));
+      if (kind !== "steel-curve" && inkOf(up, height) > DENSE * width) return null;
+      return svg("path", { d: pathThrough(x.places(from.times[curve.variant]), up), class: kind, style: `--colour:${colour(curve.colour)}` });
     };
     const bands = described.bands.map(({ variant }, i) => {
-      const [low, high] = result.plots[index].bands[i].map((edge) => points(result, variant, edge));
-      const frames = [...result.times[variant].keys()].filter((f) => !Number.isNaN(low(f)[1] + high(f)[1]));
-      const outline = [...frames.map(low), ...frames.reverse().map(high)];
-      return svg("path", { d: pathThrough(outline.length, (k) => outline[k]), class: "steel-band", fill: colour(variant) });
+      const [low, high] = result.plots[index].bands[i].map(heights);
+      const across = x.places(result.times[variant]);
+      const frames = [...across.keys()].filter((f) => !Number.isNaN(low[f] + high[f]));
+      const round = (there, back) => [...frames.map((f) => there[f]), ...frames.map((f) => back[f]).reverse()];
+      return svg("path", { d: pathThrough(round(across, across), round(low, high)), class: "steel-band", fill: colour(variant) });
     });
     const breaks = result.faults.map(({ divergedAt }, variant) => {
       if (divergedAt === null || !measured.some((curve) => curve.variant === variant)) return null;

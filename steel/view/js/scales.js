@@ -30,8 +30,14 @@ function logTicks(low, high, count) {
 export function scale(low, high, start, end, log = false) {
   const [warp, unwarp] = log ? [Math.log, Math.exp] : [Number, Number];
   const [from, span] = [warp(low), warp(high) - warp(low)];
+  const place = (value) => start + (((log ? Math.log(value) : value) - from) / span) * (end - start);
   return {
-    place: (value) => start + ((warp(value) - from) / span) * (end - start),
+    place,
+    places(values) {
+      const all = new Float64Array(values.length);
+      for (let i = 0; i < all.length; i++) all[i] = place(values[i]);
+      return all;
+    },
     value: (place) => unwarp(from + ((place - start) / (end - start)) * span),
     ticks: (count) => (log ? logTicks : linearTicks)(low, high, Math.max(count, 2)),
   };
