@@ -43,7 +43,7 @@ diverged_at = Expr("earliest", data=("diverged_at",))
 diverged = apply("isfinite", diverged_at)
 """1 if any world diverged, or else 0."""
 original = Expr("original")
-"""In ``sets``, the value that the scene itself gave each entry: ``{"joint_target_ke": gain * s.original}``."""
+"""In ``sets``, the value that the scene itself gave each entry, as in ``{"joint_target_ke": gain * s.original}``."""
 
 
 def q(coordinate: Value = 0) -> Expr:

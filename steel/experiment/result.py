@@ -44,6 +44,7 @@ class Result:
 
     @property
     def trajectories(self) -> list[Trajectory]:
+        """Each variant's run."""
         return [trajectory(run) for run in self.runs]
 
     def evaluate(self, value: Any, variant: int | str = 0) -> Any:

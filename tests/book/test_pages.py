@@ -82,6 +82,7 @@ def assert_the_page_works(readers, page, name):
             reader.until("session.result !== session.first" if values else "true")
             assert reader.values == experiment.values(values)
             assert_curves_match(reader, experiment)
+        reader.until("[...root.querySelectorAll('.steel-readout')].every((x) => x.scrollWidth <= x.clientWidth)")
         run_next = "(last, next) => last.then(() => session.solver.run(next.values))"
         tried = f"session.spec.tries.reduce({run_next}, Promise.resolve())"
         reader.ask(f"{tried}.then(() => null)")  # every suggestion runs

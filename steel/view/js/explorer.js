@@ -24,7 +24,7 @@ async function render({ model, el, signal }) {
   const stage = new Stage(session, clock, model.get("_scenery"), signal);
   stage.element.append(status(session));
 
-  const results = html("div", { class: "steel-results" }, spec.plots.map((_, i) => plot(i, session, clock, signal)), readout(session));
+  const results = html("div", { class: "steel-results" }, spec.plots.map((_, i) => plot(i, session, clock, signal)), readout(session, signal));
   const settings = html("div", { class: "steel-settings" }, controls(session), stabilityMap(session, signal));
   const about = { role: "group", "aria-label": spec.title, "data-name": spec.name, "data-lm-suppress-shortcuts": "true" };
   const root = html("div", { class: "steel-explorer tex2jax_ignore mathjax_ignore", ...about },

@@ -1,9 +1,9 @@
 // The table of the numbers that a chapter's text talks about: a row a readout, and a column a variant.
 
-import { html, setText, swatch } from "./dom.js";
+import { html, onResize, setText, swatch } from "./dom.js";
 import { number, withUnit } from "./format.js";
 
-export function readout(session) {
+export function readout(session, signal) {
   const { readouts, variants, palette } = session.spec;
   if (!readouts.length) return null;
   const cells = readouts.map((row) => ({ value: html("span"), theory: row.theory && html("small") }));
@@ -28,5 +28,8 @@ export function readout(session) {
   session.on("result", show);
   show();
   const head = variants.length > 1 && html("thead", {}, html("tr", {}, html("td"), names));
-  return html("div", { class: "steel-readout", tabindex: 0, role: "group", "aria-label": "Readouts" }, html("table", {}, head, html("tbody", {}, rows)));
+  const table = html("table", { style: `--columns:${variants.length}` }, head, html("tbody", {}, rows));
+  const box = html("div", { class: "steel-readout", tabindex: 0, role: "group", "aria-label": "Readouts" }, table);
+  onResize(table, signal, () => box.scrollWidth > box.clientWidth && box.classList.add("steel-crowded"));
+  return box;
 }
