@@ -152,8 +152,9 @@ class Rollout(Timed):
         super().__init__(case, device)
         self.seconds = _rollout_seconds(case, device)
         self.steps = round(self.seconds / scenes.DT)
+        options = {"enable_joint_friction": False} | self.options  # the chain has friction, which one variant solves
         self.call = functools.partial(
-            steel.rollout, self._model(), dt=scenes.DT, fps=1.0, collide=scenes.collides(case.scene), **self.options
+            steel.rollout, self._model(), dt=scenes.DT, fps=1.0, collide=scenes.collides(case.scene), **options
         )
         self.call(seconds=1)
 

@@ -102,7 +102,8 @@ def test_it_fits_a_phone_and_follows_dark_mode(visit, saved, page):
     page.emulate_media(color_scheme="dark")
     reader = visit(saved)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert reader.root.locator("canvas").evaluate("canvas => canvas.width === Math.floor(canvas.clientWidth)")
+    drawn, shown = reader.root.locator("canvas").evaluate("x => [x.width, x.clientWidth * devicePixelRatio]")
+    assert drawn == int(shown)
     colours = "element => [getComputedStyle(element).color, getComputedStyle(element).backgroundColor]"
     assert reader.root.evaluate(colours) == page.locator("body").evaluate(colours)
 
