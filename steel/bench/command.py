@@ -65,11 +65,9 @@ def default_processes() -> int:
 
 
 def jobs_for(args: argparse.Namespace) -> list[Job]:
-    import warp as wp
+    from steel.solver.compile import find_device, quiet
 
-    from steel.solver.compile import find_device
-
-    with wp.ScopedLogLevel(wp.LOG_WARNING):
+    with quiet():
         device = find_device(args.device)
     absent = [name for name, module in _MODULES.items() if importlib.util.find_spec(module) is None]
     if asked := [name for name in absent if name in args.engines]:

@@ -45,7 +45,9 @@ class Timed:
 
     def __init__(self, case: Case, device: wp.Device) -> None:
         self.case, self.device = case, device
-        self.options = VARIANTS[case.variant] | ({"enable_joint_limits": True} if case.scene in ROBOTS else {})
+        limits = {"enable_joint_limits": True} if case.scene in ROBOTS else {}
+        # The chain has friction, which only one variant solves.
+        self.options = {"enable_joint_friction": False} | VARIANTS[case.variant] | limits
 
     def _model(self) -> newton.Model:
         case, limited = self.case, any("limits" in name for name in VARIANTS[self.case.variant])
@@ -152,9 +154,8 @@ class Rollout(Timed):
         super().__init__(case, device)
         self.seconds = _rollout_seconds(case, device)
         self.steps = round(self.seconds / scenes.DT)
-        options = {"enable_joint_friction": False} | self.options  # the chain has friction, which one variant solves
         self.call = functools.partial(
-            steel.rollout, self._model(), dt=scenes.DT, fps=1.0, collide=scenes.collides(case.scene), **options
+            steel.rollout, self._model(), dt=scenes.DT, fps=1.0, collide=scenes.collides(case.scene), **self.options
         )
         self.call(seconds=1)
 
