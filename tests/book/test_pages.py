@@ -129,7 +129,7 @@ def test_springs_diverge_past_their_limit_and_survive_500_fast_moves(visit, page
         for button in (reader.root.locator(".steel-try").first, reader.root.get_by_label("Reset", exact=True)):
             button.click()
             reader.settle()
-        for _ in range(3):  # one pass leaves the nodes that were replaced last, for the next to free
+        for _ in range(10):  # each pass frees nodes that held others: it takes three or four to reach the last
             inspector.send("HeapProfiler.collectGarbage")
         heap, dom = inspector.send("Runtime.getHeapUsage"), inspector.send("Memory.getDOMCounters")
         held = [dom["nodes"], dom["jsEventListeners"], reader.ask("stage.view.renderer.info.memory.geometries")]

@@ -28,9 +28,10 @@ function logTicks(low, high, count) {
 
 /** `low` to `high` laid from `start` to `end`. `ticks(count)` gives at most about that many. */
 export function scale(low, high, start, end, log = false) {
-  const [warp, unwarp] = log ? [Math.log, Math.exp] : [Number, Number];
+  const warp = (value) => (log ? Math.log(value) : value);
+  const unwarp = log ? Math.exp : Number;
   const [from, span] = [warp(low), warp(high) - warp(low)];
-  const place = (value) => start + (((log ? Math.log(value) : value) - from) / span) * (end - start);
+  const place = (value) => start + ((warp(value) - from) / span) * (end - start);
   return {
     place,
     places(values) {
