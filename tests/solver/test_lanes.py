@@ -26,9 +26,10 @@ def library(tmp_path_factory):
 
 
 @pytest.fixture
-def agree(library, device, monkeypatch):
+def agree(request, device, monkeypatch):
     if device.is_cuda:
         pytest.skip("a GPU has lanes of its own")
+    library = request.getfixturevalue("library")
 
     def check(model, seconds, **options):
         right, laid = steel.rollout(model, seconds=seconds, **options), capacity.layout
