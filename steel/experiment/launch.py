@@ -118,6 +118,14 @@ def _with_pipeline(values: dict[str, Any], model: Model, steps: int) -> None:
         repeat()
 
 
+def _fetch(arrays: dict[str, wp.array]) -> dict[str, np.ndarray]:
+    """Fresh pages take longer to map than to copy into, so the host's are written once while the GPU is still busy."""
+    homes = {leaf: wp.zeros_like(array, device="cpu") for leaf, array in arrays.items() if array.device.is_cuda}
+    for leaf, home in homes.items():
+        wp.copy(home, arrays[leaf])
+    return {leaf: array.numpy() for leaf, array in (arrays | homes).items()}
+
+
 def run(arguments: dict[str, Any], device: wp.Device, model: Model | None) -> dict[str, np.ndarray]:
     """Run to the last frame and return the outputs and flags. With a `model`, Newton's pipeline does the collision."""
     values = dict(arguments)
@@ -135,8 +143,5 @@ def run(arguments: dict[str, Any], device: wp.Device, model: Model | None) -> di
         _launch(_structs(values), values["scene.layout.world_count"], device)
     else:
         _on_all_cores(values, device)
-    wanted = [leaf for leaf in arguments if leaf.startswith("out.")] + [
-        "scene.memory.overflow",
-        "scene.memory.singular",
-    ]
-    return {leaf: values[leaf].numpy() for leaf in wanted}
+    wanted = [leaf for leaf in arguments if leaf.startswith(("out.", "scene.memory.overflow", "scene.memory.singular"))]
+    return _fetch({leaf: values[leaf] for leaf in wanted})
