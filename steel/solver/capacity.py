@@ -141,6 +141,9 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
     def size(blocks: int) -> int:
         return _aligned(scratch_offset + max(room.links * words(Articulated), blocks * block_words, 1))
 
+    def near(worlds: int) -> int:
+        return min(room.blocks, (_shared_words(worlds) - scratch_offset) // block_words)
+
     fields = {
         "first_world": 0,
         "world_count": world_count,
@@ -167,9 +170,9 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         fields |= {"threads": THREADS, "worlds_per_block": worlds, "lanes": min(THREADS // worlds, 32)}
         fields["global_words"] = size(room.blocks)
         if sharing:
-            fields["shared_words"] = _shared_words(worlds)
-            fields["near_blocks"] = min(room.blocks, (fields["shared_words"] - scratch_offset) // block_words)
-            fields["global_words"] = (room.blocks - fields["near_blocks"]) * block_words
+            fields |= {"shared_words": _shared_words(worlds), "near_blocks": near(worlds)}
+            # Room to spill as on a full GPU, so that what a few worlds take tells what many will.
+            fields["global_words"] = (room.blocks - near(_worlds_per_block(size(0), 0, np.inf))) * block_words
         fields["workspace_words"] = max(world_count * fields["global_words"], 1)
     if fields["workspace_words"] >= 2**31 or world_count * max(room.anchors * words(Anchor), room.candidates) >= 2**30:
         raise ValueError(

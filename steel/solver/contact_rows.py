@@ -44,7 +44,7 @@ def parting_speed(w: wp.ref[World], rows: Rows, normal: wp.vec3, share: float) -
 
 @stage
 def is_live(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
-    if s.contacts.shape0[c] < 0:
+    if wp.min(s.contacts.shape0[c], s.contacts.shape1[c]) < 0:
         return False
     settings = s.settings[w.index]
     rows = witnesses(s, w, c)
@@ -52,7 +52,7 @@ def is_live(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
     gap = wp.dot(normal, rows.point_b - rows.point_a)
     room = wp.where(gap > 0.0, gap * settings.contact_speculative_scale, gap)
     closes = room + w.h * parting_speed(w, rows, normal, 1.0) < wp.where(first, CONTACT_SLOP, 0.0)
-    return closes and gap <= settings.contact_gap_gate
+    return closes and gap <= settings.contact_gap_gate and wp.max(rows.link_a, rows.link_b) >= 0
 
 
 @stage
@@ -65,6 +65,12 @@ def row_order(s: wp.ref[Scene], c: int) -> wp.vec4i:
     b = s.contacts.shape1[c]
     along = wp.dot(s.contacts.point0[c] + 0.61 * s.contacts.point1[c], wp.vec3(0.83, 0.47, 0.29))
     return wp.vec4i(wp.min(a, b), wp.max(a, b), int(wp.clamp(along * 1.0e6, -2.0e9, 2.0e9)), c)
+
+
+@stage
+def order_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.vec4i:
+    """The `row_order` that a contact's block holds until it is built."""
+    return wp.cast(block_at(s, w, i)[0].scratch, wp.vec4i)
 
 
 @wp.func
@@ -112,7 +118,7 @@ def enlist_torsion(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> 
         index = enlist(s, w, leads, TORSION, c, 1)
         if index >= 0:
             block = block_at(s, w, index)
-            block[0].key = wp.vec4i(i, last, 0, 0)
+            block[0].scratch = wp.vec4(float(i), float(last), 0.0, 0.0)
 
 
 @stage
@@ -120,24 +126,25 @@ def enlist_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
     """Add the contacts that the motion so far would close, beyond the `listed` blocks that are solved."""
     start = w.block_count
     for base in range(0, w.candidate_count, w.lanes):
-        c = int(0)
+        c = base + w.lane
         wanted = bool(False)
-        if base + w.lane < w.candidate_count:
-            c = s.memory.candidates[w.index * s.layout.candidate_max + base + w.lane]
+        if c < w.candidate_count:
+            if not w.alone:
+                c = s.memory.candidates[w.index * s.layout.candidate_max + c]
             wanted = is_live(s, w, c, listed == 0) and not is_listed(s, w, listed, CONTACT, c)
         index = enlist(s, w, wanted, CONTACT, c, 3)
         if index >= 0:
             block = block_at(s, w, index)
-            block[0].key = row_order(s, c)
+            block[0].scratch = wp.cast(row_order(s, c), wp.vec4)
     end = w.block_count
     if end > start:
         w.touching = True
         sync(w)
         for i in range(start + w.lane, end, w.lanes):
-            key = block_at(s, w, i)[0].key
+            key = order_of(s, w, i)
             rank = int(start)
             for j in range(start, end):
-                rank += wp.where(comes_before(block_at(s, w, j)[0].key, key), 1, 0)
+                rank += wp.where(comes_before(order_of(s, w, j), key), 1, 0)
             block = block_at(s, w, rank)
             block[0].source = key[3]
         sync(w)

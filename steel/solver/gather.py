@@ -4,24 +4,23 @@ import warp as wp
 from newton import Contacts
 
 from .compile import block_dim
-from .lanes import stage
 from .scene import Memory, Scene, ShapeInfo
 
 wp.set_module_options({"enable_backward": False})
 
 
-@stage
-def gather(
+@wp.kernel(grid_stride=False)
+def gather_contacts(
     count: wp.array[int],
     shape0: wp.array[int],
     shape1: wp.array[int],
     shapes: wp.array[ShapeInfo],
     memory: Memory,
     candidate_max: int,
-    thread: int,
     threads: int,
 ) -> None:
     """List each of the pipeline's contacts under its world. The order is left to `contact_rows.row_order`."""
+    thread = wp.tid()
     if count[0] > shape0.shape[0]:  # the pipeline lost contacts, and any world may have been theirs
         for world in range(thread, memory.overflow.shape[0], threads):
             memory.overflow[world] = True
@@ -41,19 +40,6 @@ def gather(
             memory.candidates[world * candidate_max + place] = c
         else:
             memory.overflow[world] = True
-
-
-@wp.kernel(grid_stride=False)
-def gather_contacts(
-    count: wp.array[int],
-    shape0: wp.array[int],
-    shape1: wp.array[int],
-    shapes: wp.array[ShapeInfo],
-    memory: Memory,
-    candidate_max: int,
-    threads: int,
-) -> None:
-    gather(count, shape0, shape1, shapes, memory, candidate_max, wp.tid(), threads)
 
 
 def deal_contacts(contacts: Contacts, scene: Scene, device: wp.Device) -> None:

@@ -2,35 +2,36 @@
 
 import warp as wp
 
-from .gather import gather
-from .kinematics import kinematics
 from .lanes import MODULE_OPTIONS
 from .scene import Scene
 from .step import advance
-from .workspace import enter, load, store, sync
+from .workspace import enter, load, store
 
 wp.set_module_options(MODULE_OPTIONS)
 
 
 @wp.kernel(grid_stride=False)
 def step_kernel(scene: Scene, dt: float, warn: bool, undealt: wp.array[int]) -> None:
-    """`undealt` is the pipeline's count of contacts if a lone world is to deal them itself, and is otherwise empty."""
+    """`undealt` is the pipeline's count of contacts if a lone world is to take them all, and is otherwise empty."""
     w = enter(scene, wp.tid())
     if w.index < 0:
         return
-    if undealt.shape[0] > 0:
-        found = scene.contacts
-        most = scene.layout.candidate_max
-        gather(undealt, found.shape0, found.shape1, scene.tables.shapes, scene.memory, most, w.lane, w.lanes)
-        sync(w)
+    w.alone = undealt.shape[0] > 0
+    found = scene.memory.candidate_count[w.index]
+    room = scene.layout.candidate_max
+    if w.alone:
+        found = undealt[0]
+        room = scene.contacts.shape0.shape[0]
     flagged = scene.memory.overflow[w.index]
-    w.candidate_count = wp.min(scene.memory.candidate_count[w.index], scene.layout.candidate_max)
-    w.fresh = True
     load(scene, w, scene.state.joint_q, scene.state.joint_qd)
-    kinematics(scene, w)
+    w.candidate_count = wp.min(found, room)
+    w.fresh = True
     advance(scene, w, dt, True)
     store(scene, w)
     if w.lane == 0:
         scene.memory.candidate_count[w.index] = 0
         if warn and not flagged and scene.memory.overflow[w.index]:
             wp.printf("steel: world %d dropped constraint rows. Raise articulation_constraint_max.\n", w.index)
+        if w.alone and found > room:  # the pipeline lost contacts
+            scene.memory.overflow[0] = True
+            scene.memory.overflow[1] = True

@@ -63,7 +63,7 @@ def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], rela
     low = b.low
     high = b.high
     if b.kind == TORSION:
-        high *= spare_friction(s, w, b.key[0], b.key[1])
+        high *= spare_friction(s, w, int(b.scratch[0]), int(b.scratch[1]))
         low = -high
 
     impulse = b.impulse

@@ -16,13 +16,7 @@ from .gather import deal_contacts, forget
 from .host_torsion import prepare_torsion
 from .kernels import step_kernel
 from .options import FIELDS, parse
-from .scene import (
-    HostTorsion,
-    Observed,
-    Scene,
-    Settings,
-    Tables,
-)
+from .scene import HostTorsion, Observed, Scene, Settings, Tables
 from .topology import topology
 from .validate import check_model, positive, singular_error, warn_ignored
 
@@ -93,11 +87,9 @@ class SolverSteel(SolverBase):
         self._has_loose_bodies = tree.loose.size > 0
         self._globals_move = bool((host(model, "body_world", int)[tree.links["body"]] < 0).any())
 
-        filled = {f"scene.tables.{name}": (table, members(Tables)[name].dtype) for name, table in tree.tables().items()}
-        filled["scene.settings"] = (
-            capacity.settings(self._options, self._room, model.world_count),
-            Settings,
-        )
+        tables = {name: table for name, table in tree.tables().items() if name != "pairs"}  # the pipeline has its own
+        filled = {f"scene.tables.{name}": (table, members(Tables)[name].dtype) for name, table in tables.items()}
+        filled["scene.settings"] = (capacity.settings(self._options, self._room, model.world_count), Settings)
         for name, (values, dtype) in filled.items():
             if arrays.get(name) is not None and len(arrays[name]) == len(values):
                 arrays[name].assign(values)

@@ -47,12 +47,21 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
 
 
 @stage
-def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, observed: bool) -> None:
-    """Advance the world by dt. Its kinematics are up to date before and after."""
+def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> None:
+    """Advance the world by dt, and leave its kinematics up to date.
+
+    A `single` step, which has a launch to itself, starts without kinematics and fills in the observables. One call
+    serves for before and after, so that a GPU fetches that code once.
+    """
     stable = s.settings[w.index].integrator != 0.0
     p = Progress(1.0, 1.0, 1, 0)  # type: ignore[call-arg]
     w.dt = dt
-    while p.left > 0.0:
+    stale = bool(single)
+    while True:
+        if stale:
+            kinematics(s, w)
+        if not p.left > 0.0:
+            break
         if stable and p.parts == 1:
             begin_span(w)
         w.h = dt * p.span / float(p.parts)
@@ -61,6 +70,6 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, observed: bool) -> No
             after_euler_step(w, p)
         else:
             p.left = 0.0
-        if observed and p.left <= 0.0:
+        if single and p.left <= 0.0:
             observe(s, w)
-        kinematics(s, w)
+        stale = True

@@ -88,8 +88,7 @@ class Block:
     before: wp.vec3  # the impulse after the sweep before the last
     correction: wp.vec3  # the part of the target that mends positions
     carried: wp.vec3  # the impulse that a warm start takes to the next step
-    key: wp.vec4i  # a contact's place in the row order, or a torsion row's range of blocks
-    scratch: wp.vec4  # for lanes to hand numbers to each other, in `faces.py` and `few.py`
+    scratch: wp.vec4  # for lanes to hand numbers to each other; a torsion row keeps its range of blocks here
 
 
 @wp.struct
@@ -136,6 +135,7 @@ class World:
     articulated: wp.array[Articulated]  # done with before the first block is written over it
     spill: wp.uint64  # where block 0 would lie if it had spilled
     candidate_count: int
+    alone: bool  # every contact is this world's, so that none needed listing in `Memory.candidates`
     block_count: int
     row_count: int
     touching: bool  # some of the blocks are contacts
