@@ -133,18 +133,24 @@ def _worlds_per_block(least: int, wanted: int, per_processor: float) -> int:
 
 def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
     """The fields of `scene.Layout`, and `workspace_words`, for a GPU's multiprocessors, or for a CPU if there are 0."""
-    dof_offset = _aligned(room.links * words(Link))
-    coord_offset = dof_offset + room.dofs * words(Dof)
-    scratch_offset = _aligned(coord_offset + room.coords * words(Coord))
+    scratch_offset = room.dofs * words(Dof)
+    coord_words, link_words = _aligned(room.coords * words(Coord)), room.links * words(Link)
     block_words = (words(Block) + room.support * words(Entry)) | 4  # so that neighbouring lanes use other banks
 
     def size(blocks: int) -> int:
-        return _aligned(scratch_offset + max(room.links * words(Articulated), blocks * block_words, 1))
+        scratch = _aligned(max(room.links * words(Articulated), blocks * block_words, 1))
+        return scratch_offset + scratch + coord_words + link_words
 
-    def near(worlds: int) -> int:
-        return min(room.blocks, (_shared_words(worlds) - scratch_offset) // block_words)
+    def cut(total: int) -> dict[str, int]:
+        coord_offset = total - link_words - coord_words
+        return {
+            "coord_offset": coord_offset,
+            "link_offset": total - link_words,
+            "near_blocks": min(room.blocks, (coord_offset - scratch_offset) // block_words),
+            "sweep_blocks": min(room.blocks, (total - scratch_offset) // block_words),
+        }
 
-    fields = {
+    fields = cut(size(room.blocks)) | {
         "first_world": 0,
         "world_count": world_count,
         "threads": 1,
@@ -152,11 +158,8 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         "lanes": 1,
         "shared_words": 0,
         "global_words": 0,
-        "dof_offset": dof_offset,
-        "coord_offset": coord_offset,
         "scratch_offset": scratch_offset,
         "block_words": block_words,
-        "near_blocks": room.blocks,
         "block_max": room.blocks,
         "support_max": room.support,
         "free_row_max": room.free_rows,
@@ -170,9 +173,10 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         fields |= {"threads": THREADS, "worlds_per_block": worlds, "lanes": min(THREADS // worlds, 32)}
         fields["global_words"] = size(room.blocks)
         if sharing:
-            fields |= {"shared_words": _shared_words(worlds), "near_blocks": near(worlds)}
+            fields |= cut(_shared_words(worlds)) | {"shared_words": _shared_words(worlds)}
             # Room to spill as on a full GPU, so that what a few worlds take tells what many will.
-            fields["global_words"] = (room.blocks - near(_worlds_per_block(size(0), 0, np.inf))) * block_words
+            crowded = cut(_shared_words(_worlds_per_block(size(0), 0, np.inf)))
+            fields["global_words"] = (room.blocks - crowded["near_blocks"]) * block_words
         fields["workspace_words"] = max(world_count * fields["global_words"], 1)
     if fields["workspace_words"] >= 2**31 or world_count * max(room.anchors * words(Anchor), room.candidates) >= 2**30:
         raise ValueError(

@@ -201,11 +201,12 @@ class Layout:
     lanes: int
     shared_words: int  # a world's part of CUDA shared memory; 0 when the whole workspace is in `Memory.workspace`
     global_words: int  # a world's part of `Memory.workspace`; 0 when the worlds take turns on one workspace
-    dof_offset: int
+    scratch_offset: int  # the DOFs come first
     coord_offset: int
-    scratch_offset: int
+    link_offset: int
     block_words: int
     near_blocks: int  # this many blocks lie in the scratch area, and the rest spill into `Memory.workspace`
+    sweep_blocks: int  # this many fit while they have the place of the coordinates and links too
     block_max: int
     support_max: int
     free_row_max: int

@@ -134,6 +134,7 @@ class World:
     coords: wp.array[Coord]
     articulated: wp.array[Articulated]  # done with before the first block is written over it
     spill: wp.uint64  # where block 0 would lie if it had spilled
+    near_blocks: int  # those that have not
     candidate_count: int
     alone: bool  # every contact is this world's, so that none needed listing in `Memory.candidates`
     block_count: int
@@ -159,12 +160,13 @@ def enter(s: wp.ref[Scene], thread: int) -> World:
         w.mask = (~wp.uint32(0) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
         own = advanced(base, w.index * s.layout.global_words)
         w.spill = advanced(own, -s.layout.near_blocks * s.layout.block_words)
+        w.near_blocks = s.layout.near_blocks
         base = shared_memory(group * s.layout.shared_words, own)
         if group >= s.layout.worlds_per_block or w.index >= s.layout.world_count:
             w.index = -1
     # The views state no length: Warp would only use it to wrap negative indices, and none is negative.
-    w.links = wp.array(ptr=base, shape=(0,), dtype=Link)
-    w.dofs = wp.array(ptr=advanced(base, s.layout.dof_offset), shape=(0,), dtype=Dof)
+    w.links = wp.array(ptr=advanced(base, s.layout.link_offset), shape=(0,), dtype=Link)
+    w.dofs = wp.array(ptr=base, shape=(0,), dtype=Dof)
     w.coords = wp.array(ptr=advanced(base, s.layout.coord_offset), shape=(0,), dtype=Coord)
     w.articulated = wp.array(ptr=advanced(base, s.layout.scratch_offset), shape=(0,), dtype=Articulated)
     return w
@@ -178,8 +180,25 @@ def sync(w: wp.ref[World]) -> None:
 @stage
 def block_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Block]:
     """Block i, as an array of one so that its fields can be assigned."""
-    first = wp.where(on_cuda() and i >= s.layout.near_blocks, w.spill, w.articulated.ptr)
+    first = wp.where(on_cuda() and i >= w.near_blocks, w.spill, w.articulated.ptr)
     return wp.array(ptr=advanced(first, i * s.layout.block_words), shape=(0,), dtype=Block)
+
+
+@stage
+def trade_places(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """Swap spilled blocks with the links and coordinates, which a sweep does not read. A second call undoes it."""
+    end = wp.min(w.block_count, s.layout.sweep_blocks)
+    if on_cuda() and end > s.layout.near_blocks:
+        near = wp.array(ptr=w.articulated.ptr, shape=(0,), dtype=wp.vec4i)
+        far = wp.array(ptr=w.spill, shape=(0,), dtype=wp.vec4i)
+        size = s.layout.block_words // 4
+        sync(w)
+        for i in range(s.layout.near_blocks * size + w.lane, end * size, w.lanes):
+            arriving = far[i]
+            far[i] = near[i]
+            near[i] = arriving
+        sync(w)
+        w.near_blocks = wp.where(w.near_blocks == end, s.layout.near_blocks, end)
 
 
 @stage

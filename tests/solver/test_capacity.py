@@ -1,0 +1,36 @@
+"""How a GPU's memory is laid out, worked out on a machine that need not have one."""
+
+import pytest
+import warp as wp
+
+import steel
+from steel.bench import scenes
+from steel.solver import capacity
+from steel.solver.workspace import Articulated, words
+
+PROCESSORS = 132  # an H100's
+COUNTS = [4**power for power in range(9)]
+
+
+def solver_of(scene):
+    model = scenes.model(scene, 1, 6, False, wp.get_device().alias)
+    return steel.SolverSteel(model, enable_joint_friction=False, enable_joint_limits=scene != "chain")
+
+
+def test_a_chain_takes_the_same_memory_among_any_number_and_1024_take_under_5_mb():
+    solver = solver_of("chain")
+    (spill,) = {capacity.layout(solver._room, count, PROCESSORS)["workspace_words"] / count for count in COUNTS}
+    rest = solver._memory_bytes - solver._arrays["scene.memory.workspace"].capacity
+    assert 1024 * (rest + 4 * spill) <= 5e6
+
+
+@pytest.mark.parametrize("scene", ["chain", "quadruped", "humanoid", "stack"])
+def test_every_block_has_a_place_and_every_part_starts_on_16_bytes(scene):
+    room = solver_of(scene)._room
+    for count in COUNTS:
+        at = capacity.layout(room, count, PROCESSORS)
+        start, size = at["scratch_offset"], at["block_words"]
+        assert start + max(at["near_blocks"] * size, room.links * words(Articulated)) <= at["coord_offset"]
+        assert start + at["sweep_blocks"] * size <= at["shared_words"]
+        assert (room.blocks - at["near_blocks"]) * size <= at["global_words"]
+        assert not any(at[name] % 4 for name in at if name.endswith(("_offset", "_words")))
