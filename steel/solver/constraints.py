@@ -11,7 +11,7 @@ from .lanes import stage
 from .pgs import push, sweep
 from .rows import Rows, build_block
 from .scene import Scene
-from .workspace import CONTACT, DRIVE, LOWER, MIMIC, TOO_FAST, TOO_SLOW, UPPER, World, block_at, sync, trade_places
+from .workspace import CONTACT, DRIVE, LOWER, MIMIC, TOO_FAST, TOO_SLOW, UPPER, World, block_at, sync
 
 
 @stage
@@ -72,7 +72,6 @@ def hold_corrections(s: wp.ref[Scene], w: wp.ref[World], hold: bool) -> None:
 @stage
 def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, warm: bool) -> None:
     """Sweep the rows. For a `warm` start, the first half of the sweeps finds the forces without position correction."""
-    trade_places(s, w)
     for half in range(wp.where(warm, 2, 1)):
         if warm:
             hold_corrections(s, w, half == 0)
@@ -81,7 +80,6 @@ def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, warm: bool) 
             sweep_few(s, w, count)
         else:
             sweep(s, w, count)
-    trade_places(s, w)
 
 
 @stage

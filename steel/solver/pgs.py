@@ -14,7 +14,7 @@ from .joint_rows import fuses_speed_limits
 from .lanes import stage
 from .rows import residual
 from .scene import Scene
-from .workspace import DRIVE, TORSION, Block, World, block_at, entries_of, sync
+from .workspace import DRIVE, TORSION, Block, World, block_at, entries_of, sync, trade_places
 
 # Sweeps stop once one changes the impulses by less than the root of this, relative to their size.
 CONVERGED = wp.constant(1.0e-11)
@@ -130,6 +130,7 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     accelerating = settings.accelerate_sweeps != 0.0
     gain = float(0.0)
     previous = float(0.0)
+    trade_places(s, w)
     for iteration in range(iterations):
         if accelerating and iteration > 0:
             extrapolate(s, w, gain)
@@ -149,3 +150,4 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
         gain = next_gain(sizes[0], previous)
         accelerating = accelerating and not (w.touching and iteration > 0 and gain == 0.0)
         previous = sizes[0]
+    trade_places(s, w)

@@ -50,8 +50,8 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
 def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> None:
     """Advance the world by dt, and leave its kinematics up to date.
 
-    A `single` step, which has a launch to itself, starts without kinematics and fills in the observables. One call
-    serves for before and after, so that a GPU fetches that code once.
+    A `single` step, which has a launch to itself, starts without kinematics and fills in the observables. The loop
+    has one call of `kinematics` for both before and after, so that a GPU fetches that code once.
     """
     stable = s.settings[w.index].integrator != 0.0
     p = Progress(1.0, 1.0, 1, 0)  # type: ignore[call-arg]

@@ -8,13 +8,14 @@ from steel.bench import scenes
 from steel.solver import capacity
 from steel.solver.workspace import Articulated, words
 
+pytestmark = pytest.mark.filterwarnings("ignore:Steel will not simulate")
+
 PROCESSORS = 132  # an H100's
 COUNTS = [4**power for power in range(9)]
 
 
 def solver_of(scene):
-    model = scenes.model(scene, 1, 6, False, wp.get_device().alias)
-    return steel.SolverSteel(model, enable_joint_friction=False, enable_joint_limits=scene != "chain")
+    return steel.SolverSteel(scenes.model(scene, 1, 6, False, wp.get_device().alias))
 
 
 def test_a_chain_takes_the_same_memory_among_any_number_and_1024_take_under_5_mb():

@@ -202,3 +202,12 @@ def test_contacts_that_the_pipeline_lost_are_flagged():
     sim.contacts = sim.pipeline.contacts()
     with pytest.raises(RuntimeError, match="rigid_contact_max"):
         sim.step().solver.check_constraint_capacity()
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_contact_between_things_that_cannot_move_takes_no_rows(count):
+    builder = newton.ModelBuilder()
+    builder.add_shape_sphere(builder.add_link(xform=at(z=0.09)), radius=0.1)
+    sim = Sim(worlds(*[builder] * count, ground=True)).step(2)
+    assert sim.contacts.rigid_contact_count.numpy()[0] == count
+    assert not sim.solver.constraint_overflow.numpy().any()

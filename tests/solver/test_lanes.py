@@ -1,6 +1,7 @@
-"""The GPU's sharing of a world among lanes, emulated on the CPU, changes no bit of a result."""
+"""The GPU's sharing of a world among lanes changes no bit of a result. The CPU emulates them."""
 
 import ctypes
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -26,28 +27,23 @@ def library(tmp_path_factory):
 
 
 @pytest.fixture
-def agree(request, device, monkeypatch):
-    if device.is_cuda:
-        pytest.skip("a GPU has lanes of its own")
-    library = request.getfixturevalue("library")
+def agree(request, monkeypatch):
+    def on_lanes(values, _, backwards):
+        library, structs = request.getfixturevalue("library"), launch._structs(values)
+        fields = [(f"_{i}", type(struct.__ctype__())) for i, struct in enumerate(structs)]
+        packed = type("Arguments", (ctypes.Structure,), {"_fields_": fields})(*(s.__ctype__() for s in structs))
+        layout = structs[0].layout
+        for world in range(layout.world_count):
+            block, group = divmod(world, layout.worlds_per_block)
+            first = block * layout.threads + group * layout.lanes
+            assert not library.run_world(ctypes.byref(packed), first, layout.lanes, backwards)
 
     def check(model, seconds, **options):
         right, laid = steel.rollout(model, seconds=seconds, **options), capacity.layout
         for processors, backwards in ((1000, False), (1000, True), (0.001, False), (0.001, True)):  # idle, and crowded
-
-            def on_lanes(values, _, backwards=backwards):
-                structs = launch._structs(values)
-                fields = [(f"_{i}", type(struct.__ctype__())) for i, struct in enumerate(structs)]
-                packed = type("Arguments", (ctypes.Structure,), {"_fields_": fields})(*(s.__ctype__() for s in structs))
-                layout = structs[0].layout
-                for world in range(layout.world_count):
-                    block, group = divmod(world, layout.worlds_per_block)
-                    first = block * layout.threads + group * layout.lanes
-                    assert not library.run_world(ctypes.byref(packed), first, layout.lanes, backwards)
-
             with monkeypatch.context() as patch:
                 patch.setattr(capacity, "layout", lambda room, count, _, sms=processors: laid(room, count, sms))
-                patch.setattr(launch, "_on_all_cores", on_lanes)
+                patch.setattr(launch, "_on_all_cores", functools.partial(on_lanes, backwards=backwards))
                 found = steel.rollout(model, seconds=seconds, **options)
             for name, values in vars(right).items():
                 np.testing.assert_array_equal(getattr(found, name), values, f"{name}, {processors=}, {backwards=}")
@@ -61,5 +57,5 @@ def test_random_trees(agree, seed):
 
 
 @pytest.mark.parametrize("scene", ["chain", "quadruped", "stack"])
-def test_the_benchmarks_scenes(agree, scene):
-    agree(scenes.model(scene, 2, 6, False, "cpu"), 0.5, drive_mode="rows", enable_joint_limits=True)
+def test_the_benchmarks_scenes(agree, device, scene):
+    agree(scenes.model(scene, 2, 6, False, device.alias), 0.5, drive_mode="rows", enable_joint_limits=True)
