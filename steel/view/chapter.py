@@ -18,7 +18,7 @@ __all__ = ["colophon", "table"]
 def _holds_numbers(column: Sequence[str]) -> bool:
     """Numbers never wrap, so a column with phrases that only start with one does not count."""
     figures = [cell for cell in column if cell.lstrip("+-−±<>≤≥≈ ")[:1].isdigit()]
-    return 2 * len(figures) >= len(column) and all(len(cell) <= 24 for cell in column)
+    return 2 * len(figures) >= len(column) - column.count("–") and all(len(cell) <= 24 for cell in column)
 
 
 def table(rows: Iterable[Sequence[Any]], header: Sequence[str], *, caption: str = "") -> HTML:
