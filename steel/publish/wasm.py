@@ -3,13 +3,13 @@
 import base64
 import hashlib
 import json
-import re
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
 from steel.experiment.kernel import rollout_kernel
 from steel.experiment.launch import argument_types
+from steel.view.assets import import_expression
 
 from .cache import cached
 from .progress import working
@@ -39,16 +39,13 @@ def solver_wasm() -> bytes:
     return cached(f"solver-{key}.wasm", lambda: _compile(shim)).read_bytes()
 
 
-def _joined(*paths: str) -> str:
-    """Modules as one classic script: a page that was opened as a file can load no other kind."""
-    text = "\n".join((_HERE / path).read_text(encoding="utf-8") for path in paths)
-    return '"use strict";\n' + re.sub(r"^export |^import .*\n", "", text, flags=re.MULTILINE)
-
-
 def solver_script() -> str:
-    """A script that defines `globalThis.steelSolver`."""
-    worker = _joined("../view/js/evaluate.js", "js/engine.js", "js/worker.js")
-    parts = {"worker": worker, "leaves": list(argument_types()), "wasm": base64.b64encode(solver_wasm()).decode()}
-    return (
-        f"(() => {{\n{_joined('js/solver.js')}\nglobalThis.steelSolver = createSolver({json.dumps(parts)});\n}})();\n"
+    """A classic script, as a page that was opened as a file needs. It sets `steelSolver` to a promise of the solver."""
+    worker = (
+        f"const loaded = {import_expression('publish/js/worker.js', 'publish/js/*.js', 'view/js/evaluate.js')};\n"
+        "globalThis.onmessage = ({ data }) =>\n"
+        "  loaded.then(({ receive }) => receive(data), (error) => postMessage({ error: error.message }));\n"
     )
+    parts = {"worker": worker, "leaves": list(argument_types()), "wasm": base64.b64encode(solver_wasm()).decode()}
+    module = import_expression("publish/js/solver.js", "publish/js/*.js")
+    return f"globalThis.steelSolver = {module}.then(({{ createSolver }}) => createSolver({json.dumps(parts)}));\n"

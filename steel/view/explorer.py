@@ -63,7 +63,7 @@ class Explorer(Player):
         shown = self._simulate(values)
         spec = experiment.spec() | {"map": experiment.stability_map().spec() if map and experiment.map else None}
         super().__init__(spec, scenery(experiment), shown)
-        self.on_msg(self._asked)
+        self.on_msg(self._on_request)
         if publishing() if static is None else static:
             self.include_solver()
 
@@ -100,7 +100,7 @@ class Explorer(Player):
         self.result = result
         return {"values": result.values, "runs": [packed(run) for run in runs]}
 
-    def _asked(self, _: Any, request: dict[str, Any], buffers: Any) -> None:
+    def _on_request(self, _: Any, request: dict[str, Any], buffers: Any) -> None:
         """Every request gets an answer, because the browser sends no other until then."""
         try:
             self._shown = self._simulate(request["values"]) | {"request": request["request"]}

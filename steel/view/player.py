@@ -9,14 +9,14 @@ import numpy as np
 import traitlets
 
 from steel.experiment.chart import PALETTE
-from steel.view import rig
-from steel.view.assets import linked, text
+from steel.view import renderer
+from steel.view.assets import import_expression, text
 
 
 class Player(anywidget.AnyWidget):
     """`spec` is as `Experiment.spec` gives it, and `scenery` as `Scenery.data` does."""
 
-    _esm = linked("explorer")
+    _esm = f"export default async () => (await {import_expression('view/js/explorer.js', 'view/js/*.js')}).default;"
     _css = text("explorer.css")
 
     _spec = traitlets.Dict().tag(sync=True)
@@ -31,7 +31,7 @@ class Player(anywidget.AnyWidget):
     def __init__(self, spec: dict[str, Any], scenery: dict[str, Any], shown: dict[str, Any]) -> None:
         self.title = spec["title"]
         spec = {"map": None, **spec, "palette": PALETTE}
-        super().__init__(_spec=spec, _scenery=scenery, _shown=shown, _renderer=rig.renderer())
+        super().__init__(_spec=spec, _scenery=scenery, _shown=shown, _renderer=renderer.build())
 
     def __repr__(self) -> str:
         return f"<Explorer of {self.title!r}: it shows in JupyterLab, or in a page written by steel.save_html>"
@@ -43,7 +43,7 @@ class Player(anywidget.AnyWidget):
         """Carry what a page needs to simulate without Python, or the reason why it cannot. A replay needs nothing."""
 
     def close(self) -> None:
-        rig.close([self._trait_values.get(name) for name in ("_renderer", "layout")])
+        renderer.close([self._trait_values.get(name) for name in ("_renderer", "layout")])
         super().close()
 
 

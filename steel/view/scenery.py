@@ -97,7 +97,7 @@ def _css(rgb: Any) -> str:
 
 @functools.cache
 def _automatic_colours() -> frozenset[str]:
-    """The colours that Newton deals out to shapes that were given none."""
+    """The colours that Newton assigns to shapes that were given none."""
     builder = newton.ModelBuilder()
     builder.add_ground_plane()
     for _ in range(16):

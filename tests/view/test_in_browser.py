@@ -55,7 +55,7 @@ def test_an_address_opens_on_an_explosion_that_says_when_and_why(visit, saved, p
     assert f"Diverged at {when:.3g} s" in reader.message and "over its limit of 7,900" in reader.message
     expect(reader.root.locator(".steel-try").first).to_have_attribute("aria-pressed", "true")
     reader.pause_at(2)
-    assert np.isfinite(reader.ask("stage.puppets[0].box()")).all()
+    assert np.isfinite(reader.ask("stage.variantViews[0].box()")).all()
     assert page.locator("#injected").count() == 0 and reader.root.text_content().count(MARKUP) > 8
 
     reader.root.get_by_role("button", name="Soft").click()
@@ -129,7 +129,9 @@ def test_a_replay_draws_every_shape_at_its_size(visit, tmp_path):
         for frame in range(3 + ghost):
             run.frame(model.state(), count=frame)
     reader = visit(steel.explore(recorder.save()))
-    boxes = np.array(reader.ask("stage.puppets[0].worlds[0].children.map((part) => stage.puppets[0].box([part]))"))
+    boxes = np.array(
+        reader.ask("stage.variantViews[0].worlds[0].children.map((part) => stage.variantViews[0].box([part]))")
+    )
     sides = [(0.2, 0.2, 0.2), (0.1, 0.1, 0.3), (0.2, 0.1, 0.4), (0.2, 0.2, 0.3), (0.3, 0.3, 0.3), (0.2, 0.3, 0.1)]
     sides += [(0.2, 0.2, 0.4), (0.2, 0.3, 0.4), (0.2, 0.2, 0.2), (0.4, 0.6, 0), (0.6, 0.4, 0.2)]
     np.testing.assert_allclose(boxes[:, 1] - boxes[:, 0], sides, atol=1e-3)
@@ -143,7 +145,9 @@ def test_worlds_stand_apart_and_a_slider_resizes_a_shape(visit):
     width = steel.Slider("width", 0.02, 0.01, 0.05)
     reader = visit(steel.explore(many, seconds=0.5, sets={("shape_scale", 0, 1): width}))
     reader.type("width", 0.04)
-    boxes = np.array(reader.ask("stage.puppets[0].worlds.map((world) => stage.puppets[0].box(world.children))"))
+    boxes = np.array(
+        reader.ask("stage.variantViews[0].worlds.map((world) => stage.variantViews[0].box(world.children))")
+    )
     np.testing.assert_allclose(boxes[:, 1, 1] - boxes[:, 0, 1], [0.08, 0.04, 0.04, 0.04, 0.04], atol=1e-6)
     overlapping = (boxes[:, None, 0] < boxes[None, :, 1]).all(axis=2)
     np.testing.assert_array_equal(overlapping & overlapping.T, np.eye(5, dtype=bool))

@@ -2,16 +2,19 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from steel.view.assets import linked
+import steel
 from tests.view.scenes import sprung
 
 
 def run(module, expression, **given):
     names = "".join(f"const {name} = {json.dumps(value)};\n" for name, value in given.items())
-    script = f"{linked(module)}\n{names}console.log(JSON.stringify(await ({expression})))"
+    path = Path(steel.__file__).parent / f"view/js/{module}.js"
+    imports = f"Object.assign(globalThis, await import({json.dumps(path.as_uri())}));"
+    script = f"{imports}\n{names}console.log(JSON.stringify(await ({expression})))"
     done = subprocess.run(["node", "--input-type=module"], input=script, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)

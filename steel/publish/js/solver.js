@@ -1,11 +1,11 @@
-// The page's side of the solver: a few workers that all explorers share, and a session for each explorer.
+// The page's side of the solver: a few workers that all explorers share, and a runner for each explorer.
 
 const MAX_WORKERS = 4;
 // A browser optimises WebAssembly that has run for a while, and switches to the fast code only between calls.
 const WARM_UP_FRAMES = [2, 4, 8, 16, 32];
 
 /** One run from those of its parts, whose bits are zero wherever they differ from the whole's. */
-function joined([whole, ...others]) {
+function mergeParts([whole, ...others]) {
   for (const other of others) {
     for (const [name, { data }] of Object.entries(whole)) {
       const [bits, more] = [data, other[name].data].map(({ buffer }) => new Int32Array(buffer));
@@ -16,7 +16,7 @@ function joined([whole, ...others]) {
 }
 
 /** Workers that take jobs in the order they came. */
-class Pool {
+class WorkerPool {
   #jobs = [];
   #idle = [];
   #workers = [];
@@ -31,56 +31,56 @@ class Pool {
   run(job) {
     return new Promise((resolve, reject) => {
       this.#jobs.push({ job, resolve, reject });
-      if (!this.#idle.length && this.#workers.length < this.size) this.#hire();
-      this.#deal();
+      if (!this.#idle.length && this.#workers.length < this.size) this.#spawnWorker();
+      this.#dispatch();
     });
   }
 
   forget(keys) {
-    for (const { worker, known } of this.#workers) {
-      for (const key of keys) known.delete(key);
+    for (const { worker, loadedPrograms } of this.#workers) {
+      for (const key of keys) loadedPrograms.delete(key);
       worker.postMessage({ action: "forget", keys });
     }
   }
 
-  #hire() {
-    const hand = { worker: new Worker(this.url), known: new Set(), task: null };
-    hand.worker.onmessage = ({ data }) => {
-      if (data.run) hand.task.resolve(data.run);
-      else hand.task.reject(new Error(data.error));
-      this.#idle.push(hand);
-      this.#deal();
+  #spawnWorker() {
+    const slot = { worker: new Worker(this.url), loadedPrograms: new Set(), task: null };
+    slot.worker.onmessage = ({ data }) => {
+      if (data.run) slot.task.resolve(data.run);
+      else slot.task.reject(new Error(data.error));
+      this.#idle.push(slot);
+      this.#dispatch();
     };
-    hand.worker.onerror = () => {
+    slot.worker.onerror = () => {
       const error = new Error("This browser did not let the page start the solver's worker.");
-      this.#workers = this.#workers.filter((other) => other !== hand);
-      for (const task of [hand.task, ...this.#jobs.splice(0)]) task?.reject(error);
+      this.#workers = this.#workers.filter((other) => other !== slot);
+      for (const task of [slot.task, ...this.#jobs.splice(0)]) task?.reject(error);
     };
-    hand.worker.postMessage(this.start);
-    this.#workers.push(hand);
-    this.#idle.push(hand);
+    slot.worker.postMessage(this.start);
+    this.#workers.push(slot);
+    this.#idle.push(slot);
   }
 
-  #deal() {
+  #dispatch() {
     while (this.#jobs.length && this.#idle.length) {
-      const hand = this.#idle.pop();
-      hand.task = this.#jobs.shift();
-      const { key, program, ...rest } = hand.task.job;
-      hand.worker.postMessage({ action: "run", key, program: hand.known.has(key) ? null : program, ...rest });
-      hand.known.add(key);
+      const slot = this.#idle.pop();
+      slot.task = this.#jobs.shift();
+      const { key, program, ...rest } = slot.task.job;
+      slot.worker.postMessage({ action: "run", key, program: slot.loadedPrograms.has(key) ? null : program, ...rest });
+      slot.loadedPrograms.add(key);
     }
   }
 }
 
 /** One explorer's experiment. At most one run is in flight and one waits: a newer request takes the waiting one's place. */
-class Session {
+class ExperimentRunner {
   static #count = 0;
-  #id = Session.#count++;
+  #id = ExperimentRunner.#count++;
   #ready;
   #waiting = null;
   #busy = Promise.resolve();
   #closed = false;
-  #asked = false;
+  #requested = false;
 
   constructor(pool, bytes) {
     const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
@@ -90,7 +90,7 @@ class Session {
 
   /** The raw run of each variant, or null if a newer request came before this one started. */
   run(values) {
-    this.#asked = true;
+    this.#requested = true;
     const request = (this.#waiting = { ...values });
     const result = this.#busy.then(() => (this.#waiting === request && !this.#closed ? this.#simulate(request) : null));
     this.#busy = result.then(
@@ -112,7 +112,7 @@ class Session {
 
   async #warmUp() {
     await this.#ready;
-    for (const frames of WARM_UP_FRAMES) if (!this.#asked && !this.#closed) await this.#simulate({}, frames);
+    for (const frames of WARM_UP_FRAMES) if (!this.#requested && !this.#closed) await this.#simulate({}, frames);
   }
 
   async #simulate(given, frames) {
@@ -127,7 +127,7 @@ class Session {
       return Array.from({ length: parts }, (_, part) => pool.run({ key, program, values, frames, part, parts }));
     });
     await Promise.allSettled(jobs.flat());
-    return Promise.all(jobs.map((parts) => Promise.all(parts).then(joined)));
+    return Promise.all(jobs.map((parts) => Promise.all(parts).then(mergeParts)));
   }
 }
 
@@ -137,10 +137,10 @@ export function createSolver(parts) {
   const start = async () => {
     try {
       const bytes = Uint8Array.from(atob(parts.wasm), (letter) => letter.charCodeAt(0));
-      return new Pool(await WebAssembly.compile(bytes), parts);
+      return new WorkerPool(await WebAssembly.compile(bytes), parts);
     } catch (error) {
       throw new Error(`This browser cannot run the solver, which needs WebAssembly with SIMD: ${error.message}`);
     }
   };
-  return { open: (bundle) => new Session((pool ??= start()), bundle) };
+  return { open: (bundle) => new ExperimentRunner((pool ??= start()), bundle) };
 }

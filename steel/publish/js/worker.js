@@ -1,8 +1,9 @@
 // A worker that holds one instance of the kernel. It answers each job from solver.js with a run or an error.
 import { decodeProgram, runProgram } from "./engine.js";
 
-const programs = new Map();
-let kernel, leaves;
+export const programs = new Map();
+export let kernel;
+let leaves;
 
 const actions = {
   async start(message) {
@@ -21,7 +22,9 @@ const actions = {
   },
 };
 
-let turn = Promise.resolve();
-globalThis.onmessage = ({ data }) => {
-  turn = turn.then(() => actions[data.action](data)).catch((error) => postMessage({ error: error.message }));
-};
+let queue = Promise.resolve();
+
+/** Acts on a message once those before it are done. */
+export function receive(message) {
+  queue = queue.then(() => actions[message.action](message)).catch((error) => postMessage({ error: error.message }));
+}

@@ -4,7 +4,7 @@ import { parse } from "./format.js";
 
 const SWITCH = { true: true, on: true, 1: true, false: false, off: false, 0: false };
 
-function understood(parameter, text) {
+function parseValue(parameter, text) {
   if (parameter.kind === "slider") {
     const value = parse(text);
     return value >= parameter.low && value <= parameter.high ? value : undefined;
@@ -17,7 +17,7 @@ function understood(parameter, text) {
 export function readHash(spec, hash) {
   const given = new URLSearchParams(hash.replace(/^#/, ""));
   if (![...given.keys()].some((key) => key.startsWith(`${spec.name}.`))) return null;
-  const value = (p) => (given.has(`${spec.name}.${p.name}`) ? understood(p, given.get(`${spec.name}.${p.name}`)) : undefined);
+  const value = (p) => (given.has(`${spec.name}.${p.name}`) ? parseValue(p, given.get(`${spec.name}.${p.name}`)) : undefined);
   return Object.fromEntries(spec.parameters.map((p) => [p.name, value(p) ?? p.default]));
 }
 

@@ -1,6 +1,6 @@
 // Axis-aligned boxes, as [least corner, greatest corner].
 
-export const nothing = () => [[Infinity, Infinity, Infinity], [-Infinity, -Infinity, -Infinity]];
+export const emptyBox = () => [[Infinity, Infinity, Infinity], [-Infinity, -Infinity, -Infinity]];
 export const isEmpty = ([low, high]) => !(low[0] <= high[0]);
 export const centre = ([low, high]) => low.map((x, k) => (x + high[k]) / 2);
 export const sides = ([low, high]) => low.map((x, k) => high[k] - x);

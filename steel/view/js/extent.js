@@ -9,12 +9,12 @@ function bounds(series) {
 /** The range of a result's curves. One that diverged may leave the plot, or it would flatten all the others. */
 function wanted(plot, index, { plots, faults }, usual = []) {
   const { curves, bands } = plots[index];
-  const wild = curves.filter((_, i) => faults[plot.curves[i].variant].diverged);
-  const tame = [...curves.filter((data) => !wild.includes(data)), ...wild.map((data) => data.subarray(0, 2))];
-  const [low, high] = bounds([...tame, wild.length ? usual : []]);
+  const diverged = curves.filter((_, i) => faults[plot.curves[i].variant].diverged);
+  const stable = [...curves.filter((data) => !diverged.includes(data)), ...diverged.map((data) => data.subarray(0, 2))];
+  const [low, high] = bounds([...stable, diverged.length ? usual : []]);
   const reach = high - low || Math.abs(high) || 1;
   const near = (data) => data.filter((x) => x >= low - 2 * reach && x <= high + 2 * reach);
-  return bounds([[low, high], ...[...wild, ...bands.flat()].map(near)]);
+  return bounds([[low, high], ...[...diverged, ...bands.flat()].map(near)]);
 }
 
 /** Whole decades up to `high`, and no more than six of them. */

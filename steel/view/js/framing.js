@@ -1,28 +1,28 @@
 // Chooses what the camera shows of a run, and from where.
 
-import { centre, corners, diagonal, isEmpty, nothing, overlap, padded, sides, union } from "./bounds.js";
+import { centre, corners, diagonal, isEmpty, emptyBox, overlap, padded, sides, union } from "./bounds.js";
 
-const ROAM = 1.5; // how far from their start, in sizes of the scene, bodies stay in the picture
+const MAX_TRAVEL = 1.5; // how far from their start, in sizes of the scene, bodies stay in the picture
 
 /** The box to show: the bodies' paths, short of whatever flies far away, and the scenery near them. */
-export function subject(puppets, faults) {
-  let box = nothing();
-  puppets.forEach((puppet, i) => {
-    const [start, fixtures] = [puppet.swept(0), puppet.box(puppet.fixtures)];
-    if (isEmpty(start)) return void (box = union(box, fixtures));
-    const near = overlap(fixtures, padded(start, 12 * diagonal(start)));
+export function boxToFrame(variantViews, faults) {
+  let box = emptyBox();
+  variantViews.forEach((variantView, i) => {
+    const [start, staticShapes] = [variantView.swept(0), variantView.box(variantView.staticShapes)];
+    if (isEmpty(start)) return void (box = union(box, staticShapes));
+    const near = overlap(staticShapes, padded(start, 12 * diagonal(start)));
     let core = sides(near).every((side) => side >= 0) ? union(start, near) : start;
     // A body that will fall to the ground has the ground in its picture.
-    const drop = puppet.floors.length ? [[...core[0].slice(0, 2), Math.max(puppet.swept(1)[0][2], core[0][2] - 30 * diagonal(core))], core[1]] : core;
+    const drop = variantView.floors.length ? [[...core[0].slice(0, 2), Math.max(variantView.swept(1)[0][2], core[0][2] - 30 * diagonal(core))], core[1]] : core;
     core = faults[i].diverged ? core : union(core, drop);
-    const reach = padded(core, (faults[i].diverged ? 0.5 : ROAM) * diagonal(core));
-    box = union(box, union(core, overlap(puppet.swept(1), reach)));
+    const reach = padded(core, (faults[i].diverged ? 0.5 : MAX_TRAVEL) * diagonal(core));
+    box = union(box, union(core, overlap(variantView.swept(1), reach)));
   });
   return diagonal(box) > 0 ? box : padded([[0, 0, 0], [0, 0, 0]], 0.5);
 }
 
 /** Whether the camera should leave one box for another. It sits still for small changes. */
-export function outgrown(shown, wanted) {
+export function needsReframing(shown, wanted) {
   const slack = 0.04 * diagonal(shown);
   return diagonal(union(padded(shown, slack), wanted)) > diagonal(padded(shown, slack)) * 1.001 || diagonal(wanted) < 0.45 * diagonal(shown);
 }

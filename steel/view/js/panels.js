@@ -28,18 +28,18 @@ function light(sun, middle, radius, azimuth) {
 }
 
 /** How far the camera moves to keep a body in sight that leaves the framed box over open ground. */
-function chase(puppets, box) {
-  const [lead] = puppets;
-  if (lead.fixtures.length || lead.worlds.length > 1) return [0, 0, 0];
+function followOffset(variantViews, box) {
+  const [lead] = variantViews;
+  if (lead.staticShapes.length || lead.worlds.length > 1) return [0, 0, 0];
   const now = lead.box();
   return [0, 1, 2].map((k) => {
     const [below, above] = [Math.min(now[0][k] - box[0][k], 0), Math.max(now[1][k] - box[1][k], 0)];
-    const left = (now[0][k] - box[0][k]) * (now[1][k] - box[1][k]) > 0 && lead.roams;
+    const left = (now[0][k] - box[0][k]) * (now[1][k] - box[1][k]) > 0 && lead.leavesFrame;
     return left && Math.abs(below + above) < 1e4 * diagonal(box) ? below + above : 0;
   });
 }
 
-/** `panels` have `puppets`, and a `place` [left, top, width, height] in pixels. `backdrop` is a floor for those with none. */
+/** `panels` have `variantViews`, and a `place` [left, top, width, height] in pixels. `backdrop` is a floor for those with none. */
 export function drawPanels({ renderer, scene, camera }, panels, shot, backdrop) {
   const size = diagonal(shot.box);
   const sun = scene.getObjectByName("sun");
@@ -47,12 +47,12 @@ export function drawPanels({ renderer, scene, camera }, panels, shot, backdrop) 
   renderer.setScissorTest(false);
   renderer.clear();
   renderer.setScissorTest(true);
-  for (const { puppets, place } of panels) {
-    const shift = chase(puppets, shot.box);
+  for (const { variantViews, place } of panels) {
+    const shift = followOffset(variantViews, shot.box);
     const middle = camera.position.clone().fromArray(centre(shot.box).map((x, k) => x + shift[k]));
-    const floors = puppets.find((puppet) => puppet.floors.length)?.floors ?? [backdrop];
-    const shown = [...puppets.map((puppet) => puppet.root), ...(floors[0] === backdrop ? [backdrop] : [])];
-    for (const puppet of puppets) for (const floor of puppet.floors) floor.visible = floors.includes(floor);
+    const floors = variantViews.find((variantView) => variantView.floors.length)?.floors ?? [backdrop];
+    const shown = [...variantViews.map((variantView) => variantView.root), ...(floors[0] === backdrop ? [backdrop] : [])];
+    for (const variantView of variantViews) for (const floor of variantView.floors) floor.visible = floors.includes(floor);
     backdrop.position.z = shot.box[0][2] - 0.04 * size + Math.min(shift[2], 0);
     aim(camera, shot, place.slice(2), shift);
     light(sun, middle, 0.7 * size, shot.angles.azimuth);

@@ -8,14 +8,14 @@ import { frameAt } from "./measure.js";
 import { scale } from "./scales.js";
 
 const [TOP, RIGHT, BOTTOM, LEFT] = [4, 14, 20, 44];
-const DENSE = 20; // widths of ink past which a theory or a ghost would only hide the measured curve
+const DENSE = 20; // plot widths of vertical travel past which a theory or a ghost would only hide the measured curve
 const LISTED = 8; // curves whose values stand beside the cursor
 
 /** How far a curve travels up and down, in pixels. */
-function inkOf(heights, most) {
-  let ink = 0;
-  for (let i = 1; i < heights.length; i++) ink += Math.min(Math.abs(heights[i] - heights[i - 1]), most) || 0;
-  return ink;
+function verticalTravel(heights, most) {
+  let total = 0;
+  for (let i = 1; i < heights.length; i++) total += Math.min(Math.abs(heights[i] - heights[i - 1]), most) || 0;
+  return total;
 }
 
 function legend(plot, colour) {
@@ -62,7 +62,7 @@ export function plot(index, session, clock, signal) {
       const { divergedAt, diverged, worlds } = from.faults[curve.variant];
       const count = curve.theory && diverged === worlds ? frameAt(from.times[curve.variant], divergedAt)[0] + 1 : data.length;
       const up = heights(data.subarray(0, count));
-      if (kind !== "steel-curve" && inkOf(up, height) > DENSE * width) return null;
+      if (kind !== "steel-curve" && verticalTravel(up, height) > DENSE * width) return null;
       return svg("path", { d: pathThrough(x.places(from.times[curve.variant]), up), class: kind, style: `--colour:${colour(curve.colour)}` });
     };
     const bands = described.bands.map(({ variant }, i) => {

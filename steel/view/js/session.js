@@ -43,7 +43,7 @@ export class Session {
     this.#dragging = dragging;
     this.values = { ...this.values, ...changes };
     this.#emit("values");
-    if (!this.running) this.#catchUp();
+    if (!this.running) this.#runNewest();
   }
 
   release() {
@@ -59,7 +59,7 @@ export class Session {
     for (const event of ["values", "result", "status"]) this.#emit(event);
   }
 
-  async #catchUp() {
+  async #runNewest() {
     this.running = true;
     this.#emit("status");
     for (let values; values !== this.values && this.solver.run; ) {

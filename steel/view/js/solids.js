@@ -1,4 +1,4 @@
-// Makes three.js meshes for Newton's shapes, from the few parts that steel/view/rig.py puts in the scene.
+// Makes three.js meshes for Newton's shapes, from the few parts that steel/view/renderer.py puts in the scene.
 
 import { typed } from "./measure.js";
 

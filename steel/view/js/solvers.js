@@ -30,8 +30,8 @@ function kernelSolver(model, link, session) {
 
 function pageSolver(bundle) {
   let opened;
-  const open = () => (opened ??= globalThis.steelSolver.open(bundle));
-  return { kind: "page", warm: open, run: (values) => open().run(values), close: () => opened?.close() };
+  const open = () => (opened ??= globalThis.steelSolver.then((solver) => solver.open(bundle)));
+  return { kind: "page", warm: open, run: async (values) => (await open()).run(values), close: () => opened?.then((runner) => runner.close()) };
 }
 
 /** `link` is an ordinary widget's model from the same kernel: anywidget's own does not say whether that is alive. */

@@ -2,10 +2,10 @@
 
 import { diagonal, union } from "./bounds.js";
 import { button, html, icon, onResize, setText, swatch } from "./dom.js";
-import { columnsFor, outgrown, subject, viewpoint } from "./framing.js";
+import { columnsFor, needsReframing, boxToFrame, viewpoint } from "./framing.js";
 import { Orbit } from "./orbit.js";
 import { drawPanels } from "./panels.js";
-import { Puppet, shapesFor } from "./puppet.js";
+import { VariantView, shapesFor } from "./variant_view.js";
 import { same } from "./session.js";
 import { Solids } from "./solids.js";
 import { faultLabel } from "./status.js";
@@ -18,7 +18,7 @@ export class Stage {
   #size = null;
   #loaded = null;
   #drawnAt = 0;
-  puppets = [];
+  variantViews = [];
 
   constructor(session, clock, scenery, signal) {
     Object.assign(this, { session, clock, scenery, signal });
@@ -63,7 +63,7 @@ export class Stage {
     try {
       view = await manager.create_view(model);
     } catch {
-      return this.screen.append(html("p", { class: "steel-blind" }, "The 3D view needs WebGL, which this browser has turned off."));
+      return this.screen.append(html("p", { class: "steel-no-webgl" }, "The 3D view needs WebGL, which this browser has turned off."));
     }
     view.renderScene = () => this.clock.redraw();
     this.screen.prepend(view.el);
@@ -99,16 +99,16 @@ export class Stage {
       const shapes = shapesFor(scene, result.values);
       const written = scene.writes.length ? JSON.stringify(shapes) : "";
       if (rebuilt || written !== this.#signatures[i].written) {
-        this.puppets[i] = new Puppet(this.solids, scene, shapes, this.colours[i], this.session.spec.variants[i].ghost);
+        this.variantViews[i] = new VariantView(this.solids, scene, shapes, this.colours[i], this.session.spec.variants[i].ghost);
       }
       this.#signatures[i] = { scene, written };
-      this.puppets[i].load(result.runs[i], result.times[i]);
+      this.variantViews[i].load(result.runs[i], result.times[i]);
     });
-    this.solids.keepOnly([this.backdrop, ...this.puppets.map((puppet) => puppet.root)]);
-    const wanted = subject(this.puppets, result.faults);
-    if (rebuilt || outgrown(this.goal, wanted)) this.goal = wanted;
-    this.puppets.forEach((puppet, i) => {
-      puppet.roams = !result.faults[i].diverged && diagonal(union(this.goal, puppet.swept(1))) > 1.2 * diagonal(this.goal);
+    this.solids.keepOnly([this.backdrop, ...this.variantViews.map((variantView) => variantView.root)]);
+    const wanted = boxToFrame(this.variantViews, result.faults);
+    if (rebuilt || needsReframing(this.goal, wanted)) this.goal = wanted;
+    this.variantViews.forEach((variantView, i) => {
+      variantView.leavesFrame = !result.faults[i].diverged && diagonal(union(this.goal, variantView.swept(1))) > 1.2 * diagonal(this.goal);
     });
     if (rebuilt) {
       this.shot = { box: wanted, angles: viewpoint(wanted), orbit: this.orbit };
@@ -143,8 +143,8 @@ export class Stage {
     const { width, height } = view.renderer.getSize();
     if (width !== this.#size[0] || height !== this.#size[1]) view.renderer.setDrawingBufferSize(...this.#size, Math.min(devicePixelRatio, 2));
     this.#ease();
-    for (const puppet of this.puppets) puppet.pose(time);
-    const panels = this.panels.map(({ members, place }) => ({ place, puppets: members.map((i) => this.puppets[i]) }));
+    for (const variantView of this.variantViews) variantView.pose(time);
+    const panels = this.panels.map(({ members, place }) => ({ place, variantViews: members.map((i) => this.variantViews[i]) }));
     drawPanels(view, panels, this.shot, this.backdrop);
     this.home.hidden = !this.orbit.moved;
   }

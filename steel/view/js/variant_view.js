@@ -1,6 +1,6 @@
 // One variant in 3D: its shapes, hung on bodies that a run's poses move.
 
-import { centre, diagonal, include, isEmpty, nothing, sides, union } from "./bounds.js";
+import { centre, diagonal, include, isEmpty, emptyBox, sides, union } from "./bounds.js";
 import { evaluate } from "./evaluate.js";
 import { frameAt } from "./measure.js";
 import { PLANE } from "./solids.js";
@@ -22,7 +22,7 @@ export function shapesFor(scene, values) {
 
 const isEndless = (shape) => shape.t === PLANE && !(shape.s[0] > 0 && shape.s[1] > 0);
 
-export class Puppet {
+export class VariantView {
   #bodies = new Map(); // by number: a group, with the box of its shapes
   #scratch;
   floors = [];
@@ -34,7 +34,7 @@ export class Puppet {
     this.worlds = Array.from({ length: scene.drawn ?? 1 }, () => new solids.Group());
     this.shared = new solids.Group();
     this.root.add(this.shared, ...this.worlds);
-    this.fixtures = [];
+    this.staticShapes = [];
     const painted = (shape) => {
       const own = shape.colour ?? (shape.b < 0 || shape.passive ? SCENERY : null);
       return solids.solid(shape, own ?? colour, own || this.#parity(shape.b) ? 0 : 0.1, ghost ? 0.35 : (shape.opacity ?? 1));
@@ -42,7 +42,7 @@ export class Puppet {
     for (const shape of shapes) {
       const home = this.worlds[shape.world ?? 0] ?? this.shared;
       if (isEndless(shape)) this.#addFloor(solids, shape);
-      else if (shape.b < 0) this.#addFixture(painted(shape), home);
+      else if (shape.b < 0) this.#addStaticShape(painted(shape), home);
       else this.#attach(solids, shape.b, home, painted(shape));
     }
     for (const pin of ghost ? [] : (scene.pins ?? [])) this.#addPin(solids, pin);
@@ -54,7 +54,7 @@ export class Puppet {
 
   #attach(solids, number, home, mesh) {
     if (!this.#bodies.has(number)) {
-      this.#bodies.set(number, Object.assign(new solids.Group(), { box: nothing(), order: this.#bodies.size }));
+      this.#bodies.set(number, Object.assign(new solids.Group(), { box: emptyBox(), order: this.#bodies.size }));
       home.add(this.#bodies.get(number));
     }
     const body = this.#bodies.get(number).add(mesh);
@@ -62,9 +62,9 @@ export class Puppet {
     include(body.box, localBox(mesh), mesh.matrix);
   }
 
-  #addFixture(mesh, home) {
+  #addStaticShape(mesh, home) {
     home.add(mesh);
-    this.fixtures.push(Object.assign(mesh, { box: localBox(mesh) }));
+    this.staticShapes.push(Object.assign(mesh, { box: localBox(mesh) }));
   }
 
   #addFloor(solids, { x }) {
@@ -116,14 +116,14 @@ export class Puppet {
   /** The box around the bodies, or other parts, as they are posed. */
   box(parts = this.#bodies.values()) {
     this.root.updateMatrixWorld(true);
-    const box = nothing();
+    const box = emptyBox();
     for (const part of parts) include(box, part.box, part.matrixWorld);
     return box;
   }
 
   /** The box that the bodies sweep in the first `share` of the run. */
   swept(share, parts) {
-    let box = nothing();
+    let box = emptyBox();
     for (let i = 0; i <= SAMPLES * share; i++) {
       this.pose((this.times.at(-1) * i) / SAMPLES);
       box = union(box, this.box(parts));
@@ -139,7 +139,7 @@ export class Puppet {
     if (isEmpty(first) || isEmpty(second)) return;
     const apart = [0, 1].some((k) => Math.abs(centre(first)[k] - centre(second)[k]) >= (sides(first)[k] + sides(second)[k]) / 2);
     if (apart) return;
-    const common = this.fixtures.filter((mesh) => mesh.parent === this.shared);
+    const common = this.staticShapes.filter((mesh) => mesh.parent === this.shared);
     const start = union(union(first, second), this.box(common));
     const travel = sides(union(start, this.swept(1, members(this.worlds[0]))));
     const pitch = [0, 1].map((k) => Math.max(1.25 * Math.min(travel[k], 2 * diagonal(start)), 0.9 * diagonal(start)));
@@ -149,7 +149,7 @@ export class Puppet {
     const upright = this.root.quaternion.clone().inverse();
     this.worlds.forEach((world, i) => {
       world.position.set((i % across) * pitch[0], Math.floor(i / across) * pitch[1], 0).applyQuaternion(upright);
-      for (const mesh of i ? common : []) this.#addFixture(mesh.clone(), world);
+      for (const mesh of i ? common : []) this.#addStaticShape(mesh.clone(), world);
     });
   }
 }
