@@ -20,7 +20,7 @@ _HOMES = {
     "sweep": "steel.experiment.sweep",
     "figure": "steel.view.figure",
     "explore": "steel.view.explorer",
-    "check_robot": "steel.check.run",
+    "check_robot": "steel.check.pipeline",
     "save_html": "steel.publish.single",
 }
 __all__ = list(_HOMES)

@@ -12,8 +12,8 @@ COMMANDS = {
     "build": ("steel.commands.build", "build the book, your own book or one notebook as static pages"),
     "lab": ("steel.commands.lab", "open your own copy of the chapters in JupyterLab"),
     "run": ("steel.commands.run", "simulate a chapter in the terminal, and record a replay"),
-    "bench": ("steel.bench.command", "time the solver beside its peers"),
-    "check": ("steel.check.command", "say whether a URDF or MJCF robot will simulate well, and why not"),
+    "bench": ("steel.commands.bench", "time the solver beside its peers"),
+    "check": ("steel.commands.check", "say whether a URDF or MJCF robot will simulate well, and why not"),
 }
 
 

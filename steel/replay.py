@@ -18,7 +18,7 @@ import numpy as np
 import warp as wp
 
 from steel.files import write_whole
-from steel.shapes import visible_shapes
+from steel.simulation.shapes import visible_shapes
 from steel.solver.arrays import host
 from steel.solver.compile import find_device
 from steel.solver.validate import positive

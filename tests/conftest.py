@@ -1,13 +1,10 @@
 """A browser for every test that asks for one."""
 
-import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--enable-unsafe-swiftshader"]
 # The slowest files start first. While one worker's book compiles the CPU's kernels, the other has no use for them.
 FIRST = ["book/test_pages.py", "solver/test_cuda_build.py", "solver/test_lanes.py", "experiment/test_rollout.py"]
 
@@ -22,9 +19,10 @@ def browser():
     """Chromium: the one that STEEL_CHROMIUM names, or the one on PATH, or else Playwright's own."""
     from playwright.sync_api import sync_playwright
 
+    from steel.bench.browser import launch_chromium
+
     with sync_playwright() as playwright:
-        path = os.environ.get("STEEL_CHROMIUM") or shutil.which("chromium")
-        chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
+        chromium = launch_chromium(playwright)
         yield chromium
         chromium.close()
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from .command import add_arguments, main
+from steel.commands.bench import add_arguments, main
 
 parser = argparse.ArgumentParser(prog="python -m steel.bench")
 add_arguments(parser)

@@ -2,7 +2,7 @@
 
 from . import results, runner
 from .cases import COST_WORLDS, VARIANTS, Case, select
-from .command import default_processes, say
+from .runner import default_processes, say
 from .table import Table
 from .targets import worlds_text
 

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -29,6 +30,16 @@ class Job(NamedTuple):
         """Jobs that share a process. Each of a peer's variants has kernels of its own to compile."""
         case = self.case
         return self.suite, case.scene, case.engine, case.mode if case.engine == "steel" else case.variant
+
+
+def say(text: str) -> None:
+    print(f"steel bench: {text}", file=sys.stderr, flush=True)
+
+
+def default_processes() -> int:
+    from steel.experiment.launch import cores
+
+    return cores() * 3 // 2
 
 
 def _batches(jobs: Sequence[Job], processes: int) -> Iterator[list[Job]]:

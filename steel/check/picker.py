@@ -8,8 +8,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from steel.check.report import Report
-from steel.check.run import check_robot
+from steel.check.pipeline import check_robot
+from steel.check.report.report import Report
 
 _NO_KERNEL = (
     "Choosing a file needs Python: open this chapter with <code>steel lab</code>, or run <code>steel check</code>."

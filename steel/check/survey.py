@@ -1,12 +1,12 @@
-"""The book's table of public robots, from the file that benchmarks/robots.py writes."""
+"""The book's table of public robots, from the file that steel.bench.robots writes."""
 
 import json
 from html import escape
 from importlib.resources import files
 from typing import Any
 
-from steel.check.page import finding_html, styled, table_html
-from steel.check.settings import LARGEST_STEP
+from steel.check.analysis.settings import LARGEST_STEP
+from steel.check.report.page import finding_html, styled, table_html
 from steel.check.wording import figure, rounded_down
 
 RESULTS = files("steel.check").joinpath("survey.json")

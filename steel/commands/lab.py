@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from importlib.resources import files
 from pathlib import Path
 
 from steel.publish.lab import copy_book
@@ -37,7 +38,7 @@ def main(args: argparse.Namespace) -> int:
 
     # A kernel's shell commands then find this installation's `steel`, even if its environment is not active.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    os.environ.setdefault("PYTHONSTARTUP", str(Path(__file__).with_name("lab_startup.py")))
+    os.environ.setdefault("PYTHONSTARTUP", str(files("steel.publish") / "lab_startup.py"))
     LabApp.launch_instance(
         [
             f"--ServerApp.root_dir={args.dir.resolve()}",

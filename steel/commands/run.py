@@ -18,7 +18,7 @@ def main(args: argparse.Namespace) -> int:
     notebook = Path(args.chapter) if Path(args.chapter).is_file() else find_page(packaged_book(), args.chapter)
     import warp as wp
 
-    from steel.run import run_chapter
+    from steel.view.terminal import run_chapter
 
     wp.config.log_level = wp.LOG_WARNING
     run_chapter(notebook, record=args.record, device=args.device, settings=args.set)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from newton import GeoType
 
-from steel.shapes import MESHES, PRIMITIVES
+from steel.simulation.shapes import MESHES, PRIMITIVES
 from steel.view.player import Player, packed
 from steel.view.scenery import Scenery
 

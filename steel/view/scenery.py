@@ -10,7 +10,7 @@ from newton import BodyFlags, JointType
 from steel.experiment.chart import PALETTE
 from steel.experiment.experiment import Experiment
 from steel.experiment.plan import Plan
-from steel.shapes import visible_shapes
+from steel.simulation.shapes import visible_shapes
 from steel.solver.arrays import host
 
 MAX_WORLDS = 64  # drawn; all are simulated and plotted

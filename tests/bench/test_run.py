@@ -9,10 +9,11 @@ import pytest
 import warp as wp
 
 import steel
-from steel.bench import command, engines, results, runner, scenes
+from steel.bench import engines, results, runner, scenes
 from steel.bench.cases import Case, select
 from steel.bench.soundness import Inspector
 from steel.bench.worker import Worker
+from steel.commands import bench as command
 
 
 def bench(*arguments):

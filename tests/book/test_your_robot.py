@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from steel.check import drive_rules, loading, mass_rules, poses, stability_rules, trials
+from steel.check.analysis import poses, trials
+from steel.check.reading import loading
+from steel.check.rules import drives, masses, stability
 from steel.check.survey import Survey
 from tests.book.chapter import drawn, read
 
@@ -45,11 +47,9 @@ def test_the_text_has_the_checks_own_thresholds(c):
     c.says("draws {} poses", poses.POSES)
     c.says("for {:g} s at a time", trials.SECONDS)
     c.says("passes {:g} rad/s", trials.RUNAWAY)
-    c.says("A warning from {:.0%}", stability_rules.NEAR)
-    c.says("more than {:g} times its own mass", mass_rules.HARMFUL_RATIO)
-    c.says(
-        r"over {:g}°; $\zeta < {}$; or $\omega h > {:g}$", drive_rules.SAG, drive_rules.RINGING, drive_rules.TOO_FAST
-    )
+    c.says("A warning from {:.0%}", stability.NEAR)
+    c.says("more than {:g} times its own mass", masses.HARMFUL_RATIO)
+    c.says(r"over {:g}°; $\zeta < {}$; or $\omega h > {:g}$", drives.SAG, drives.RINGING, drives.TOO_FAST)
     c.says("{} degrees of freedom", loading.MAX_DOFS)
 
 

@@ -1,0 +1,1 @@
+"""What the robot does: theory over sampled poses, and trial simulations."""

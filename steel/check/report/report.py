@@ -1,0 +1,167 @@
+"""The outcome of a check, as data."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import steel
+from steel.check.analysis.setup import Change
+from steel.check.reading.robot import UNLIMITED, Robot
+from steel.check.rules.findings import Case, Finding
+
+if TYPE_CHECKING:
+    from steel.experiment.experiment import Experiment
+
+
+@dataclass(frozen=True)
+class JointRow:
+    """One degree of freedom at its worst over the sampled poses, in SI units. None: it has no such thing."""
+
+    name: str
+    slides: bool
+    effective_inertia: float  # the least, with the other joints free
+    held_inertia: float  # the most, with the other joints held
+    armature: float
+    spring_share: float  # of the explicit limit: above 1 is unstable
+    damping_share: float
+    own_gains: bool  # or else the check chose them
+    ke: float | None
+    kd: float | None
+    drive_frequency: float | None  # Hz
+    drive_frequency_step: float | None  # ω·h
+    damping_ratio: float | None
+    gravity_load: float
+    effort_limit: float | None
+    dead_band: float | None
+
+
+def joint_rows(case: Case) -> list[JointRow]:
+    a, setup = case.analysis, case.setup
+    driven = np.where(setup.joint_target_ke + setup.joint_target_kd > 0, 1, np.nan)
+    columns = {
+        "effective_inertia": a.least_inertia,
+        "held_inertia": a.most_held,
+        "armature": setup.joint_armature,
+        "spring_share": a.spring_share,
+        "damping_share": a.damping_share,
+        "ke": setup.joint_target_ke * driven,
+        "kd": setup.joint_target_kd * driven,
+        "drive_frequency": a.drive_rate / (2 * np.pi),
+        "drive_frequency_step": a.drive_rate * setup.dt,
+        "damping_ratio": a.damping_ratio,
+        "gravity_load": a.gravity,
+        "effort_limit": np.where(setup.joint_effort_limit < UNLIMITED, setup.joint_effort_limit, np.nan),
+        "dead_band": a.dead_band,
+    }
+    return [
+        JointRow(
+            name=dof.name,
+            slides=dof.slides,
+            own_gains=bool(case.own_gains[i]),
+            **{key: _plain(column[i]) for key, column in columns.items()},
+        )
+        for i, dof in enumerate(case.robot.dofs)
+        if not dof.free
+    ]
+
+
+def _plain(value: Any) -> Any:
+    """Plain JSON, with the six digits that single precision has."""
+    if isinstance(value, np.ndarray):
+        return [_plain(item) for item in value]
+    if isinstance(value, str):
+        return value
+    return float(f"{value:.6g}") if math.isfinite(value) else None
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    findings: list[Finding]
+    joints: list[JointRow]
+    largest_stable_step: float | None  # s; None if no step that was tried is stable
+    least_armature: float | None  # on every joint; 0 if none is needed, None if no amount that was tried is enough
+    notes: list[str]
+    _case: Case = field(compare=False)
+    _reload: Callable[[], Robot] = field(compare=False)  # the same robot, with the meshes to draw it
+
+    @property
+    def name(self) -> str:
+        return self._case.robot.name
+
+    @property
+    def sound(self) -> bool:
+        """Whether no finding is an error."""
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything in the report, as JSON."""
+        robot, setup = self._case.robot, self._case.setup
+        return {
+            "verdict": "sound" if self.sound else "unsound",
+            "robot": {
+                "name": robot.name,
+                "format": robot.source.format,
+                "links": len(robot.links),
+                "dofs": int(robot.in_tree.sum()),
+                "mass": _plain(setup.body_mass.sum()),
+                "floating": robot.floating,
+            },
+            "settings": {name: getattr(setup, name) for name in ("dt", "damping_mode", "spring_mode", "integrator")},
+            "poses": len(self._case.poses.q),
+            "simulations": self._case.trials.runs,
+            "largest_stable_step": self.largest_stable_step,
+            "least_armature": self.least_armature,
+            "findings": [
+                {
+                    **vars(finding),
+                    "joint": finding.joint,
+                    "chapter": finding.chapter,
+                    "fixes": [vars(fix) | {"change": self._named(fix.change)} for fix in finding.fixes],
+                }
+                for finding in self.findings
+            ],
+            "joints": [dataclasses.asdict(row) for row in self.joints],
+            "notes": self.notes,
+        }
+
+    def _named(self, change: Change) -> dict[str, Any]:
+        robot = self._case.robot
+        named = {}
+        for key, value in change.items():
+            names = robot.links if key.startswith("body_") else [dof.name for dof in robot.dofs]
+            named[key] = {names[i]: _plain(v) for i, v in value.items()} if isinstance(value, Mapping) else value
+        return named
+
+    def explore(self) -> Any:
+        """The explorer of `experiment()`."""
+        return steel.explore(self.experiment())
+
+    def experiment(self) -> "Experiment":
+        """The robot as it was given, with sliders, beside itself with the advice taken."""
+        from steel.check.report.experiment import robot_experiment
+
+        return robot_experiment(self._case, self.findings, self._reload())
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained page with the findings and the explorer."""
+        from steel.check.report.page import report_html
+
+        steel.save_html(self.experiment(), path, title=f"{self.name}: steel check", before=report_html(self.to_dict()))
+
+    def __str__(self) -> str:
+        from steel.check.report.text import report_text
+
+        return report_text(self.to_dict())
+
+    def __repr__(self) -> str:
+        return f"<Report of {self.name!r}: {'sound' if self.sound else 'unsound'}, {len(self.findings)} findings>"
+
+    def _repr_html_(self) -> str:
+        from steel.check.report.page import report_html
+
+        return report_html(self.to_dict())

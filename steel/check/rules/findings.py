@@ -1,0 +1,117 @@
+"""What the check has to say."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from steel.check.analysis.poses import Poses
+from steel.check.analysis.setup import Change, Setup
+from steel.check.analysis.theory import Analysis
+from steel.check.analysis.trials import Trials
+from steel.check.reading.robot import Robot
+from steel.check.wording import listed
+
+SEVERITIES = ("error", "warning", "note")
+
+# Each kind of finding and the chapter that explains it. Within a severity, causes come before their effects.
+KINDS = {
+    "impossible_inertia": "robots/your_robot",
+    "no_inertia": "joints/armature",
+    "explicit_damping": "joints/springs",
+    "explicit_spring": "joints/springs",
+    "effort_limit": "joints/drives",
+    "stuck": "joints/friction",
+    "unstable": "joints/armature",
+    "unknown_mass": "robots/your_robot",
+    "oversized_inertia": "robots/your_robot",
+    "mass_ratio": "contact/stacks",
+    "locked": "joints/limits",
+    "no_effort": "joints/drives",
+    "sag": "joints/pd_gains",
+    "ringing": "joints/pd_gains",
+    "fast_drive": "joints/pd_gains",
+    "dead_band": "joints/friction",
+    "not_simulated": "robots/your_robot",
+}
+CHAPTERS = {
+    "robots/your_robot": "Your own robot",
+    "joints/armature": "Armature",
+    "joints/springs": "Springs and damping",
+    "joints/drives": "Drive saturation",
+    "joints/friction": "Dry joint friction",
+    "joints/pd_gains": "PD gains",
+    "joints/limits": "Joint limits",
+    "contact/stacks": "Stacks and mass ratios",
+}
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A piece of advice, the numbers that it changes, and what a simulation with those numbers did."""
+
+    advice: str
+    change: Change
+    verified: bool
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    severity: str
+    message: str
+    joints: list[str]  # the worst first
+    fixes: list[Fix] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+
+    @property
+    def joint(self) -> str | None:
+        return next(iter(self.joints), None)
+
+    @property
+    def chapter(self) -> str:
+        return KINDS[self.kind]
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return SEVERITIES.index(self.severity), list(KINDS).index(self.kind)
+
+    @property
+    def cure(self) -> Change:
+        """The change of the first fix that worked."""
+        return next((fix.change for fix in self.fixes if fix.verified), {})
+
+
+@dataclass(frozen=True)
+class Case:
+    """What the rules look at. `setup` is the robot as it was given, with enough armature to be simulated at all."""
+
+    robot: Robot
+    poses: Poses
+    setup: Setup
+    own_gains: np.ndarray
+    analysis: Analysis
+    trials: Trials
+
+    def names(self, dofs: Sequence[int]) -> list[str]:
+        return [self.robot.dofs[dof].name for dof in dofs]
+
+    def quantities(self, values: Mapping[int, float], quantity: str) -> str:
+        """'0.02 kg·m² at elbow and 0.1 kg at finger'."""
+        dofs = self.robot.dofs
+        return listed([f"{value:g} {dofs[dof].unit(quantity)} at {dofs[dof].name}" for dof, value in values.items()])
+
+    def passes(self, advice: str, change: Change, setup: Setup) -> Fix:
+        """The fix, tried by running every trial on `setup` with the change."""
+        failures = self.trials.failures(setup.changed(change))
+        return Fix(advice, change, not failures, f"it {failures[0]}" if failures else "every trial passes")
+
+
+def worst_first(flagged: np.ndarray, badness: np.ndarray) -> list[int]:
+    return sorted(np.flatnonzero(flagged).tolist(), key=lambda index: -badness[index])
+
+
+def likewise(names: Sequence[str]) -> str:
+    """A sentence for the rest of a list whose first member has been described."""
+    return f" The same goes for {listed(names[1:])}." if len(names) > 1 else ""
