@@ -13,7 +13,7 @@ from steel.experiment.experiment import Experiment
 from steel.experiment.launch import argument_types
 from steel.experiment.plan import Plan
 from steel.experiment.program import MAX_STEPS, Buffer
-from steel.solver.validate import faults
+from steel.solver.model.checks import faults
 
 PUBLISHING = "STEEL_PUBLISHING"
 

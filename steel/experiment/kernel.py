@@ -2,14 +2,14 @@
 
 import warp as wp
 
-from steel.solver.collide import collide
-from steel.solver.forces import energy
-from steel.solver.kinematics import kinematics
-from steel.solver.lanes import MODULE_OPTIONS, stage, vote
-from steel.solver.observe import contact_force, drive_torque
-from steel.solver.scene import BORROWED, Scene
+from steel.solver.collision.narrow_phase import collide
+from steel.solver.dynamics.forces import energy
+from steel.solver.dynamics.kinematics import kinematics
+from steel.solver.lanes import MODULE_OPTIONS, ballot, stage
+from steel.solver.model.scene import SHARED, Scene
+from steel.solver.model.workspace import CONTACT, World, block_at, coord_count, load, open_workspace, store, sync
+from steel.solver.observables import contact_force, drive_torque
 from steel.solver.step import advance
-from steel.solver.workspace import CONTACT, World, block_at, coord_count, enter, load, store, sync
 
 wp.set_module_options(MODULE_OPTIONS)
 
@@ -106,7 +106,7 @@ def record(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int,
         out.energy[frame, w.index] = energy(s, w) * one
     for i in range(w.lane, w.info.link_count, w.lanes):
         info = w.links[i].info
-        if info.role == BORROWED:
+        if info.role == SHARED:
             continue
         if out.body_q.shape[0] > 0:
             out.body_q[frame, info.body] = w.links[i].pose * one
@@ -130,12 +130,12 @@ def has_diverged(w: wp.ref[World]) -> bool:
     wild = bool(False)
     for d in range(w.lane, w.info.dof_count, w.lanes):
         wild = wild or not wp.abs(w.dofs[d].qd) < RUNAWAY
-    return vote(w.mask, wild)[1] > 0
+    return ballot(w.mask, wild)[1] > 0
 
 
 @wp.kernel(grid_stride=False)
 def rollout_kernel(scene: Scene, inputs: Inputs, out: Outputs, clock: Clock) -> None:
-    w = enter(scene, wp.tid())
+    w = open_workspace(scene, wp.tid())
     if w.index < 0:
         return
     dt = scene.settings[w.index].dt

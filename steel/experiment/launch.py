@@ -13,10 +13,10 @@ import warp as wp
 from newton import CollisionPipeline, Model
 
 from steel.solver.arrays import assemble, leaves, members, record_type, upload
-from steel.solver.capacity import launch_size
+from steel.solver.collision.binning import bin_contacts
 from steel.solver.compile import block_dim, find_device, load_kernel
-from steel.solver.gather import deal_contacts
-from steel.solver.scene import ContactArrays, Layout, Scene, Settings
+from steel.solver.model.capacity import launch_size
+from steel.solver.model.scene import ContactArrays, Layout, Scene, Settings
 
 from .kernel import Clock, Inputs, Outputs, rollout_kernel
 
@@ -104,7 +104,7 @@ def _with_pipeline(values: dict[str, Any], model: Model, steps: int) -> None:
     def two_steps() -> None:
         for state, structs in turns:
             pipeline.collide(state, contacts)
-            deal_contacts(contacts, structs[0], device)
+            bin_contacts(contacts, structs[0], device)
             _launch(structs, model.world_count, device)
 
     _launch(between(*states[::-1], 0), model.world_count, device)  # poses for the first collision pass

@@ -7,14 +7,16 @@ import numpy as np
 import warp as wp
 from newton import GeoType, Model
 
-from steel.solver import capacity
 from steel.solver import options as solver_options
 from steel.solver.arrays import host, members, records
-from steel.solver.collide import COVERED
+from steel.solver.collision.narrow_phase import COVERED
 from steel.solver.compile import find_device
-from steel.solver.scene import ContactArrays, ControlArrays, ModelArrays, Settings
-from steel.solver.topology import Topology, topology
-from steel.solver.validate import check_model, faults, joints_of, named, positive, singular_error, warn_ignored
+from steel.solver.model import capacity
+from steel.solver.model.checks import check_model, faults, singular_error
+from steel.solver.model.omissions import warn_ignored
+from steel.solver.model.scene import ContactArrays, ControlArrays, ModelArrays, Settings
+from steel.solver.model.topology import Topology, topology
+from steel.solver.validate import joints_of, named, positive
 
 from . import launch
 from .kernel import CHANNELS, Channel, Outputs

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import warp as wp
 
-from .lanes import BLOCKS, MODULE_OPTIONS, THREADS
+from steel.solver.lanes import BLOCKS, MODULE_OPTIONS, THREADS
 
 # Warp wraps negative indices and multiplies in 64 bits, which is a third of a step's instructions. No index here is
 # negative, and `capacity.layout` keeps every array under 4 GiB. It also aligns every struct whose size is a multiple

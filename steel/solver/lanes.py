@@ -59,7 +59,7 @@ def shared_memory(offset: int, otherwise: wp.uint64) -> wp.uint64:
 
 
 @wp.func_native("return (wp::uint64)((float*)address + count);")
-def advanced(address: wp.uint64, count: int) -> wp.uint64:
+def offset_address(address: wp.uint64, count: int) -> wp.uint64:
     """The address `count` words further on. As pointer arithmetic, so that CUDA can tell which memory it lies in."""
     ...
 
@@ -78,12 +78,12 @@ def barrier(mask: wp.uint32) -> None:
 
 @wp.func_native("""
 #if defined(__CUDA_ARCH__)
-    const unsigned ayes = __ballot_sync(mask, aye) & mask;
-    return wp::vec2i(__popc(ayes & ((1u << (threadIdx.x & 31)) - 1u)), __popc(ayes));
+    const unsigned bits = __ballot_sync(mask, predicate) & mask;
+    return wp::vec2i(__popc(bits & ((1u << (threadIdx.x & 31)) - 1u)), __popc(bits));
 #else
-    return wp::vec2i(0, aye ? 1 : 0);
+    return wp::vec2i(0, predicate ? 1 : 0);
 #endif
 """)
-def vote(mask: wp.uint32, aye: bool) -> wp.vec2i:
-    """How many of the lanes of `mask` say aye: before this one, and in all."""
+def ballot(mask: wp.uint32, predicate: bool) -> wp.vec2i:
+    """How many of the lanes of `mask` say predicate: before this one, and in all."""
     ...

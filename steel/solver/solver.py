@@ -8,17 +8,19 @@ import warp as wp
 from newton import Contacts, Control, Model, ModelBuilder, ModelFlags, State
 from newton.solvers import SolverBase
 
-from . import capacity
-from .arrays import assemble, device_array, host, members, upload
-from .binding import Binding
-from .compile import block_dim, load_kernel
-from .gather import deal_contacts, forget
-from .host_torsion import prepare_torsion
-from .kernels import step_kernel
-from .options import FIELDS, parse
-from .scene import HostTorsion, Observed, Scene, Settings, Tables
-from .topology import topology
-from .validate import check_model, positive, singular_error, warn_ignored
+from steel.solver.arrays import assemble, device_array, host, members, upload
+from steel.solver.collision.binning import bin_contacts, reset_worlds
+from steel.solver.compile import block_dim, load_kernel
+from steel.solver.constraints.host_torsion import prepare_torsion
+from steel.solver.model import capacity
+from steel.solver.model.binding import Binding
+from steel.solver.model.checks import check_model, singular_error
+from steel.solver.model.omissions import warn_ignored
+from steel.solver.model.scene import HostTorsion, Observed, Scene, Settings, Tables
+from steel.solver.model.topology import topology
+from steel.solver.options import FIELDS, parse
+from steel.solver.step_kernel import step_kernel
+from steel.solver.validate import positive
 
 
 class SolverSteel(SolverBase):
@@ -131,18 +133,18 @@ class SolverSteel(SolverBase):
             model=self.model, state=state, result=result, control=control, observed=observed, contacts=contacts
         )
         scene = binding.scene
-        undealt = None
+        unbinned = None
         if contacts is not None and contacts.rigid_contact_max > 0:
             if self.model.world_count == 1:
-                undealt = contacts.rigid_contact_count
+                unbinned = contacts.rigid_contact_count
             else:
-                deal_contacts(contacts, scene, device)
+                bin_contacts(contacts, scene, device)
             self._prepare_torsion(scene, contacts)
         if self._has_loose_bodies and result is not state:
             wp.copy(result.body_q, state.body_q)
             wp.copy(result.body_qd, state.body_qd)
         size = capacity.launch_size(self._layout, self.model.world_count)
-        inputs = [scene, dt, warn, undealt]
+        inputs = [scene, dt, warn, unbinned]
         wp.launch(self._kernel, size, inputs, device=device, block_dim=block_dim(device), record_tape=False)
 
     def _prepare_torsion(self, scene: Any, contacts: Contacts) -> None:
@@ -198,7 +200,7 @@ class SolverSteel(SolverBase):
         mask = self._normalize_reset_world_mask(world_mask)
         inputs = [mask, self._bindings[0].scene.memory, self._globals_move]
         device = self.model.device
-        wp.launch(forget, self.model.world_count + 1, inputs, device=device, block_dim=block_dim(device))
+        wp.launch(reset_worlds, self.model.world_count + 1, inputs, device=device, block_dim=block_dim(device))
 
     def notify_model_changed(self, flags: ModelFlags | int, *, world_mask: wp.array | None = None) -> None:
         """Check the model again after an edit, and follow a change of structure.

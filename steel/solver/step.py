@@ -2,17 +2,17 @@
 
 import warp as wp
 
-from .anchors import carries_force_alone, remember
-from .constraints import add_rows, drop_corrections, solve_rows
-from .factor import factor, respond
-from .forces import apply_forces
-from .integrate import integrate_positions, integrate_velocities
-from .kinematics import kinematics
-from .lanes import stage
-from .observe import observe
-from .scene import Scene
-from .stable import Progress, after_euler_step, begin_span
-from .workspace import World
+from steel.solver.constraints.active_set import add_rows, drop_corrections, solve_rows
+from steel.solver.constraints.anchors import splits_impulses, store_anchors
+from steel.solver.dynamics.euler import integrate_positions, integrate_velocities
+from steel.solver.dynamics.factorization import factorize, propagate_impulses
+from steel.solver.dynamics.forces import apply_forces
+from steel.solver.dynamics.kinematics import kinematics
+from steel.solver.dynamics.richardson import Progress, after_euler_step, begin_span
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import World
+from steel.solver.observables import observe
 
 # Solving some rows can bring others into play. A step looks for more this many times at most.
 ROUNDS = wp.constant(8)
@@ -22,27 +22,27 @@ ROUNDS = wp.constant(8)
 def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
     """Advance q and qd by `w.h`. A step that only `counts` as a trial leaves the anchors alone."""
     apply_forces(s, w)
-    factor(s, w)
+    factorize(s, w)
     w.fresh = False
     w.block_count = 0
     w.row_count = 0
     w.touching = False
     moved = bool(False)
     for attempt in range(ROUNDS + 2):
-        respond(w)
+        propagate_impulses(w)
         if moved:
             break
         iterations = int(s.settings[w.index].iterations)
         if attempt == ROUNDS or not add_rows(s, w):
             integrate_positions(s, w)
             if counts:
-                remember(s, w)
+                store_anchors(s, w)
             iterations = int(s.settings[w.index].velocity_iterations)
             if iterations == 0 or w.block_count == 0:
                 break
             drop_corrections(s, w)
             moved = True
-        solve_rows(s, w, iterations, carries_force_alone(s, w) and not moved)
+        solve_rows(s, w, iterations, splits_impulses(s, w) and not moved)
     integrate_velocities(w)
 
 

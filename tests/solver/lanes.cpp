@@ -8,7 +8,7 @@ namespace emulated {
 struct Lane {
     jmp_buf place;
     ucontext_t start;
-    bool begun, ended, aye;
+    bool begun, ended, predicate;
     alignas(16) char stack[1 << 18];
 };
 
@@ -23,8 +23,8 @@ inline void wait() {
     if (!_setjmp(own().place)) _longjmp(scheduler, 1);
 }
 
-inline unsigned vote(bool aye) {
-    own().aye = aye;
+inline unsigned vote(bool predicate) {
+    own().predicate = predicate;
     wait();
     return ballot;
 }
@@ -47,7 +47,7 @@ __attribute__((noinline)) void resume(Lane& lane) {
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __activemask() 0u
 #define __syncwarp(mask) emulated::wait()
-#define __ballot_sync(mask, aye) emulated::vote(aye)
+#define __ballot_sync(mask, predicate) emulated::vote(predicate)
 #define __popc __builtin_popcount
 #define threadIdx emulated::thread
 #define sincospif(turns, sine, cosine) (*(sine) = wp::sin(0.5 * angle), *(cosine) = wp::cos(0.5 * angle))
@@ -76,14 +76,14 @@ extern "C" int run_world(ARGUMENTS* given, unsigned first, unsigned count, int b
     }
     unsigned ended = 0;
     while (!ended) {
-        unsigned ayes = 0;
+        unsigned bits = 0;
         for (unsigned turn = 0; turn < count; turn++) {
             thread.x = first + (backwards ? count - 1 - turn : turn);
             resume(own());
             ended += own().ended;
-            ayes |= unsigned(own().aye) << thread.x % 32;
+            bits |= unsigned(own().predicate) << thread.x % 32;
         }
-        ballot = ayes;
+        ballot = bits;
     }
     return ended != count;
 }

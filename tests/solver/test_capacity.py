@@ -5,8 +5,8 @@ import warp as wp
 
 import steel
 from steel.bench import scenes
-from steel.solver import capacity
-from steel.solver.workspace import Articulated, words
+from steel.solver.model import capacity
+from steel.solver.model.workspace import Articulated, words
 
 pytestmark = pytest.mark.filterwarnings("ignore:Steel will not simulate")
 

@@ -4,15 +4,15 @@ import pytest
 import warp as wp
 
 from steel.experiment.kernel import rollout_kernel
-from steel.solver import gather
+from steel.solver.collision import binning
 from steel.solver.compile import for_cuda
-from steel.solver.kernels import step_kernel
+from steel.solver.step_kernel import step_kernel
 
 MODULES = {
     "step": lambda: for_cuda(step_kernel, True).module,
     "step with a workspace in global memory": lambda: for_cuda(step_kernel, False).module,
     "rollout": lambda: for_cuda(rollout_kernel, True).module,
-    "gather": lambda: gather,
+    "binning": lambda: binning,
 }
 
 

@@ -11,7 +11,7 @@ import steel
 from steel.bench import scenes
 from steel.experiment import launch
 from steel.publish.standalone import compile_with_zig, kernel_source
-from steel.solver import capacity
+from steel.solver.model import capacity
 from tests.solver.support import worlds
 from tests.solver.test_properties import SEEDS, busy_tree, random_options
 

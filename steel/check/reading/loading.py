@@ -19,7 +19,7 @@ from steel.check.reading.robot import UNLIMITED, Dof, Robot
 from steel.check.reading.source import Source
 from steel.check.reading.urdf import prepare_urdf
 from steel.check.wording import listed
-from steel.solver.validate import warn_ignored
+from steel.solver.model.omissions import warn_ignored
 
 MAX_DOFS = 256
 

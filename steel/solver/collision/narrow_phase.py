@@ -15,10 +15,10 @@ from newton.geometry import (
     collide_sphere_sphere,
 )
 
-from .kinematics import body_pose
-from .lanes import stage
-from .scene import PairInfo, Scene
-from .workspace import World, sync
+from steel.solver.dynamics.kinematics import body_pose
+from steel.solver.lanes import stage
+from steel.solver.model.scene import PairInfo, Scene
+from steel.solver.model.workspace import World, sync
 
 # The pairs that this file covers, lower type first, and the most contacts that each makes.
 COVERED = {

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from newton import BodyFlags, GeoType, JointType, Model
 
-from .arrays import host, records
-from .collide import COVERED
-from .scene import BORROWED, DYNAMIC, KINEMATIC, ClosureInfo, LinkInfo, PairInfo, ShapeInfo, WorldInfo
-from .validate import named
-from .workspace import HINGE, MIMIC, PIN, WELD
+from steel.solver.arrays import host, records
+from steel.solver.collision.narrow_phase import COVERED
+from steel.solver.model.scene import DYNAMIC, KINEMATIC, SHARED, ClosureInfo, LinkInfo, PairInfo, ShapeInfo, WorldInfo
+from steel.solver.model.workspace import HINGE, MIMIC, PIN, WELD
+from steel.solver.validate import named
 
 MAX_TREE_DOFS = 256
 # The most contacts that Newton's pipeline is expected to make for two convex shapes, and where a mesh takes part.
@@ -103,7 +103,7 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     extra = np.tile(np.flatnonzero(shared), model.world_count - 1)
     source = np.concatenate([np.arange(len(body)), extra])
     world = np.concatenate([np.maximum(home[root], 0), np.arange(1, model.world_count).repeat(shared.sum())])
-    role = np.concatenate([np.where(kinematic, KINEMATIC, DYNAMIC), np.full(len(extra), BORROWED)])
+    role = np.concatenate([np.where(kinematic, KINEMATIC, DYNAMIC), np.full(len(extra), SHARED)])
     parent, depth = parent[source], depth[source]
 
     rank, support = np.zeros(len(source), int), dofs[source]
@@ -218,7 +218,7 @@ def topology(model: Model) -> Topology:
     count = model.world_count
     link_count = np.bincount(link_world, minlength=count)
 
-    own = links["role"] != BORROWED
+    own = links["role"] != SHARED
     bodies = {name: np.full(model.body_count, -1) for name in ("link", "world", "dof")}
     bodies["link"][links["body"][own]] = (np.arange(len(links)) - _starts(link_count)[link_world])[own]
     bodies["dof"][links["body"][own]] = links["dof"][own]

@@ -8,10 +8,10 @@ where to.
 
 import warp as wp
 
-from .lanes import stage
-from .rows import UNBOUNDED, residual
-from .scene import Scene
-from .workspace import CONTACT, World, block_at, entries_of, sync
+from steel.solver.constraints.rows import UNBOUNDED, residual
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import CONTACT, World, block_at, entries_of, sync
 
 
 @stage
@@ -35,7 +35,7 @@ def summed_entry(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int, k: 
 
 
 @stage
-def find_faces(s: wp.ref[Scene], w: wp.ref[World], start: int) -> None:
+def find_manifolds(s: wp.ref[Scene], w: wp.ref[World], start: int) -> None:
     """Mark the first contact of each face among the blocks from `start` on."""
     for first in range(start + w.lane, w.block_count - 1, w.lanes):
         if first > start and same_shapes(s, w, first - 1, first):
@@ -50,17 +50,17 @@ def find_faces(s: wp.ref[Scene], w: wp.ref[World], start: int) -> None:
                 z = summed_entry(s, w, first, count, k)
                 response += z * z
             if response > 1.0e-3 * block[0].response and block[0].step > 0.0:
-                block[0].face = count
-                block[0].face_step = 1.0 / response
+                block[0].manifold = count
+                block[0].manifold_step = 1.0 / response
     sync(w)
 
 
 @stage
-def press_face(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
+def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
     """Returns the squared size of the change, in units of energy."""
     lead = block_at(s, w, first)
     entries = entries_of(lead)
-    count = lead[0].face
+    count = lead[0].manifold
     for i in range(first + w.lane, first + count, w.lanes):
         block = block_at(s, w, i)
         block[0].scratch[0] = residual(w, block)[0]
@@ -71,7 +71,7 @@ def press_face(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
         block = block_at(s, w, i)
         error += block[0].scratch[0]
         least = wp.min(least, block[0].impulse[0])
-    change = wp.max(-error * lead[0].face_step, -wp.max(least, 0.0))  # extrapolation may leave one below zero
+    change = wp.max(-error * lead[0].manifold_step, -wp.max(least, 0.0))  # extrapolation may leave one below zero
 
     sync(w)
     for i in range(first + w.lane, first + count, w.lanes):
@@ -81,4 +81,4 @@ def press_face(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
         d = entries[k].dof
         w.dofs[d].u = w.dofs[d].u + summed_entry(s, w, first, count, k) * change
     sync(w)
-    return change * change / lead[0].face_step
+    return change * change / lead[0].manifold_step

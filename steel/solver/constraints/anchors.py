@@ -7,11 +7,11 @@ matching from the collision pipeline.
 
 import warp as wp
 
-from .lanes import stage, vote
-from .rows import residual
-from .scene import Anchor, Scene
-from .spatial import frame_about
-from .workspace import CONTACT, World, block_at, sync
+from steel.solver.constraints.rows import residual
+from steel.solver.dynamics.spatial import frame_about
+from steel.solver.lanes import ballot, stage
+from steel.solver.model.scene import Anchor, Scene
+from steel.solver.model.workspace import CONTACT, World, block_at, sync
 
 # A contact at the Coulomb limit lets go of its anchor once it has slipped this far [m].
 RELEASE = wp.constant(1.0e-4)
@@ -20,7 +20,7 @@ REACH = wp.constant(0.1)
 
 
 @stage
-def carries_force_alone(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+def splits_impulses(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     """Whether a warm start must leave out the position correction, which would add up and shake a stack apart."""
     settings = s.settings[w.index]
     return settings.contact_warmstart * settings.contact_warmstart_decay * (1.0 + settings.baumgarte) > 1.0
@@ -37,7 +37,7 @@ def anchor_at(s: wp.ref[Scene], c: int) -> Anchor:
 
 
 @stage
-def recall(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
+def find_anchor(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
     """The contact's anchor of the last step, or one without slip or force."""
     now = anchor_at(s, c)
     reach = REACH * wp.min(s.model.shape_collision_radius[now.shape0], s.model.shape_collision_radius[now.shape1])
@@ -56,16 +56,16 @@ def recall(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
 
 
 @stage
-def remember(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+def store_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Keep an anchor for each contact that bears a load."""
     beta = s.settings[w.index].friction_anchor_beta
     count = int(0)
     for base in range(0, w.block_count, w.lanes):
         block = block_at(s, w, wp.min(base + w.lane, w.block_count - 1))
         b = block[0]
-        borne = wp.where(carries_force_alone(s, w), b.carried, b.impulse)
+        borne = wp.where(splits_impulses(s, w), b.carried, b.impulse)
         loaded = base + w.lane < w.block_count and b.kind == CONTACT and borne[0] + b.impulse[0] > 0.0
-        place = vote(w.mask, loaded)
+        place = ballot(w.mask, loaded)
         if loaded and count + place[0] < s.layout.anchor_max:
             anchor = anchor_at(s, b.source)
             axes = frame_about(s.contacts.normal[b.source])

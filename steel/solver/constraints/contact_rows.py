@@ -6,13 +6,13 @@ when the motion solved so far would close it within the step, so none is missed 
 
 import warp as wp
 
-from .anchors import recall
-from .kinematics import body_pose, twist_of
-from .lanes import stage
-from .rows import UNBOUNDED, Rows, approach, enlist, is_listed, no_rows
-from .scene import Scene
-from .spatial import frame_about
-from .workspace import CONTACT, TORSION, World, block_at, sync
+from steel.solver.constraints.anchors import find_anchor
+from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
+from steel.solver.dynamics.kinematics import body_pose, twist_of
+from steel.solver.dynamics.spatial import frame_about
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import CONTACT, TORSION, World, block_at, sync
 
 # A contact gets its rows at once when the step would end this near to touching [m]. Later it must overlap.
 CONTACT_SLOP = wp.constant(1.0e-3)
@@ -37,13 +37,13 @@ def witnesses(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
 
 
 @stage
-def parting_speed(w: wp.ref[World], rows: Rows, normal: wp.vec3, share: float) -> float:
+def separation_speed(w: wp.ref[World], rows: Rows, normal: wp.vec3, share: float) -> float:
     relative = twist_of(w, rows.link_b, rows.point_b, share) - twist_of(w, rows.link_a, rows.point_a, share)
     return wp.dot(normal, wp.spatial_top(relative))
 
 
 @stage
-def is_live(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
+def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
     if wp.min(s.contacts.shape0[c], s.contacts.shape1[c]) < 0:
         return False
     settings = s.settings[w.index]
@@ -51,7 +51,7 @@ def is_live(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
     normal = s.contacts.normal[c]
     gap = wp.dot(normal, rows.point_b - rows.point_a)
     room = wp.where(gap > 0.0, gap * settings.contact_speculative_scale, gap)
-    closes = room + w.h * parting_speed(w, rows, normal, 1.0) < wp.where(first, CONTACT_SLOP, 0.0)
+    closes = room + w.h * separation_speed(w, rows, normal, 1.0) < wp.where(first, CONTACT_SLOP, 0.0)
     return closes and gap <= settings.contact_gap_gate and wp.max(rows.link_a, rows.link_b) >= 0
 
 
@@ -99,7 +99,7 @@ def share_a_patch(s: wp.ref[Scene], c: int, other: int) -> bool:
 
 
 @stage
-def enlist_torsion(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+def allocate_torsion(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
     """Add a row for each patch among the contact blocks from `start` to `end`."""
     for base in range(start, end, w.lanes):
         i = base + w.lane
@@ -115,14 +115,14 @@ def enlist_torsion(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> 
                 if not share_a_patch(s, block_at(s, w, last)[0].source, block_at(s, w, last - 1)[0].source):
                     break
                 last += 1
-        index = enlist(s, w, leads, TORSION, c, 1)
+        index = allocate_block(s, w, leads, TORSION, c, 1)
         if index >= 0:
             block = block_at(s, w, index)
             block[0].scratch = wp.vec4(float(i), float(last), 0.0, 0.0)
 
 
 @stage
-def enlist_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
+def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
     """Add the contacts that the motion so far would close, beyond the `listed` blocks that are solved."""
     start = w.block_count
     for base in range(0, w.candidate_count, w.lanes):
@@ -131,8 +131,8 @@ def enlist_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
         if c < w.candidate_count:
             if not w.alone:
                 c = s.memory.candidates[w.index * s.layout.candidate_max + c]
-            wanted = is_live(s, w, c, listed == 0) and not is_listed(s, w, listed, CONTACT, c)
-        index = enlist(s, w, wanted, CONTACT, c, 3)
+            wanted = is_active(s, w, c, listed == 0) and not is_allocated(s, w, listed, CONTACT, c)
+        index = allocate_block(s, w, wanted, CONTACT, c, 3)
         if index >= 0:
             block = block_at(s, w, index)
             block[0].scratch = wp.cast(row_order(s, c), wp.vec4)
@@ -149,7 +149,7 @@ def enlist_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
             block[0].source = key[3]
         sync(w)
         if s.model.min_torsional_patch_radius.shape[0] > 0:
-            enlist_torsion(s, w, start, end)
+            allocate_torsion(s, w, start, end)
 
 
 @stage
@@ -172,15 +172,18 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
     rows.cone = 0.5 * (s.model.shape_material_mu[a] + s.model.shape_material_mu[b]) * settings.contact_friction_scale
 
     gap = wp.dot(normal, rows.point_b - rows.point_a)
-    least = approach(s, w, gap) * wp.where(gap > 0.0, settings.contact_speculative_scale, 1.0)
+    least = stabilization_velocity(s, w, gap) * wp.where(gap > 0.0, settings.contact_speculative_scale, 1.0)
     bounce = wp.clamp(0.5 * (s.model.shape_material_restitution[a] + s.model.shape_material_restitution[b]), 0.0, 1.0)
     if bounce > 0.0 and settings.enable_restitution != 0.0:
-        impact = -parting_speed(w, rows, normal, 0.0)
-        if impact > settings.restitution_velocity_threshold and gap + w.h * parting_speed(w, rows, normal, 1.0) <= 0.0:
+        impact = -separation_speed(w, rows, normal, 0.0)
+        if (
+            impact > settings.restitution_velocity_threshold
+            and gap + w.h * separation_speed(w, rows, normal, 1.0) <= 0.0
+        ):
             rows.target = wp.vec3(bounce * impact, 0.0, 0.0)
             least = 0.0
 
-    anchor = recall(s, w, c)
+    anchor = find_anchor(s, w, c)
     back = rows.axes * anchor.slip * (-settings.friction_anchor_beta / w.dt)
     rows.correction = wp.vec3(least, back[1], back[2])
     if settings.contact_warmstart != 0.0:

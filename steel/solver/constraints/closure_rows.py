@@ -5,20 +5,20 @@ A ball joint is a pin. A revolute joint is a pin and a hinge, and a fixed joint 
 
 import warp as wp
 
-from .kinematics import body_pose
-from .lanes import stage
-from .rows import UNBOUNDED, Rows, enlist, no_rows
-from .scene import Scene
-from .spatial import carried, frame_about, turn_between
-from .workspace import HINGE, MIMIC, PIN, World
+from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, no_rows
+from steel.solver.dynamics.kinematics import body_pose
+from steel.solver.dynamics.spatial import frame_about, point_acceleration, rotation_vector_between
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import HINGE, MIMIC, PIN, World
 
 
 @stage
-def enlist_closures(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+def allocate_closures(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
         closure = s.tables.closures[c]
         size = wp.where(closure.kind == MIMIC, 1, wp.where(closure.kind == HINGE, 2, 3))
-        enlist(s, w, w.lane == 0 and s.model.joint_enabled[closure.joint], closure.kind, c, size)
+        allocate_block(s, w, w.lane == 0 and s.model.joint_enabled[closure.joint], closure.kind, c, size)
 
 
 @stage
@@ -28,11 +28,11 @@ def coordinate(w: wp.ref[World], d: int) -> float:
 
 
 @stage
-def curving(w: wp.ref[World], link: int, point: wp.vec3) -> wp.vec3:
+def bias_acceleration(w: wp.ref[World], link: int, point: wp.vec3) -> wp.vec3:
     """The acceleration of a link's point while the joint speeds stay as they are."""
     if link < 0:
         return wp.vec3()
-    return carried(w.links[link].bias, wp.spatial_bottom(w.links[link].twist), point - w.links[link].com)
+    return point_acceleration(w.links[link].bias, wp.spatial_bottom(w.links[link].twist), point - w.links[link].com)
 
 
 @stage
@@ -63,7 +63,11 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     rows.cone = -1.0
     if closure.kind == PIN:
         # The anchors travel on arcs, which part by ½h²·(their difference in acceleration) within the step.
-        parting = 0.5 * w.h * (curving(w, rows.link_b, rows.point_b) - curving(w, rows.link_a, rows.point_a))
+        parting = (
+            0.5
+            * w.h
+            * (bias_acceleration(w, rows.link_b, rows.point_b) - bias_acceleration(w, rows.link_a, rows.point_a))
+        )
         rows.correction = rate * (rows.point_a - rows.point_b) - parting
     elif closure.kind == HINGE:
         axis = s.model.joint_axis[closure.qd_start]
@@ -72,5 +76,5 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
         rows.low = 0.0  # the turn about the hinge itself is free
         rows.high = 0.0
     else:
-        rows.correction = rate * turn_between(wp.transform_get_rotation(b), wp.transform_get_rotation(a))
+        rows.correction = rate * rotation_vector_between(wp.transform_get_rotation(b), wp.transform_get_rotation(a))
     return rows

@@ -2,16 +2,16 @@
 
 import warp as wp
 
-from .closure_rows import closure_rows, enlist_closures
-from .contact_rows import contact_rows, enlist_contacts
-from .faces import find_faces
-from .few import are_few, sweep_few
-from .joint_rows import enlist_joint_rows, fuses_speed_limits, joint_rows
-from .lanes import stage
-from .pgs import push, sweep
-from .rows import Rows, build_block
-from .scene import Scene
-from .workspace import CONTACT, DRIVE, LOWER, MIMIC, TOO_FAST, TOO_SLOW, UPPER, World, block_at, sync
+from steel.solver.constraints.closure_rows import allocate_closures, closure_rows
+from steel.solver.constraints.contact_rows import allocate_contacts, contact_rows
+from steel.solver.constraints.dense_pgs import dense_pgs, fits_dense_pgs
+from steel.solver.constraints.joint_rows import allocate_joint_rows, fuses_speed_limits, joint_rows
+from steel.solver.constraints.manifolds import find_manifolds
+from steel.solver.constraints.pgs import apply_impulse, pgs
+from steel.solver.constraints.rows import Rows, build_block
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import CONTACT, DRIVE, LOWER, MIMIC, TOO_FAST, TOO_SLOW, UPPER, World, block_at, sync
 
 
 @stage
@@ -30,11 +30,11 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     Drives come first, so they are the last to be dropped. Velocity limits come last, so they have the last word.
     """
     listed = w.block_count
-    enlist_joint_rows(s, w, DRIVE, UPPER, listed)
+    allocate_joint_rows(s, w, DRIVE, UPPER, listed)
     if listed == 0:
-        enlist_closures(s, w)
-    enlist_contacts(s, w, listed)
-    enlist_joint_rows(s, w, TOO_SLOW, TOO_FAST, listed)
+        allocate_closures(s, w)
+    allocate_contacts(s, w, listed)
+    allocate_joint_rows(s, w, TOO_SLOW, TOO_FAST, listed)
     if w.block_count == listed:
         return False
 
@@ -44,11 +44,11 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         build_block(s, w, rows_of(s, w, block[0].kind, block[0].source), block)
     sync(w)
     if s.settings[w.index].accelerate_sweeps != 0.0 and w.candidate_count > 1:
-        find_faces(s, w, listed)
+        find_manifolds(s, w, listed)
     if s.settings[w.index].contact_warmstart != 0.0:
         for i in range(listed, w.block_count):
             block = block_at(s, w, i)
-            push(w, block, block[0].impulse)
+            apply_impulse(w, block, block[0].impulse)
     return True
 
 
@@ -76,10 +76,10 @@ def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, warm: bool) 
         if warm:
             hold_corrections(s, w, half == 0)
         count = wp.where(warm and iterations > 1, (iterations + half) // 2, iterations)
-        if are_few(w) and not fuses_speed_limits(s, w):
-            sweep_few(s, w, count)
+        if fits_dense_pgs(w) and not fuses_speed_limits(s, w):
+            dense_pgs(s, w, count)
         else:
-            sweep(s, w, count)
+            pgs(s, w, count)
 
 
 @stage

@@ -9,8 +9,8 @@ the span shrinks to its floor, where the finest crossing is taken as it is.
 
 import warp as wp
 
-from .lanes import stage
-from .workspace import World, sync
+from steel.solver.lanes import stage
+from steel.solver.model.workspace import World, sync
 
 # A span is accepted when no DOF's speed is off by more than TOLERANCE × (the fastest DOF's speed + SLOW).
 TOLERANCE = wp.constant(1.0e-3)
@@ -42,7 +42,7 @@ def begin_span(w: wp.ref[World]) -> None:
 
 
 @stage
-def tally(w: wp.ref[World], parts: int) -> None:
+def accumulate(w: wp.ref[World], parts: int) -> None:
     weight = wp.where(parts == 1, 0.5, wp.where(parts == 2, -4.0, 4.5))
     error_weight = wp.where(parts == 1, 0.5, wp.where(parts == 2, -2.0, 1.5))
     for c in range(w.lane, w.info.coord_count, w.lanes):
@@ -82,7 +82,7 @@ def after_euler_step(w: wp.ref[World], p: wp.ref[Progress]) -> None:
     p.taken += 1
     if p.taken < p.parts:
         return
-    tally(w, p.parts)
+    accumulate(w, p.parts)
     p.taken = 0
     if p.parts < 3:
         p.parts += 1

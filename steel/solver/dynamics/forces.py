@@ -7,11 +7,11 @@ where h·c joins the armature on the mass matrix's diagonal. That is all that "i
 import warp as wp
 from newton import JointType
 
-from .kinematics import quaternion_at
-from .lanes import stage
-from .scene import DYNAMIC, Scene
-from .spatial import rotated_inertia, turn_between
-from .workspace import Articulated, World, sync
+from steel.solver.dynamics.kinematics import quaternion_at
+from steel.solver.dynamics.spatial import rotated_inertia, rotation_vector_between
+from steel.solver.lanes import stage
+from steel.solver.model.scene import DYNAMIC, Scene
+from steel.solver.model.workspace import Articulated, World, sync
 
 
 @stage
@@ -21,7 +21,9 @@ def distance_to(w: wp.ref[World], d: int, goal: wp.array[float]) -> float:
     k = d - info.dof
     g = info.q_start
     if info.type == JointType.BALL:
-        return turn_between(quaternion_at(w, info.coord), wp.quat(goal[g], goal[g + 1], goal[g + 2], goal[g + 3]))[k]
+        return rotation_vector_between(
+            quaternion_at(w, info.coord), wp.quat(goal[g], goal[g + 1], goal[g + 2], goal[g + 3])
+        )[k]
     return goal[g + k] - w.coords[info.coord + k].q
 
 

@@ -2,12 +2,12 @@
 
 import warp as wp
 
-from .constraints import rows_of
-from .forces import is_actuated, unbalanced_wrench, world_inertia
-from .lanes import stage
-from .scene import BORROWED, Scene
-from .spatial import frame_about, wrench_from
-from .workspace import CONTACT, DRIVE, PIN, Block, World, block_at, sync
+from steel.solver.constraints.active_set import rows_of
+from steel.solver.dynamics.forces import is_actuated, unbalanced_wrench, world_inertia
+from steel.solver.dynamics.spatial import frame_about, wrench_from
+from steel.solver.lanes import stage
+from steel.solver.model.scene import SHARED, Scene
+from steel.solver.model.workspace import CONTACT, DRIVE, PIN, Block, World, block_at, sync
 
 
 @stage
@@ -32,7 +32,7 @@ def drive_torque(s: wp.ref[Scene], w: wp.ref[World], d: int) -> float:
 
 @stage
 def add_to(s: wp.ref[Scene], w: wp.ref[World], link: int, wrench: wp.spatial_vector, point: wp.vec3) -> None:
-    if link >= 0 and w.links[link].info.role != BORROWED:
+    if link >= 0 and w.links[link].info.role != SHARED:
         body = w.links[link].info.body
         s.observed.body_parent_f[body] = s.observed.body_parent_f[body] + wrench_from(wrench, point - w.links[link].com)
 
@@ -62,7 +62,7 @@ def observe(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         for i in range(w.lane, w.info.link_count, w.lanes):
             link = w.links[i]
             accel = link.bias + link.change / w.h
-            if link.info.role != BORROWED:
+            if link.info.role != SHARED:
                 if s.observed.body_qdd.shape[0] > 0:
                     s.observed.body_qdd[link.info.body] = accel
                 if reactions:

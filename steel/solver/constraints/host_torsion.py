@@ -3,7 +3,7 @@
 import numpy as np
 from newton import Contacts
 
-from .contact_rows import SAME_PATCH
+from steel.solver.constraints.contact_rows import SAME_PATCH
 
 
 def prepare_torsion(contacts: Contacts, shape_radius: np.ndarray) -> dict[str, np.ndarray]:

@@ -9,19 +9,19 @@ ends within its bounds.
 
 import warp as wp
 
-from .faces import press_face
-from .joint_rows import fuses_speed_limits
-from .lanes import stage
-from .rows import residual
-from .scene import Scene
-from .workspace import DRIVE, TORSION, Block, World, block_at, entries_of, sync, trade_places
+from steel.solver.constraints.joint_rows import fuses_speed_limits
+from steel.solver.constraints.manifolds import solve_manifold
+from steel.solver.constraints.rows import residual
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import DRIVE, TORSION, Block, World, block_at, entries_of, swap_spilled_blocks, sync
 
 # Sweeps stop once one changes the impulses by less than the root of this, relative to their size.
 CONVERGED = wp.constant(1.0e-11)
 
 
 @stage
-def push(w: wp.ref[World], block: wp.array[Block], impulse: wp.vec3) -> None:
+def apply_impulse(w: wp.ref[World], block: wp.array[Block], impulse: wp.vec3) -> None:
     """Add an impulse to u. All lanes must call this together."""
     entries = entries_of(block)
     for k in range(w.lane, block[0].support, w.lanes):
@@ -31,7 +31,7 @@ def push(w: wp.ref[World], block: wp.array[Block], impulse: wp.vec3) -> None:
 
 
 @stage
-def spare_friction(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> float:
+def unused_friction(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> float:
     """μN − |sliding friction|, over the contact blocks of one patch."""
     spare = float(0.0)
     for i in range(start, end):
@@ -63,7 +63,7 @@ def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], rela
     low = b.low
     high = b.high
     if b.kind == TORSION:
-        high *= spare_friction(s, w, int(b.scratch[0]), int(b.scratch[1]))
+        high *= unused_friction(s, w, int(b.scratch[0]), int(b.scratch[1]))
         low = -high
 
     impulse = b.impulse
@@ -80,7 +80,7 @@ def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], rela
     if sizes[0] > 0.0:
         if w.lane == 0:
             block[0].impulse = impulse
-        push(w, block, impulse - b.impulse)
+        apply_impulse(w, block, impulse - b.impulse)
     return sizes
 
 
@@ -96,7 +96,7 @@ def clamp_speed(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> f
     sync(w)
     if w.lane == 0:
         block[0].impulse = wp.vec3(b.impulse[0], impulse, 0.0)
-    push(w, block, wp.vec3(change, 0.0, 0.0))
+    apply_impulse(w, block, wp.vec3(change, 0.0, 0.0))
     return change * change * b.response
 
 
@@ -124,21 +124,21 @@ def next_gain(change: float, previous: float) -> float:
 
 
 @stage
-def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
+def pgs(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     settings = s.settings[w.index]
     fused = fuses_speed_limits(s, w)
     accelerating = settings.accelerate_sweeps != 0.0
     gain = float(0.0)
     previous = float(0.0)
-    trade_places(s, w)
+    swap_spilled_blocks(s, w)
     for iteration in range(iterations):
         if accelerating and iteration > 0:
             extrapolate(s, w, gain)
         sizes = wp.vec2()
         for i in range(w.block_count):
             block = block_at(s, w, i)
-            if block[0].face > 0:
-                sizes[0] += press_face(s, w, i)
+            if block[0].manifold > 0:
+                sizes[0] += solve_manifold(s, w, i)
             sizes += solve_block(s, w, block, settings.relaxation)
         if fused:
             for i in range(w.block_count):
@@ -150,4 +150,4 @@ def sweep(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
         gain = next_gain(sizes[0], previous)
         accelerating = accelerating and not (w.touching and iteration > 0 and gain == 0.0)
         previous = sizes[0]
-    trade_places(s, w)
+    swap_spilled_blocks(s, w)

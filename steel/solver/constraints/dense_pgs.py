@@ -6,23 +6,23 @@ instructions and no barrier. Every lane does all the sweeps, and comes to the sa
 
 import warp as wp
 
-from .lanes import stage
-from .pgs import CONVERGED, next_gain, push
-from .rows import residual
-from .scene import Scene
-from .workspace import Block, World, block_at, entries_of, sync
+from steel.solver.constraints.pgs import CONVERGED, apply_impulse, next_gain
+from steel.solver.constraints.rows import residual
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import Block, World, block_at, entries_of, sync
 
-FEW = wp.constant(8)
+DENSE_ROWS = wp.constant(8)
 # The response is symmetric, so a block's scratch need only hold that to the next four blocks, counted round the eight.
 AHEAD = wp.constant(4)
 
-Column = wp.types.vector(FEW, float)
-Square = wp.types.matrix((FEW, FEW), float)
+Column = wp.types.vector(DENSE_ROWS, float)
+Square = wp.types.matrix((DENSE_ROWS, DENSE_ROWS), float)
 
 
 @stage
-def are_few(w: wp.ref[World]) -> bool:
-    return w.block_count <= FEW and w.row_count == w.block_count
+def fits_dense_pgs(w: wp.ref[World]) -> bool:
+    return w.block_count <= DENSE_ROWS and w.row_count == w.block_count
 
 
 @wp.func
@@ -41,11 +41,11 @@ def mutual_response(a: wp.array[Block], b: wp.array[Block]) -> float:
 
 
 @stage
-def share_responses(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+def build_delassus(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Leave each block's responses in its scratch, and its present error in `before`."""
     for pair in range(w.lane, w.block_count * AHEAD, w.lanes):
         block = block_at(s, w, pair // AHEAD)
-        other = (pair // AHEAD + pair % AHEAD + 1) % FEW
+        other = (pair // AHEAD + pair % AHEAD + 1) % DENSE_ROWS
         response = float(0.0)
         if other < w.block_count:
             response = mutual_response(block, block_at(s, w, other))
@@ -57,9 +57,9 @@ def share_responses(s: wp.ref[Scene], w: wp.ref[World]) -> None:
 
 
 @stage
-def sweep_few(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
+def dense_pgs(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     settings = s.settings[w.index]
-    share_responses(s, w)
+    build_delassus(s, w)
     # A row past the last has no room between its bounds. Softness is part of a row's error and of its own response.
     response = Square()
     error = Column()
@@ -68,7 +68,7 @@ def sweep_few(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     high = Column()
     step = Column()
     weight = Column()
-    for i in range(FEW):
+    for i in range(DENSE_ROWS):
         if i < w.block_count:
             b = block_at(s, w, i)[0]
             error[i] = b.before[0] + b.softness * b.impulse[0]
@@ -79,8 +79,8 @@ def sweep_few(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
             weight[i] = b.response
             response[i, i] = b.response + b.softness
             for k in range(AHEAD):
-                response[i, (i + k + 1) % FEW] = b.scratch[k]
-                response[(i + k + 1) % FEW, i] = b.scratch[k]
+                response[i, (i + k + 1) % DENSE_ROWS] = b.scratch[k]
+                response[(i + k + 1) % DENSE_ROWS, i] = b.scratch[k]
 
     gain = float(0.0)
     previous = float(0.0)
@@ -93,7 +93,7 @@ def sweep_few(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
         error += gain * drift
         moved = float(0.0)
         size = float(0.0)
-        for i in range(FEW):
+        for i in range(DENSE_ROWS):
             new = wp.clamp(impulse[i] - step[i] * error[i], low[i], high[i])
             change = new - impulse[i]
             impulse[i] = new
@@ -108,7 +108,7 @@ def sweep_few(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
         previous = moved
 
     sync(w)  # every lane has read what is about to change
-    for i in range(FEW):
+    for i in range(DENSE_ROWS):
         if i < w.block_count and w.lane == 0:
             block = block_at(s, w, i)
             block[0].before = wp.vec3(impulse[i] - block[0].impulse[0], 0.0, 0.0)
@@ -116,4 +116,4 @@ def sweep_few(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     sync(w)
     for i in range(w.block_count):
         block = block_at(s, w, i)
-        push(w, block, block[0].before)
+        apply_impulse(w, block, block[0].before)

@@ -113,7 +113,7 @@ class LinkInfo:
 # LinkInfo.role. A kinematic body outside every world is a link of each, and only world 0 writes it out.
 DYNAMIC = wp.constant(0)
 KINEMATIC = wp.constant(1)
-BORROWED = wp.constant(2)
+SHARED = wp.constant(2)
 
 
 @wp.struct

@@ -7,10 +7,10 @@ proportion to the number of DOFs, and trees that only touch share nothing.
 
 import warp as wp
 
-from .lanes import stage
-from .scene import DYNAMIC, Scene
-from .spatial import cross_rows, twist_at, wrench_from
-from .workspace import Articulated, World, sync
+from steel.solver.dynamics.spatial import cross_rows, twist_at, wrench_from
+from steel.solver.lanes import stage
+from steel.solver.model.scene import DYNAMIC, Scene
+from steel.solver.model.workspace import Articulated, World, sync
 
 # A pivot this far under the inertia around it is rounding error.
 SINGULAR = wp.constant(2.0e-7)
@@ -69,7 +69,7 @@ def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
 
 
 @stage
-def factor(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+def factorize(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """From the leaves to the roots: factor the mass matrix, and turn the smooth impulses into u."""
     end = w.info.link_count
     while end > 0:
@@ -81,7 +81,7 @@ def factor(s: wp.ref[Scene], w: wp.ref[World]) -> None:
 
 
 @stage
-def respond(w: wp.ref[World]) -> None:
+def propagate_impulses(w: wp.ref[World]) -> None:
     """From the roots to the leaves: the change of every joint speed and link twist that u makes."""
     start = int(0)
     while start < w.info.link_count:

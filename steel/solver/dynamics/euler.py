@@ -3,11 +3,11 @@
 import warp as wp
 from newton import JointType
 
-from .kinematics import quaternion_at
-from .lanes import stage
-from .scene import Scene
-from .spatial import turned
-from .workspace import World, has_quaternion, sync
+from steel.solver.dynamics.kinematics import quaternion_at
+from steel.solver.dynamics.spatial import integrate_rotation
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import World, has_quaternion, sync
 
 
 @stage
@@ -25,7 +25,7 @@ def integrate_positions(s: wp.ref[Scene], w: wp.ref[World]) -> None:
             plain = info.linear_count
             d = info.dof + plain
             before = quaternion_at(w, info.coord + plain)
-            after = turned(before, wp.vec3(travel(w, d), travel(w, d + 1), travel(w, d + 2)))
+            after = integrate_rotation(before, wp.vec3(travel(w, d), travel(w, d + 1), travel(w, d + 2)))
             for k in range(4):
                 w.coords[info.coord + plain + k].q = after[k]
             if info.type == JointType.FREE:

@@ -3,10 +3,10 @@
 import warp as wp
 from newton import JointType
 
-from .lanes import stage
-from .scene import Scene
-from .spatial import carried, turn_about, twist_at
-from .workspace import World, has_quaternion, sync
+from steel.solver.dynamics.spatial import axis_angle_rotation, point_acceleration, twist_at
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import World, has_quaternion, sync
 
 
 @stage
@@ -44,7 +44,7 @@ def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
             riding = wp.transform_vector(mount, wp.quat_rotate(rotation, axis))
             w.dofs[info.dof + k].motion = wp.spatial_vector(wp.vec3(), riding)
             if not has_quaternion(info):
-                rotation = rotation * turn_about(axis, q)
+                rotation = rotation * axis_angle_rotation(axis, q)
     if has_quaternion(info):
         rotation = quaternion_at(w, info.coord + info.linear_count)
     seat = s.model.joint_X_c[info.joint]
@@ -56,7 +56,7 @@ def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
 
 
 @stage
-def turn_axes_to_world(w: wp.ref[World], i: int) -> None:
+def rotate_axes_to_world(w: wp.ref[World], i: int) -> None:
     info = w.links[i].info
     pose = w.links[i].pose
     lever = wp.transform_vector(pose, lever_of(w, i))
@@ -75,7 +75,7 @@ def turn_axes_to_world(w: wp.ref[World], i: int) -> None:
 
 
 @stage
-def pass_motion_down(w: wp.ref[World], i: int) -> None:
+def propagate_motion(w: wp.ref[World], i: int) -> None:
     """Go from the parent's centre of mass to the joint, through it, and on to the link's centre of mass."""
     info = w.links[i].info
     lever = lever_of(w, i)
@@ -88,7 +88,7 @@ def pass_motion_down(w: wp.ref[World], i: int) -> None:
         reach = w.links[i].com - lever - parent.com
         parent_spin = wp.spatial_bottom(parent.twist)
         velocity = wp.spatial_top(twist_at(parent.twist, reach))
-        accel = carried(parent.bias, parent_spin, reach)
+        accel = point_acceleration(parent.bias, parent_spin, reach)
         spin_rate = wp.spatial_bottom(parent.bias)
     spin = parent_spin
     for d in range(info.dof, info.dof + info.dof_count):
@@ -100,7 +100,7 @@ def pass_motion_down(w: wp.ref[World], i: int) -> None:
             spin_rate += wp.cross(wp.where(has_quaternion(info), parent_spin, spin), wp.spatial_bottom(rate))
             spin += wp.spatial_bottom(rate)
     w.links[i].twist = twist_at(wp.spatial_vector(velocity, spin), lever)
-    w.links[i].bias = wp.spatial_vector(carried(wp.spatial_vector(accel, spin_rate), spin, lever), spin_rate)
+    w.links[i].bias = wp.spatial_vector(point_acceleration(wp.spatial_vector(accel, spin_rate), spin, lever), spin_rate)
 
 
 @stage
@@ -121,14 +121,14 @@ def kinematics(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         start = end
 
     for i in range(w.lane, count, w.lanes):
-        turn_axes_to_world(w, i)
+        rotate_axes_to_world(w, i)
     sync(w)
 
     start = int(0)
     while start < count:
         end = w.links[start].info.level_end
         for i in range(start + w.lane, end, w.lanes):
-            pass_motion_down(w, i)
+            propagate_motion(w, i)
         sync(w)
         start = end
 

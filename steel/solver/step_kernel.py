@@ -2,25 +2,25 @@
 
 import warp as wp
 
-from .lanes import MODULE_OPTIONS
-from .scene import Scene
-from .step import advance
-from .workspace import enter, load, store
+from steel.solver.lanes import MODULE_OPTIONS
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import load, open_workspace, store
+from steel.solver.step import advance
 
 wp.set_module_options(MODULE_OPTIONS)
 
 
 @wp.kernel(grid_stride=False)
-def step_kernel(scene: Scene, dt: float, warn: bool, undealt: wp.array[int]) -> None:
-    """`undealt` is the pipeline's count of contacts if a lone world is to take them all, and is otherwise empty."""
-    w = enter(scene, wp.tid())
+def step_kernel(scene: Scene, dt: float, warn: bool, unbinned: wp.array[int]) -> None:
+    """`unbinned` is the pipeline's count of contacts if a lone world is to take them all, and is otherwise empty."""
+    w = open_workspace(scene, wp.tid())
     if w.index < 0:
         return
-    w.alone = undealt.shape[0] > 0
+    w.alone = unbinned.shape[0] > 0
     found = scene.memory.candidate_count[w.index]
     room = scene.layout.candidate_max
     if w.alone:
-        found = undealt[0]
+        found = unbinned[0]
         room = scene.contacts.shape0.shape[0]
     flagged = scene.memory.overflow[w.index]
     load(scene, w, scene.state.joint_q, scene.state.joint_qd)

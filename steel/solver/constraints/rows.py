@@ -6,11 +6,11 @@ acts, which velocity it aims for, how softly and within which bounds. Nothing af
 
 import warp as wp
 
-from .kinematics import twist_of
-from .lanes import stage, vote
-from .scene import Scene
-from .spatial import cross_rows
-from .workspace import Block, Entry, World, block_at, entries_of
+from steel.solver.dynamics.kinematics import twist_of
+from steel.solver.dynamics.spatial import cross_rows
+from steel.solver.lanes import ballot, stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import Block, Entry, World, block_at, entries_of
 
 UNBOUNDED = wp.constant(1.0e30)
 
@@ -49,12 +49,12 @@ def no_rows() -> Rows:
 
 
 @stage
-def enlist(s: wp.ref[Scene], w: wp.ref[World], wanted: bool, kind: int, source: int, size: int) -> int:
+def allocate_block(s: wp.ref[Scene], w: wp.ref[World], wanted: bool, kind: int, source: int, size: int) -> int:
     """Give a block of `size` rows to each lane that wants one, in lane order. All lanes must call this together.
 
     Returns the block's index, or -1. Rows that do not fit are dropped, and the world is flagged.
     """
-    place = vote(w.mask, wanted)
+    place = ballot(w.mask, wanted)
     index = int(-1)
     if place[1] > 0:
         row_max = int(s.settings[w.index].articulation_constraint_max) + s.layout.free_row_max
@@ -72,7 +72,7 @@ def enlist(s: wp.ref[Scene], w: wp.ref[World], wanted: bool, kind: int, source: 
 
 
 @stage
-def is_listed(s: wp.ref[Scene], w: wp.ref[World], count: int, kind: int, source: int) -> bool:
+def is_allocated(s: wp.ref[Scene], w: wp.ref[World], count: int, kind: int, source: int) -> bool:
     """Whether one of the first `count` blocks is this one already."""
     for i in range(count):
         block = block_at(s, w, i)
@@ -173,7 +173,7 @@ def build_block(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[
     block[0].high = rows.high
     block[0].cone = rows.cone
     block[0].impulse = rows.impulse
-    block[0].face = 0
+    block[0].manifold = 0
     block[0].response = a[0, 0]
     block[0].coupling = wp.vec2(a[0, 1], a[0, 2])
 
@@ -202,6 +202,6 @@ def residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
 
 
 @stage
-def approach(s: wp.ref[Scene], w: wp.ref[World], gap: float) -> float:
+def stabilization_velocity(s: wp.ref[Scene], w: wp.ref[World], gap: float) -> float:
     """The least velocity of a one-sided row: close a gap within the step, or undo a share of an overlap."""
     return wp.where(gap > 0.0, -gap / w.h, -s.settings[w.index].baumgarte * gap / w.dt)

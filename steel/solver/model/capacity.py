@@ -7,12 +7,12 @@ import numpy as np
 import warp as wp
 from newton import GeoType, JointType, Model
 
-from .arrays import host, records
-from .lanes import BLOCKS, SHARED_WORDS, THREADS
-from .options import FIELDS, Options, encode
-from .scene import Anchor, Settings
-from .topology import Topology
-from .workspace import HINGE, MIMIC, Articulated, Block, Coord, Dof, Entry, Link, words
+from steel.solver.arrays import host, records
+from steel.solver.lanes import BLOCKS, SHARED_WORDS, THREADS
+from steel.solver.model.scene import Anchor, Settings
+from steel.solver.model.topology import Topology
+from steel.solver.model.workspace import HINGE, MIMIC, Articulated, Block, Coord, Dof, Entry, Link, words
+from steel.solver.options import FIELDS, Options, encode
 
 # How many touching contacts a shape of a robot is given room for.
 _CONTACTS_A_SHAPE = {GeoType.SPHERE: 3, GeoType.CAPSULE: 3, GeoType.MESH: 64}

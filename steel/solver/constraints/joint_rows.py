@@ -2,11 +2,11 @@
 
 import warp as wp
 
-from .forces import distance_to, is_actuated
-from .lanes import stage
-from .rows import UNBOUNDED, Rows, approach, enlist, is_listed, no_rows
-from .scene import Scene
-from .workspace import DRIVE, FRICTION, LOWER, TOO_FAST, TOO_SLOW, UPPER, World, has_quaternion
+from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
+from steel.solver.dynamics.forces import distance_to, is_actuated
+from steel.solver.lanes import stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import DRIVE, FRICTION, LOWER, TOO_FAST, TOO_SLOW, UPPER, World, has_quaternion
 
 # A limit gets its row at once when the step would end this near to it [rad or m]. Later it must be crossed.
 LIMIT_SLOP = wp.constant(2.0e-3)
@@ -57,7 +57,7 @@ def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool
 
 
 @stage
-def enlist_joint_rows(s: wp.ref[Scene], w: wp.ref[World], first_kind: int, last_kind: int, listed: int) -> None:
+def allocate_joint_rows(s: wp.ref[Scene], w: wp.ref[World], first_kind: int, last_kind: int, listed: int) -> None:
     """Add the rows of these kinds that the motion so far calls for, beyond the `listed` blocks that are solved."""
     settings = s.settings[w.index]
     for kind in range(first_kind, last_kind + 1):
@@ -72,7 +72,7 @@ def enlist_joint_rows(s: wp.ref[Scene], w: wp.ref[World], first_kind: int, last_
             for base in range(0, w.info.dof_count, w.lanes):
                 d = base + w.lane
                 wanted = d < w.info.dof_count and needs_row(s, w, kind, d, listed == 0)
-                enlist(s, w, wanted and not is_listed(s, w, listed, kind, d), kind, d, 1)
+                allocate_block(s, w, wanted and not is_allocated(s, w, listed, kind, d), kind, d, 1)
 
 
 @stage
@@ -99,5 +99,5 @@ def joint_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int) -> Rows:
     elif kind == TOO_SLOW or kind == TOO_FAST:
         rows.target = wp.vec3(-s.model.joint_velocity_limit[i], 0.0, 0.0)
     else:
-        rows.correction = wp.vec3(approach(s, w, limit_gap(s, w, kind, d)), 0.0, 0.0)
+        rows.correction = wp.vec3(stabilization_velocity(s, w, limit_gap(s, w, kind, d)), 0.0, 0.0)
     return rows

@@ -18,7 +18,7 @@ def wrench_from(wrench: wp.spatial_vector, r: wp.vec3) -> wp.spatial_vector:
 
 
 @wp.func
-def carried(accel: wp.spatial_vector, spin: wp.vec3, r: wp.vec3) -> wp.vec3:
+def point_acceleration(accel: wp.spatial_vector, spin: wp.vec3, r: wp.vec3) -> wp.vec3:
     """The acceleration of the point r further on in a spinning body."""
     return wp.spatial_top(twist_at(accel, r)) + wp.cross(spin, wp.cross(spin, r))
 
@@ -52,19 +52,19 @@ def frame_about(n: wp.vec3) -> wp.mat33:
 #endif
     return wp::quat(axis[0] * sine, axis[1] * sine, axis[2] * sine, cosine);
 """)
-def turn_about(axis: wp.vec3, angle: float) -> wp.quat:
+def axis_angle_rotation(axis: wp.vec3, angle: float) -> wp.quat:
     """The rotation by an angle about a unit axis."""
     ...
 
 
 @wp.func
-def turned(rotation: wp.quat, turn: wp.vec3) -> wp.quat:
+def integrate_rotation(rotation: wp.quat, turn: wp.vec3) -> wp.quat:
     """The rotation after a further turn, given as a rotation vector in the outer frame."""
-    return wp.normalize(turn_about(wp.normalize(turn), wp.length(turn)) * rotation)
+    return wp.normalize(axis_angle_rotation(wp.normalize(turn), wp.length(turn)) * rotation)
 
 
 @wp.func
-def turn_between(start: wp.quat, end: wp.quat) -> wp.vec3:
+def rotation_vector_between(start: wp.quat, end: wp.quat) -> wp.vec3:
     """The shortest rotation vector that takes `start` to `end`, in the outer frame."""
     d = end * wp.quat_inverse(start)
     axis = wp.vec3(d[0], d[1], d[2]) * wp.sign(d[3])

@@ -6,8 +6,8 @@ from typing import Any
 
 from newton import Model
 
-from .arrays import device_array, members
-from .scene import Scene
+from steel.solver.arrays import device_array, members
+from steel.solver.model.scene import Scene
 
 _PARTS = ("model", "state", "result", "control", "observed", "contacts")
 _FIELDS = {part: tuple(members(members(Scene)[part])) for part in _PARTS}

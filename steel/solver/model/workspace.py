@@ -12,8 +12,8 @@ import ctypes
 import warp as wp
 from newton import JointType
 
-from .lanes import advanced, barrier, on_cuda, shared_memory, stage
-from .scene import BORROWED, LinkInfo, Scene, WorldInfo
+from steel.solver.lanes import barrier, offset_address, on_cuda, shared_memory, stage
+from steel.solver.model.scene import SHARED, LinkInfo, Scene, WorldInfo
 
 
 @wp.struct
@@ -72,7 +72,7 @@ class Block:
     offset: wp.vec3
     support: int  # the number of entries
     impulse: wp.vec3
-    face: int  # how many contacts of the same two shapes start with this one; 0 for all but the first of several
+    manifold: int  # how many contacts of the same two shapes start with this one; 0 for all but the first of several
     low: float
     high: float
     softness: float
@@ -84,7 +84,7 @@ class Block:
     pair_step: float  # 1 / the largest eigenvalue of the pair's response; 0 when there is no pair
     kind: int
     source: int  # the DOF, closure or contact that it comes from
-    face_step: float  # the impulse for each contact of the face per unit of their summed velocity errors
+    manifold_step: float  # the impulse for each contact of the face per unit of their summed velocity errors
     before: wp.vec3  # the impulse after the sweep before the last
     correction: wp.vec3  # the part of the target that mends positions
     carried: wp.vec3  # the impulse that a warm start takes to the next step
@@ -146,7 +146,7 @@ class World:
 
 
 @stage
-def enter(s: wp.ref[Scene], thread: int) -> World:
+def open_workspace(s: wp.ref[Scene], thread: int) -> World:
     """Find the thread's world, its lane there and the workspace."""
     w = World()
     w.index = s.layout.first_world + thread
@@ -158,17 +158,17 @@ def enter(s: wp.ref[Scene], thread: int) -> World:
         w.index = (thread // s.layout.threads) * s.layout.worlds_per_block + group
         w.lane = thread % w.lanes
         w.mask = (~wp.uint32(0) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
-        own = advanced(base, w.index * s.layout.global_words)
-        w.spill = advanced(own, -s.layout.near_blocks * s.layout.block_words)
+        own = offset_address(base, w.index * s.layout.global_words)
+        w.spill = offset_address(own, -s.layout.near_blocks * s.layout.block_words)
         w.near_blocks = s.layout.near_blocks
         base = shared_memory(group * s.layout.shared_words, own)
         if group >= s.layout.worlds_per_block or w.index >= s.layout.world_count:
             w.index = -1
     # The views state no length: Warp would only use it to wrap negative indices, and none is negative.
-    w.links = wp.array(ptr=advanced(base, s.layout.link_offset), shape=(0,), dtype=Link)
+    w.links = wp.array(ptr=offset_address(base, s.layout.link_offset), shape=(0,), dtype=Link)
     w.dofs = wp.array(ptr=base, shape=(0,), dtype=Dof)
-    w.coords = wp.array(ptr=advanced(base, s.layout.coord_offset), shape=(0,), dtype=Coord)
-    w.articulated = wp.array(ptr=advanced(base, s.layout.scratch_offset), shape=(0,), dtype=Articulated)
+    w.coords = wp.array(ptr=offset_address(base, s.layout.coord_offset), shape=(0,), dtype=Coord)
+    w.articulated = wp.array(ptr=offset_address(base, s.layout.scratch_offset), shape=(0,), dtype=Articulated)
     return w
 
 
@@ -181,11 +181,11 @@ def sync(w: wp.ref[World]) -> None:
 def block_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Block]:
     """Block i, as an array of one so that its fields can be assigned."""
     first = wp.where(on_cuda() and i >= w.near_blocks, w.spill, w.articulated.ptr)
-    return wp.array(ptr=advanced(first, i * s.layout.block_words), shape=(0,), dtype=Block)
+    return wp.array(ptr=offset_address(first, i * s.layout.block_words), shape=(0,), dtype=Block)
 
 
 @stage
-def trade_places(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+def swap_spilled_blocks(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Swap spilled blocks with the links and coordinates, which a sweep does not read. A second call undoes it."""
     end = wp.min(w.block_count, s.layout.sweep_blocks)
     if on_cuda() and end > s.layout.near_blocks:
@@ -203,7 +203,7 @@ def trade_places(s: wp.ref[Scene], w: wp.ref[World]) -> None:
 
 @stage
 def entries_of(block: wp.array[Block]) -> wp.array[Entry]:
-    return wp.array(ptr=advanced(block.ptr, BLOCK_WORDS), shape=(0,), dtype=Entry)
+    return wp.array(ptr=offset_address(block.ptr, BLOCK_WORDS), shape=(0,), dtype=Entry)
 
 
 @wp.func
@@ -239,7 +239,7 @@ def store(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Write coordinates, poses and twists to the resulting state."""
     for i in range(w.lane, w.info.link_count, w.lanes):
         info = w.links[i].info
-        if info.role != BORROWED:
+        if info.role != SHARED:
             s.result.body_q[info.body] = w.links[i].pose
             s.result.body_qd[info.body] = w.links[i].twist
             for k in range(info.dof_count):

@@ -3,14 +3,14 @@
 import warp as wp
 from newton import Contacts
 
-from .compile import block_dim
-from .scene import Memory, Scene, ShapeInfo
+from steel.solver.compile import block_dim
+from steel.solver.model.scene import Memory, Scene, ShapeInfo
 
 wp.set_module_options({"enable_backward": False})
 
 
 @wp.kernel(grid_stride=False)
-def gather_contacts(
+def bin_contacts_kernel(
     count: wp.array[int],
     shape0: wp.array[int],
     shape1: wp.array[int],
@@ -42,15 +42,15 @@ def gather_contacts(
             memory.overflow[world] = True
 
 
-def deal_contacts(contacts: Contacts, scene: Scene, device: wp.Device) -> None:
+def bin_contacts(contacts: Contacts, scene: Scene, device: wp.Device) -> None:
     threads = min(contacts.rigid_contact_max, 1 << 17) if device.is_cuda else 1
     found = [contacts.rigid_contact_count, contacts.rigid_contact_shape0, contacts.rigid_contact_shape1]
     inputs = [*found, scene.tables.shapes, scene.memory, scene.layout.candidate_max, threads]
-    wp.launch(gather_contacts, threads, inputs, device=device, block_dim=block_dim(device), record_tape=False)
+    wp.launch(bin_contacts_kernel, threads, inputs, device=device, block_dim=block_dim(device), record_tape=False)
 
 
 @wp.kernel
-def forget(mask: wp.array[wp.bool], memory: Memory, globals_move: bool) -> None:
+def reset_worlds(mask: wp.array[wp.bool], memory: Memory, globals_move: bool) -> None:
     """Clear the history and the flags of the masked worlds, or of all when the mask is empty."""
     world = wp.tid()
     last = memory.overflow.shape[0] - 1

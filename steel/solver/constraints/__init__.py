@@ -1,0 +1,1 @@
+"""Rows of every kind, and the projected Gauss-Seidel (PGS) iteration that solves them."""

@@ -1,0 +1,1 @@
+"""The motion without constraints: kinematics, forces, the mass matrix's factorization, and the integrators."""

@@ -1,0 +1,1 @@
+"""Laying a Newton model out: its checks, topology, capacity and workspace."""

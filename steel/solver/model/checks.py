@@ -1,0 +1,77 @@
+"""What a model's numbers and joints must satisfy."""
+
+import numpy as np
+from newton import JointType, Model
+
+from steel.solver.arrays import host, members
+from steel.solver.model.scene import ControlArrays, ModelArrays
+from steel.solver.validate import joints_of, named
+
+# What a number may be, by the array that holds it. Any other must be finite.
+_NOT_NEGATIVE = (
+    "body_mass",
+    "joint_armature",
+    "joint_stiffness",
+    "joint_damping",
+    "joint_friction",
+    "joint_target_ke",
+    "joint_target_kd",
+    "joint_effort_limit",
+    "joint_velocity_limit",
+    "shape_material_mu",
+    "shape_material_restitution",
+    "min_torsional_patch_radius",
+)
+_MAY_BE_INFINITE = ("joint_effort_limit", "joint_velocity_limit", "joint_limit_lower", "joint_limit_upper")
+_BY_COORD = ("joint_q", "joint_rest_q", "joint_target_q")
+_BY_JOINT = ("joint_X_p", "joint_X_c", "joint_enabled", "joint_mimic_coeffs")
+_JOINT_TYPES = (JointType.PRISMATIC, JointType.REVOLUTE, JointType.BALL, JointType.FIXED, JointType.FREE, JointType.D6)
+
+
+def faults(field: str, values: np.ndarray) -> tuple[np.ndarray, str]:
+    """Which values of a model's array are not allowed, and what they must be."""
+    bad = np.isnan(values) if field in _MAY_BE_INFINITE else ~np.isfinite(values)
+    demand = "a number" if field in _MAY_BE_INFINITE else "finite"
+    if field in _NOT_NEGATIVE:
+        return bad | (values < 0), f"{demand} and not negative"
+    return bad, demand
+
+
+def _owner(model: Model, field: str, rows: np.ndarray) -> str:
+    if field == "gravity":
+        return f"world {rows[0]}"
+    if field in _BY_JOINT:
+        return named(model, "joint", rows)
+    if field.startswith("joint"):
+        return named(
+            model, "joint", joints_of(model, rows, "joint_q_start" if field in _BY_COORD else "joint_qd_start")
+        )
+    return named(model, "body" if field.startswith("body") else "shape", rows)
+
+
+def check_model(model: Model) -> None:
+    """Raise for a number or a joint that cannot be simulated."""
+    if not isinstance(model, Model):
+        raise TypeError(f"expected a newton.Model, as ModelBuilder.finalize() gives, not {type(model).__name__}")
+    kinds = host(model, "joint_type", int)
+    if (odd := np.flatnonzero(~np.isin(kinds, _JOINT_TYPES))).size:
+        kind = JointType(kinds[odd[0]])
+        raise NotImplementedError(
+            f"{kind.name} joints are not supported: {named(model, 'joint', odd[kinds[odd] == kind])}"
+        )
+    for field in (*members(ModelArrays), *members(ControlArrays)):
+        values = host(model, field)
+        bad, demand = faults(field, values)
+        if bad.any():
+            owner = _owner(model, field, np.unique(np.nonzero(bad)[0]))
+            raise ValueError(f"{field} must be {demand}, but is {values[bad][0]:g} for {owner}")
+    inertia = host(model, "body_inertia").reshape(-1, 3, 3)
+    if (odd := np.flatnonzero((np.diagonal(inertia, axis1=1, axis2=2) < 0).any(axis=1))).size:
+        raise ValueError(f"body_inertia has a negative moment for {named(model, 'body', odd)}")
+
+
+def singular_error(qd_start: np.ndarray, labels: list[str], dof: int) -> ValueError:
+    joint = labels[np.searchsorted(qd_start, dof, side="right") - 1]
+    return ValueError(
+        f"the mass matrix is singular: joint {joint!r} moves no inertia of its own. Add mass to its link, or armature."
+    )
