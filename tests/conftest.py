@@ -30,8 +30,19 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A fresh page. It may reach files and this machine; its console errors and other requests gather in `problems`."""
+    yield from watched_page(browser, viewport={"width": 1280, "height": 900})
+
+
+@pytest.fixture
+def phone(browser):
+    """The same on a small touch screen, with nothing playing until it is asked to."""
+    small = {"width": 390, "height": 664}
+    yield from watched_page(browser, viewport=small, has_touch=True, is_mobile=True, reduced_motion="reduce")
+
+
+def watched_page(browser, **screen):
     # Drawing in software takes most of a test's time, so each CSS pixel is half a pixel wide.
-    context = browser.new_context(viewport={"width": 1280, "height": 900}, device_scale_factor=0.5)
+    context = browser.new_context(device_scale_factor=0.5, **screen)
     context.set_default_timeout(120_000)
     opened = context.new_page()
     opened.problems = []

@@ -2,7 +2,7 @@
 
     python -m steel.bench.interaction [--book _build/html] [--only springs armature] [--lab armature] [--cold]
 
-A move is timed in Chromium, from a slider's input event to the new curves in the document, once warm. The replay is
+A move is timed in Chromium, from a slider's mouse event to the new curves in the document, once warm. The replay is
 paused, and each move waits for the picture of the one before, because without a GPU drawing takes the cores that are
 being timed. A page's weight is everything that it requests, each file gzipped. The exit status is 1 if a target is
 missed.
@@ -29,15 +29,19 @@ WARM_UP, MOVES = 5, 15
 
 TIME_MOVES = """async (root, count) => {
   const { session, stage } = root.parts;
-  const slider = root.querySelector(".steel-slider input[type=range]");
-  const [start, times] = [Number(slider.value), []];
+  const track = root.querySelector(".steel-slider .noUi-base");
+  const [start, times] = [Number(track.parentElement.style.getPropertyValue("--at")), []];
+  const mouse = (type, share) => {
+    const { left, top, width } = track.getBoundingClientRect();
+    const at = { clientX: left + share * width, clientY: top };
+    track.dispatchEvent(new MouseEvent(type, { bubbles: true, buttons: 1, ...at }));
+  };
   let drawn;
   session.on("result", () => drawn()); // after the plots' own listeners
   for (let i = 1; times.length < count; i++) {
     const before = performance.now();
     const arrived = new Promise((resolve) => (drawn = resolve));
-    slider.value = start + (start > 500 ? -1 : 1) * 25 * (i % 8);
-    slider.dispatchEvent(new Event("input"));
+    mouse(i === 1 ? "mousedown" : "mousemove", start + (start > 0.5 ? -1 : 1) * 0.025 * (i % 8));
     if (!session.running) continue; // the same notch as before
     await arrived;
     times.push(performance.now() - before);
@@ -46,6 +50,7 @@ TIME_MOVES = """async (root, count) => {
     stage.view.renderer.domElement.toDataURL(); // returns once the picture is drawn
     for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame);
   }
+  mouse("mouseup", start);
   return times;
 }"""
 

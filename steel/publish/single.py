@@ -10,10 +10,12 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from ipywidgets import Box
 from ipywidgets.embed import dependency_state, embed_data
 
 from steel.files import write_whole
 from steel.view.explorer import explore
+from steel.view.player import Player
 
 from .vendor import widgets_script
 from .wasm import solver_script
@@ -26,7 +28,7 @@ def save_html(explorer: Any, path: str | os.PathLike[str], *, title: str | None 
     experiment that a page cannot simulate gives a warning, and the file keeps its replay.
 
     Args:
-        explorer: What `explore` returned, or anything that `explore` takes.
+        explorer: What `explore` returned, anything that `explore` takes, or an ipywidgets box that holds explorers.
         path: The file to write.
         title: The page's heading, as plain text. By default the experiment's.
         before: HTML to put above the explorer. It is not escaped.
@@ -36,18 +38,28 @@ def save_html(explorer: Any, path: str | os.PathLike[str], *, title: str | None 
         raise ValueError(f"cannot write {target}: save_html takes a file in a folder that exists")
     if target.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"cannot write {target}: a page's name ends in .html")
-    shown = explore(explorer)
-    shown.include_solver()
+    shown = explorer if isinstance(explorer, Box) else explore(explorer)
+    explorers = _explorers_in(shown)
+    if not explorers:
+        raise ValueError("This layout holds no explorer: put what steel.explore returned among its children.")
+    for each in explorers:
+        each.include_solver()
     data = embed_data([shown], state=dependency_state([shown]))
-    scripts = (solver_script() if shown._bundle else "") + widgets_script()
+    scripts = (solver_script() if any(each._bundle for each in explorers) else "") + widgets_script()
     page = Template(files(__package__).joinpath("single.html").read_text("utf-8")).substitute(
-        title=escape(shown.title if title is None else title),
+        title=escape(explorers[0].title if title is None else title),
         before=before,
         state=_json(data["manager_state"]),
         view=_json(data["view_specs"][0]),
         scripts=base64.b64encode(gzip.compress(scripts.encode(), 6, mtime=0)).decode(),
     )
     return write_whole(target, page)
+
+
+def _explorers_in(widget: Any) -> list[Player]:
+    if isinstance(widget, Box):
+        return [found for child in widget.children for found in _explorers_in(child)]
+    return [widget] if isinstance(widget, Player) else []
 
 
 def _json(value: Any) -> str:

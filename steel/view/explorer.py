@@ -9,6 +9,7 @@ from steel.experiment.bundle import bundle, publishing
 from steel.experiment.experiment import Experiment
 from steel.experiment.result import Result
 from steel.solver.validate import SteelWarning
+from steel.view.controls import control, move
 from steel.view.player import Player, packed
 from steel.view.quick import quick_experiment
 from steel.view.replay_file import open_replay
@@ -33,7 +34,8 @@ def explore(
         **more: For a scene, `Experiment`'s keywords and the solver's options. Without `plots` it plots the joints and
             the energy, and without any parameter it gets a slider for the step rate.
 
-    The explorer has `values`, which you may assign, and `result`, the run that it shows.
+    The explorer has `controls`, each parameter's ipywidgets control by name; `values`, which you may assign; and
+    `result`, the run that it shows.
     """
     if isinstance(subject, Player):
         return subject
@@ -62,7 +64,11 @@ class Explorer(Player):
         self.experiment = experiment
         shown = self._simulate(values)
         spec = experiment.spec() | {"map": experiment.stability_map().spec() if map and experiment.map else None}
-        super().__init__(spec, scenery(experiment), shown)
+        controls = {name: control(p, self.result.values[name]) for name, p in experiment.parameters.items()}
+        super().__init__(spec, scenery(experiment), shown, controls)
+        self._attempted = self.values
+        for widget in controls.values():
+            widget.observe(self._on_control, "value")
         self.on_msg(self._on_request)
         if publishing() if static is None else static:
             self.include_solver()
@@ -80,11 +86,13 @@ class Explorer(Player):
     @property
     def values(self) -> dict[str, Any]:
         """Every parameter's present value. Assigning some moves their controls, and leaves the others."""
-        return dict(self.result.values)
+        return {name: widget.value for name, widget in self.controls.items()}
 
     @values.setter
     def values(self, given: Mapping[str, Any]) -> None:
-        self._shown = self._simulate({**self.result.values, **given})
+        self._shown = self._simulate({**self.values, **given})
+        self._attempted = dict(self.result.values)
+        move(self.controls, self._attempted)
 
     def _simulate(self, values: Mapping[str, Any] | None) -> dict[str, Any]:
         result: Result = self.experiment.run(values)
@@ -100,9 +108,29 @@ class Explorer(Player):
         self.result = result
         return {"values": result.values, "runs": [packed(run) for run in runs]}
 
-    def _on_request(self, _: Any, request: dict[str, Any], buffers: Any) -> None:
-        """Every request gets an answer, because the browser sends no other until then."""
+    def _on_control(self, change: Any) -> None:
+        if self.values == self._attempted:
+            return
+        self._attempted = self.values
         try:
-            self._shown = self._simulate(request["values"]) | {"request": request["request"]}
+            self._shown = self._simulate(self.values)
         except Exception as error:
-            self.send({"request": request["request"], "error": str(error) or type(error).__name__})
+            self._report(error)
+            raise
+
+    def _on_request(self, _: Any, request: dict[str, Any], buffers: Any) -> None:
+        """Run, then move the controls. Every request gets an answer, because the browser sends no other until then."""
+        try:
+            with self.hold_sync():
+                self._attempted = self.experiment.values(self.values | request["values"])
+                changes = {name: self._attempted[name] for name in request["values"]}
+                try:
+                    self._shown = self._simulate(self._attempted)
+                finally:
+                    move(self.controls, changes, from_browser=True)
+                self._shown = self._shown | {"request": request["request"]}
+        except Exception as error:
+            self._report(error, request=request["request"])
+
+    def _report(self, error: Exception, **about: Any) -> None:
+        self.send({"values": self.values, "error": str(error) or type(error).__name__, **about})

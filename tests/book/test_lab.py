@@ -44,5 +44,5 @@ def test_dragging_a_slider_changes_the_pose_and_the_plot(reader, page):
     assert page.problems == []
 
     page.evaluate(f"{kernel}.restart()")
-    expect(reader.control("stiffness").locator("input[type=range]")).to_be_disabled(timeout=PATIENCE)
+    expect(reader.slider("stiffness")).to_be_disabled(timeout=PATIENCE)
     expect(reader.root.locator(".steel-reason")).to_contain_text("run this cell again")

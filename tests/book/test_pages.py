@@ -64,8 +64,8 @@ def assert_it_plays_and_a_key_moves_a_slider(reader):
     reader.ask("root.querySelector('.steel-play').click()")
     assert reader.ask("stage.view.renderer.info.render.triangles") > 4  # the floor has four
     before = reader.values
-    reader.root.locator(".steel-slider input[type=range]").first.press("End")
-    reader.root.locator(".steel-slider input[type=range]").first.press("ArrowLeft")
+    reader.root.locator(".steel-slider [role=slider]").first.press("End")
+    reader.root.locator(".steel-slider [role=slider]").first.press("ArrowLeft")
     reader.until("!session.running")
     assert reader.values != before and reader.ask("session.error") == ""
 

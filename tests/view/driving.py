@@ -11,15 +11,39 @@ from playwright.sync_api import expect
 PATIENCE = 120_000  # ms, on a busy machine that draws in software
 
 FAST_MOVES = """async (root, count) => {
-  const sliders = [...root.querySelectorAll(".steel-slider input[type=range]")];
+  const tracks = [...root.querySelectorAll(".steel-slider .noUi-base")];
   for (let i = 0; i < count; i++) {
-    const slider = sliders[i % sliders.length];
-    slider.value = [0, 1000, (i * 379) % 1000][Math.floor(i / sliders.length) % 3];
-    slider.dispatchEvent(new Event("input"));
-    if (i % 50 === 49) slider.dispatchEvent(new Event("change"));
+    const track = tracks[i % tracks.length];
+    const { left, top, width } = track.getBoundingClientRect();
+    const share = [0, 1, ((i * 379) % 1000) / 1000][Math.floor(i / tracks.length) % 3];
+    const at = { bubbles: true, clientX: left + share * width, clientY: top };
+    for (const type of ["mousedown", "mouseup"]) track.dispatchEvent(new MouseEvent(type, at));
     await new Promise((resolve) => setTimeout(resolve));
   }
 }"""
+
+
+def drag(slider, share):
+    """Drag an ipywidgets slider's handle with the mouse, to a share of its track."""
+    slider.scroll_into_view_if_needed()
+    track, handle = (slider.locator(part).bounding_box() for part in (".noUi-base", ".noUi-handle"))
+    mouse, y = slider.page.mouse, handle["y"] + handle["height"] / 2
+    mouse.move(handle["x"] + handle["width"] / 2, y)
+    mouse.down()
+    mouse.move(track["x"] + share * track["width"], y, steps=4)
+    mouse.up()
+
+
+def swipe(element, right, down):
+    """Move a finger from the middle of an element."""
+    element.scroll_into_view_if_needed()
+    box, inspector = element.bounding_box(), element.page.context.new_cdp_session(element.page)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    for kind, share in [("touchStart", 0), *(("touchMove", share) for share in (0.05, 0.3, 0.7, 1, 1))]:
+        point = {"x": x + share * right, "y": y + share * down}
+        inspector.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    element.page.wait_for_timeout(150)  # a finger that rests before it lifts does not fling the page
+    inspector.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
 class Reader:
@@ -44,6 +68,9 @@ class Reader:
     def control(self, name):
         return self.root.locator(f'.steel-control[data-name="{name}"]')
 
+    def slider(self, name):
+        return self.control(name).get_by_role("slider")
+
     def type(self, name, text):
         field = self.control(name).locator("input[type=text]")
         field.fill(str(text))
@@ -51,15 +78,7 @@ class Reader:
         self.settle()
 
     def drag(self, name, share):
-        """Drag a slider with the mouse to a share of its track."""
-        track = self.control(name).locator("input[type=range]")
-        track.scroll_into_view_if_needed()
-        box, now = track.bounding_box(), float(track.input_value()) / 1000
-        x, y = (lambda at: box["x"] + 7 + at * (box["width"] - 14)), box["y"] + box["height"] / 2
-        self.page.mouse.move(x(now), y)
-        self.page.mouse.down()
-        self.page.mouse.move(x(share), y, steps=4)
-        self.page.mouse.up()
+        drag(self.control(name), share)
         self.settle()
 
     def pause_at(self, seconds):

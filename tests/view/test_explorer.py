@@ -28,15 +28,6 @@ def test_assigning_values_simulates_again():
     assert explorer.values["stiffness"] == 7
 
 
-def test_a_request_that_cannot_run_is_answered_with_the_reason():
-    explorer, replies = steel.explore(sprung(), map=False), []
-    explorer.send = replies.append
-    explorer._handle_custom_msg({"request": "a", "values": {"damping": -1}}, [])
-    assert replies[0]["request"] == "a" and "joint_damping" in replies[0]["error"]
-    explorer._handle_custom_msg({"request": "b", "values": {"damping": 0.1}}, [])
-    assert explorer._shown["request"] == "b" and explorer.values["damping"] == 0.1
-
-
 @pytest.mark.parametrize("scene", [arm, arm(), arm().finalize()], ids=["function", "builder", "model"])
 def test_a_bare_scene_gets_plots_and_a_slider(scene):
     explorer = steel.explore(scene, seconds=1, dt=1 / 300, integrator="stable")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import steel
 from steel.replay import Recorder
-from tests.view.driving import readers
+from tests.view.driving import readers, swipe
 from tests.view.scenes import MARKUP, arm, every_shape, sprung
 
 
@@ -39,7 +39,7 @@ def test_a_drag_changes_pose_plot_address_and_download(visit, saved, page):
 
     head, columns = reader.download()
     assert head[:2] == ["Time (s)", f"'={MARKUP} (rad): {MARKUP}"]
-    np.testing.assert_allclose(columns[1], sprung().run(reader.values).runs[0]["joint_q"][:, 0], atol=1e-4)
+    np.testing.assert_allclose(columns[1], sprung().run(reader.values).runs[0]["joint_q"][:, 0], rtol=1e-7)
 
     reader.root.get_by_label("Reset", exact=True).click()
     reader.settle()
@@ -63,15 +63,21 @@ def test_an_address_opens_on_an_explosion_that_says_when_and_why(visit, saved, p
     assert reader.message == "" and "never" in reader.root.locator(".steel-readout").text_content()
 
 
-def test_the_map_moves_the_sliders_and_its_marker_follows(visit, saved):
-    reader = visit(saved)
+def test_a_click_on_the_map_runs_the_cell_that_was_measured(visit, saved):
+    reader = visit(f"{saved}#arms.gravity=false")
+    expect(reader.root.locator(".steel-map-area")).to_have_class("steel-map-area steel-stale")
+    expect(reader.root.locator(".steel-note")).to_contain_text("Gravity on")
+    reader.root.locator(".steel-map-area").scroll_into_view_if_needed()
     cells = reader.root.locator(".steel-map-area .steel-hatch").bounding_box()
     x, y = cells["x"] + 0.75 * cells["width"], cells["y"] + 0.375 * cells["height"]
-    reader.page.mouse.click(x, y)
+    reader.page.mouse.click(x + 0.06 * cells["width"], y - 0.1 * cells["height"])  # near the cell's corner
     reader.settle()
-    axes = sprung().map.axes()
-    assert reader.values["stiffness"] == pytest.approx(axes["stiffness"][4], rel=0.1)
-    assert reader.values["damping"] == pytest.approx(axes["damping"][2], abs=0.002)
+    measured = sprung().stability_map()
+    assert reader.values == sprung().values(
+        {name: measured.axes[name][i] for name, i in (("stiffness", 4), ("damping", 2))}
+    )
+    assert reader.ask("session.result.readouts[0].value") == measured.values[4, 2]
+    expect(reader.root.locator(".steel-map-area")).to_have_class("steel-map-area")
     marker = reader.root.locator(".steel-marker").bounding_box()
     assert (marker["x"] + 7, marker["y"] + 7) == pytest.approx((x, y), abs=2)
     reader.page.keyboard.press("ArrowRight")
@@ -81,7 +87,7 @@ def test_the_map_moves_the_sliders_and_its_marker_follows(visit, saved):
 
 def test_everything_works_by_keyboard(visit, saved, page):
     reader = visit(saved)
-    reader.control("damping").locator("input[type=range]").press("ArrowRight")
+    reader.slider("damping").press("ArrowRight")
     reader.control("gravity").get_by_role("radio").first.press("ArrowRight")
     reader.type("stiffness", "1,500")
     assert reader.values == sprung().values({"damping": 0.011, "gravity": False, "stiffness": 1500})
@@ -95,6 +101,51 @@ def test_everything_works_by_keyboard(visit, saved, page):
     assert reader.picture() != picture
     screen.press("Space")
     reader.until("clock.time > 0")
+
+
+def test_the_wheel_scrolls_the_page_after_an_orbit_and_zooms_with_ctrl(visit, saved, page):
+    page.set_viewport_size({"width": 900, "height": 500})
+    reader = visit(saved)
+    reader.root.locator(".steel-screen").drag_to(reader.root.locator(".steel-panel").last)
+    assert reader.ask("stage.orbit.turn") != 0
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -100)
+    reader.until("stage.orbit.zoom > 1")
+    page.keyboard.up("Control")
+    zoom, top = reader.ask("[stage.orbit.zoom, scrollY]")
+    page.mouse.wheel(0, 100)
+    reader.until(f"scrollY > {top}")
+    assert reader.ask("stage.orbit.zoom") == zoom
+
+
+def test_a_finger_scrolls_from_any_control_and_slides_only_sideways(phone, saved):
+    phone.goto(saved)
+    reader = next(readers(phone, 1))
+    start = reader.values
+    for part in (".steel-slider .noUi-base", ".steel-slider .noUi-handle", ".steel-map-area", ".steel-scrub-box"):
+        target = reader.root.locator(part).first
+        target.evaluate("part => part.scrollIntoView({block: 'center'})")
+        top = reader.ask("scrollY")
+        swipe(target, 12, 80)
+        reader.until(f"scrollY < {top}")
+        assert reader.ask("[session.values, clock.time]") == [start, 0]
+    swipe(reader.control("damping").locator(".noUi-base"), 60, 5)
+    reader.settle()
+    assert 0.06 < reader.values["damping"] < 0.08
+    reader.control("damping").locator(".noUi-base").tap()
+    reader.settle()
+    assert reader.values["damping"] == 0.05 and phone.problems == []
+
+
+def test_a_phone_shows_an_explosion_beside_the_sliders_and_off_the_view(phone, saved):
+    phone.goto(f"{saved}#arms.stiffness=20000")
+    reader = next(readers(phone, 1))
+    message, view = reader.root.get_by_role("status"), reader.root.locator(".steel-stage")
+    expect(message).to_contain_text("Diverged")
+    for part in (view, reader.control("stiffness")):
+        part.evaluate("part => part.scrollIntoView()")
+        expect(message).to_be_in_viewport(ratio=0.99)
+        assert message.bounding_box()["y"] > view.bounding_box()["y"] + view.bounding_box()["height"]
 
 
 def test_it_fits_a_phone_and_follows_dark_mode(visit, saved, page):
@@ -112,7 +163,7 @@ def test_without_a_solver_the_controls_are_off_and_the_replay_plays(visit):
     experiment = sprung(plots=[steel.Plot("Own", lambda run: run.joint_q[:, 0])], map=None)
     with pytest.warns(UserWarning, match="Python function"):
         reader = visit(experiment)
-    for control in reader.root.locator(".steel-control input, .steel-try").all():
+    for control in reader.root.locator(".steel-control :is(input, button, select, [role=slider]), .steel-try").all():
         expect(control).to_be_disabled()
     expect(reader.root.locator(".steel-reason")).to_contain_text("Python function")
     picture = reader.picture()

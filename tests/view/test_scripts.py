@@ -86,11 +86,40 @@ def test_an_address_holds_changed_values_and_keeps_other_explorers(spec):
     assert read == values
 
 
+def test_an_address_keeps_a_heading_and_says_when_values_are_back_at_their_defaults(spec):
+    values = sprung().values()
+    start = values | {"damping": 0.05}
+    written = """[
+      writeHash(spec, start, "#concept&legs.mass=3"),
+      writeHash(spec, start, "#concept&legs.mass=3", { first: true }),
+      writeHash(spec, start, "", { start }),
+      writeHash(spec, values, "", { start }),
+    ]"""
+    assert run("address", written, spec=spec, values=values, start=start) == [
+        "#concept&legs.mass=3&arms.damping=0.05",
+        "#arms.damping=0.05&legs.mass=3",
+        "",
+        "#arms.damping=0.01",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("times", "rows"),
+    [([[0, 0, 1, 1]] * 2, ["0,5,5", "1,7,7"]), ([[0, 0, 1, 1], [0, 1, 1, 2]], ["0,0,5,5", "1,1,7,6", ",2,,8"])],
+)
+def test_a_step_that_spans_frames_is_one_row_of_the_csv(times, rows):
+    curves = [{"label": "q", "variant": i} for i in range(2)]
+    spec = {"variants": [{"label": "a"}, {"label": "b"}], "plots": [{"title": "Angle", "curves": curves}]}
+    result = {"times": times, "plots": [{"curves": [[5, 6, 7, 8]] * 2}]}
+    assert run("csv", "csv(spec, result)", spec=spec, result=result).splitlines()[1:] == rows
+
+
 def test_the_newest_value_wins_and_an_error_leaves_the_session_usable():
     story = """(async () => {
       const spec = { parameters: [{ name: "k", default: 0 }], plots: [], readouts: [] };
       const [session, asked] = [new Session(spec, { k: 0 }, []), []];
-      session.use({ run: async ({ k }) => (asked.push(k), k < 0 ? Promise.reject(new Error("no")) : []) });
+      const answer = (k) => (k < 0 ? Promise.reject(new Error("no")) : { values: { k }, runs: [] });
+      session.use({ run: async ({ k }) => (asked.push(k), answer(k)) });
       const rest = () => new Promise((resolve) => setTimeout(resolve));
       for (let k = 1; k <= 500; k++) session.set({ k }, true);
       await rest();

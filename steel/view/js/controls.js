@@ -1,73 +1,73 @@
-// The sliders and choices, their reset, and the buttons that suggest what to try.
+// The parameters' ipywidgets controls, each with its label, typed value and limit; their reset; and what to try.
 
 import { button, html, icon, setText } from "./dom.js";
 import { evaluate } from "./evaluate.js";
-import { editable, number, parse, setting, titled } from "./format.js";
-import { snapped, track } from "./scales.js";
+import { editable, number, titled } from "./format.js";
+import { track } from "./scales.js";
 import { same } from "./session.js";
+import { typedValue, withEnds } from "./slider.js";
 
-const NOTCHES = 1000;
-const KEYS = { ArrowRight: 10, ArrowUp: 10, ArrowLeft: -10, ArrowDown: -10, PageUp: 100, PageDown: -100 };
-
-function slider(p, session) {
-  const { place, value } = track(p);
-  const range = html("input", { type: "range", min: 0, max: NOTCHES, "aria-label": p.label });
-  range.addEventListener("input", () => session.set({ [p.name]: value(range.value / NOTCHES) }, true));
-  for (const event of ["change", "keyup", "blur"]) range.addEventListener(event, () => session.release());
-  range.addEventListener("keydown", (event) => {
-    if (!(event.key in KEYS) || event.altKey || event.metaKey) return;
-    event.preventDefault();
-    const now = session.values[p.name];
-    const stride = (KEYS[event.key] / NOTCHES) * (event.shiftKey ? 0.1 : 1);
-    let next = now;
-    for (let at = place(now) + stride; next === now && Math.abs(at - 0.5) < 0.7; at += stride) next = value(at);
-    session.set({ [p.name]: next }, true);
-  });
-
-  const field = html("input", { type: "text", inputmode: p.low < 0 ? null : "decimal", spellcheck: "false", "aria-label": `${titled(p.label, p.unit)}, as a number` });
+function slider(p, view, session) {
+  const { model } = view;
+  view.submit = (value) => session.set({ [p.name]: value }, model.dragging);
+  const about = { inputmode: p.low < 0 ? null : "decimal", "aria-label": `${titled(p.label, p.unit)}, as a number` };
+  const field = html("input", { type: "text", spellcheck: "false", autocomplete: "off", ...about });
   field.addEventListener("input", () => field.setCustomValidity(""));
-  field.addEventListener("change", () => {
-    const typed = parse(field.value);
-    if (typed >= p.low && typed <= p.high) return session.set({ [p.name]: p.step ? snapped(p, typed) : typed });
-    field.setCustomValidity(`${p.label} takes a number from ${editable(p.low)} to ${editable(p.high)}.`);
+  const submit = () => {
+    if (field.value === editable(model.get("value"))) return; // which may have more digits than are shown
+    const scaled = withEnds(p, model);
+    const typed = typedValue(scaled, field.value);
+    if (typed !== undefined) return session.set({ [p.name]: typed });
+    field.setCustomValidity(`${p.label} takes a number from ${editable(scaled.low)} to ${editable(scaled.high)}.`);
     field.reportValidity();
-  });
-  field.addEventListener("blur", () => show(session.values));
+  };
+  field.addEventListener("change", submit);
+  field.addEventListener("keydown", ({ key }) => key === "Enter" && submit()); // JupyterLab keeps Enter from making a change
+  field.addEventListener("blur", show);
+  view.listenTo(model, "change", show);
 
   const mark = html("span", { class: "steel-limit" });
-  function show(values) {
-    const now = values[p.name];
-    range.value = Math.round(place(now) * NOTCHES);
-    range.style.setProperty("--at", place(now));
-    range.ariaValueText = setting(p, now);
-    field.value = editable(now);
+  function show() {
+    const scaled = withEnds(p, model);
+    field.value = editable(model.get("value"));
+    field.disabled = model.get("disabled");
     field.setCustomValidity("");
-    const limit = p.limit ? evaluate(p.limit, values) : NaN;
-    mark.hidden = !(limit >= p.low && limit <= p.high);
+    const limit = p.limit ? evaluate(p.limit, session.values) : NaN;
+    mark.hidden = !(limit >= scaled.low && limit <= scaled.high);
     if (mark.hidden) return;
-    mark.style.setProperty("--at", place(limit));
-    mark.classList.toggle("steel-flipped", place(limit) > 0.5);
+    const at = track(scaled).place(limit);
+    mark.style.setProperty("--at", at);
+    mark.classList.toggle("steel-flipped", at > 0.5);
     setText(mark, `limit ${number(limit)}`);
   }
   const head = html("div", { class: "steel-control-head" }, html("span", { class: "steel-name" }, p.label), field, p.unit ? html("span", { class: "steel-unit" }, p.unit) : null);
-  return { show, parts: [head, html("div", { class: `steel-track ${p.limit ? "steel-limited" : ""}` }, range, mark)] };
+  return { show, parts: [head, html("div", { class: `steel-track ${p.limit ? "steel-limited" : ""}` }, view.el, mark)] };
 }
 
-function choice(p, session) {
-  const name = html("span", { class: "steel-name" }, titled(p.label, p.unit));
-  const choose = (i) => session.set({ [p.name]: p.values[i] });
-  if (p.values.length > 4 || p.labels.join("").length > 30) {
-    const options = p.labels.map((label) => html("option", {}, label));
-    const menu = html("select", { "aria-label": p.label, onchange: () => choose(menu.selectedIndex) }, options);
-    return { show: (values) => (menu.selectedIndex = p.values.indexOf(values[p.name])), parts: [name, menu] };
-  }
-  const group = Math.random().toString(36);
-  const radios = p.values.map((_, i) => html("input", { type: "radio", name: group, onchange: () => choose(i) }));
-  const segments = radios.map((radio, i) => html("label", {}, radio, p.labels[i]));
-  return {
-    show: (values) => radios.forEach((radio, i) => (radio.checked = p.values[i] === values[p.name])),
-    parts: [name, html("div", { class: "steel-segments", role: "radiogroup", "aria-label": p.label }, segments)],
-  };
+/** Gives ToggleButtons the roles and the arrow keys of radio buttons. It makes its buttons anew whenever it is set. */
+function asRadioGroup(p, view) {
+  const group = Object.assign(view.buttongroup, { className: "steel-segments", role: "radiogroup", ariaLabel: p.label });
+  const show = () =>
+    [...group.children].forEach((option, i) => {
+      const chosen = i === view.model.get("index");
+      Object.assign(option, { role: "radio", ariaChecked: chosen, tabIndex: chosen ? 0 : -1 });
+    });
+  group.addEventListener("keydown", (event) => {
+    const stride = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+    if (!stride || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const next = (view.model.get("index") + stride + p.values.length) % p.values.length;
+    group.children[next].click();
+    group.children[next].focus();
+  });
+  view.listenTo(view.model, "change", show);
+  show();
+}
+
+function choice(p, view) {
+  if (view.buttongroup) asRadioGroup(p, view);
+  else Object.assign(view.listbox, { ariaLabel: p.label, autocomplete: "off" });
+  return { parts: [html("span", { class: "steel-name" }, titled(p.label, p.unit)), view.el] };
 }
 
 function following(session, fieldset, show) {
@@ -80,16 +80,17 @@ function following(session, fieldset, show) {
   return fieldset;
 }
 
-export function controls(session) {
+/** `views` has a view of each parameter's widget. */
+export function controls(session, views) {
   const { parameters } = session.spec;
   if (!parameters.length) return null;
-  const made = parameters.map((p) => (p.kind === "slider" ? slider : choice)(p, session));
+  const made = parameters.map((p, i) => (p.kind === "slider" ? slider : choice)(p, views[i], session));
   const rows = parameters.map((p, i) => html("div", { class: `steel-control steel-${p.kind}`, "data-name": p.name }, made[i].parts));
   const reset = button("Reset", () => session.set(session.defaults), icon("reset"), "Reset");
   const reason = html("p", { class: "steel-reason" });
   const head = html("div", { class: "steel-heading" }, html("b", {}, "Parameters"), reset);
   return following(session, html("fieldset", { class: "steel-controls", "aria-label": "Parameters" }, head, reason, rows), (values) => {
-    made.forEach(({ show }) => show(values));
+    made.forEach(({ show }) => show?.());
     parameters.forEach((p, i) => rows[i].classList.toggle("steel-changed", values[p.name] !== p.default));
     reset.ariaDisabled = same(session.defaults, values);
     setText(reason, session.solver.reason ?? "");

@@ -45,24 +45,37 @@ export function onResize(element, signal, resized) {
   signal.addEventListener("abort", () => observer.disconnect());
 }
 
-/** Calls `moved` as a mouse is pressed and dragged, or a finger taps or slides sideways. Vertical swipes still scroll. */
-export function onDrag(element, moved, ended = () => {}) {
+const SLOP = 8; // pixels that a finger moves before it counts as sliding
+
+/**
+ * Calls `moved` as a mouse is pressed and dragged, or a finger taps or slides sideways. A swipe up or down scrolls the
+ * page and moves nothing. `only` names the one type of pointer to follow.
+ */
+export function onDrag(element, moved, ended = () => {}, { only } = {}) {
+  let [start, dragging] = [null, false];
   const at = (event) => {
     const { left, top } = element.getBoundingClientRect();
     moved(event.clientX - left, event.clientY - top);
   };
+  const travel = (event) => [Math.abs(event.clientX - start.clientX), Math.abs(event.clientY - start.clientY)];
   element.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0) return;
+    if (event.button !== 0 || (only && event.pointerType !== only)) return;
     element.setPointerCapture(event.pointerId);
-    if (event.pointerType !== "touch") at(event);
+    [start, dragging] = [event, event.pointerType !== "touch"];
+    if (dragging) at(event);
   });
   element.addEventListener("pointermove", (event) => {
-    const sideways = event.pointerType !== "touch" || Math.abs(event.movementX) > Math.abs(event.movementY);
-    if (element.hasPointerCapture(event.pointerId) && sideways) at(event);
+    if (event.pointerId !== start?.pointerId) return;
+    const [across, up] = travel(event);
+    dragging ||= across > SLOP && across > up;
+    if (dragging) at(event);
   });
-  element.addEventListener("pointerup", (event) => {
-    if (!element.hasPointerCapture(event.pointerId)) return;
-    at(event);
-    ended();
-  });
+  for (const type of ["pointerup", "pointercancel"]) {
+    element.addEventListener(type, (event) => {
+      if (event.pointerId !== start?.pointerId) return;
+      if (type === "pointerup" && (dragging || Math.hypot(...travel(event)) <= SLOP)) at(event);
+      start = null;
+      ended();
+    });
+  }
 }

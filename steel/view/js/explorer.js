@@ -1,6 +1,6 @@
 // The widget's entry: puts an explorer's parts together.
 
-import { keepInAddress } from "./address.js";
+import { addressName, keepInAddress } from "./address.js";
 import { Clock } from "./clock.js";
 import { controls, suggestions } from "./controls.js";
 import { html } from "./dom.js";
@@ -13,25 +13,31 @@ import { findSolver } from "./solvers.js";
 import { Stage } from "./stage.js";
 import { status } from "./status.js";
 import { transport } from "./transport.js";
+import { bindControls, controlModels, modelOf } from "./widgets.js";
 
-async function render({ model, el, signal }) {
+/** A control may be on show where its explorer is not. */
+export const initialize = ({ model }) => controlModels(model);
+
+export async function render({ model, el, signal }) {
   const [spec, manager] = [model.get("_spec"), model.widget_manager];
-  const renderer = await manager.get_model(model.get("_renderer").replace("IPY_MODEL_", ""));
+  const renderer = await modelOf(manager, model.get("_renderer"));
+  const models = await controlModels(model);
+  const views = await Promise.all(models.map((control) => manager.create_view(control)));
   const session = new Session(spec, model.get("_shown").values, unpack(model.get("_shown").runs));
   const solver = findSolver(model, renderer, session);
+  if (solver.kind === "page") session.addressName = await addressName(model);
   session.use(solver);
   const clock = new Clock(spec.seconds);
   const stage = new Stage(session, clock, model.get("_scenery"), signal);
-  stage.element.append(status(session));
 
   const results = html("div", { class: "steel-results" }, spec.plots.map((_, i) => plot(i, session, clock, signal)), readout(session, signal));
-  const settings = html("div", { class: "steel-settings" }, controls(session), stabilityMap(session, signal));
+  const settings = html("div", { class: "steel-settings" }, controls(session, views), stabilityMap(session, signal));
   const about = { role: "group", "aria-label": spec.title, "data-name": spec.name, "data-lm-suppress-shortcuts": "true" };
   const root = html("div", { class: "steel-explorer tex2jax_ignore mathjax_ignore", ...about },
     stage.element,
     transport(session, clock),
     suggestions(session),
-    html("div", { class: "steel-body" }, results, settings),
+    html("div", { class: "steel-body" }, results, settings, status(session)),
   );
   const showState = () => Object.assign(root.dataset, { state: session.running ? "running" : "ready", solver: session.solver.kind });
   session.on("status", showState);
@@ -39,6 +45,7 @@ async function render({ model, el, signal }) {
   showState();
   root.parts = { session, clock, stage }; // for tests and benchmarks
   el.append(root);
+  bindControls(session, models, signal);
 
   const watcher = new IntersectionObserver((entries) => {
     const visible = entries.at(-1).isIntersecting;
@@ -51,8 +58,7 @@ async function render({ model, el, signal }) {
     watcher.disconnect();
     clock.show(false);
     solver.close?.();
+    for (const view of views) view.remove();
   });
   await stage.open(manager, renderer);
 }
-
-export default { render };

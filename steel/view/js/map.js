@@ -3,7 +3,7 @@
 import { clipped, labelWidth, pathThrough, text, tickLabels } from "./axes.js";
 import { html, onDrag, onResize, setText, svg, swatch } from "./dom.js";
 import { number, setting, titled, withUnit } from "./format.js";
-import { clamp, scale, snapped } from "./scales.js";
+import { clamp, scale } from "./scales.js";
 
 const VIRIDIS = ["#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#fde725"];
 const SHADES = 48;
@@ -55,7 +55,6 @@ export function stabilityMap(session, signal) {
   const parameter = (name) => parameters.find((p) => p.name === name);
   const axes = [map.x, map.y].map((axis) => ({ ...axis, edges: edges(axis), slider: parameter(axis.name) }));
   const colours = colourScale(map);
-  const held = Object.fromEntries(Object.entries(map.fixed).filter(([name, value]) => value !== session.defaults[name]));
   const drawn = map.boundaries.filter(({ lines }) => lines.length).map((item, i) => ({ ...item, dashes: DASHES[i % DASHES.length] }));
   const drawing = svg("svg", { "aria-hidden": "true" });
   const [hatch, marker] = [html("div", { class: "steel-hatch" }), html("i", { class: "steel-marker" })];
@@ -63,8 +62,11 @@ export function stabilityMap(session, signal) {
   const area = html("div", { class: "steel-map-area", tabindex: 0, role: "application", "aria-label": description }, hatch, drawing, marker);
   const note = html("p", { class: "steel-note" });
   const cellOf = (axis, value) => clamp(axis.edges.findLastIndex((edge) => edge <= value), 0, axis.values.length - 1);
-  const inside = (axis, value) => clamp(value, axis.values[0], axis.values.at(-1));
-  const move = (point) => session.set({ ...held, ...Object.fromEntries(axes.map((a, k) => [a.name, snapped(a.slider, inside(a, point[k]))])) }, true);
+  // Every other parameter goes to where the map was measured too, so that the run is the one that coloured the cell.
+  const goTo = (cell) => {
+    const point = axes.map(({ name, values, slider }, k) => [name, clamp(values[cell[k]], slider.low, slider.high)]);
+    session.set({ ...map.fixed, ...Object.fromEntries(point) }, true);
+  };
   let scales;
 
   function draw(width, height) {
@@ -102,7 +104,9 @@ export function stabilityMap(session, signal) {
     const { values, solver } = session;
     const moved = Object.entries(map.fixed).filter(([name, value]) => values[name] !== value);
     const measured = moved.map(([name, value]) => `${parameter(name).label} ${setting(parameter(name), value)}`).join(", ");
-    setText(note, [solver.run && "Click the map to move the sliders there.", measured && `It was measured with ${measured}.`].filter(Boolean).join(" "));
+    const stale = measured && `The map and its lines hold for ${measured}, and may not for these values.`;
+    setText(note, [stale, solver.run && "Click a cell to run it."].filter(Boolean).join(" "));
+    area.classList.toggle("steel-stale", moved.length > 0);
     area.ariaDisabled = !solver.run;
     if (!scales) return;
     const point = axes.map((axis) => clamp(values[axis.name], axis.edges[0], axis.edges.at(-1)));
@@ -111,7 +115,7 @@ export function stabilityMap(session, signal) {
   }
 
   onResize(area, signal, draw);
-  onDrag(area, (...place) => move(place.map((at, k) => scales[k].value(at))), () => session.release());
+  onDrag(area, (...place) => goTo(place.map((at, k) => cellOf(axes[k], scales[k].value(at)))), () => session.release());
   area.addEventListener("pointermove", ({ offsetX, offsetY }) => {
     const [i, j] = [offsetX, offsetY].map((at, k) => cellOf(axes[k], scales[k].value(at)));
     const where = [i, j].map((cell, k) => setting(axes[k].slider, axes[k].values[cell])).join(", ");
@@ -120,7 +124,7 @@ export function stabilityMap(session, signal) {
   area.addEventListener("keydown", (event) => {
     if (!(event.key in ARROWS)) return;
     event.preventDefault();
-    move(axes.map((a, k) => a.values[clamp(cellOf(a, session.values[a.name]) + ARROWS[event.key][k], 0, a.values.length - 1)]));
+    goTo(axes.map((a, k) => clamp(cellOf(a, session.values[a.name]) + ARROWS[event.key][k], 0, a.values.length - 1)));
   });
   area.addEventListener("keyup", () => session.release());
   session.on("values", show);

@@ -31,7 +31,7 @@ export class Orbit {
       changed();
     });
     const wheel = (event) => {
-      if (!event.ctrlKey && !event.metaKey && document.activeElement !== element) return;
+      if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
       this.#magnify(Math.exp(-clamp(event.deltaY, -30, 30) / 200));
     };

@@ -5,8 +5,12 @@ import { measure } from "./measure.js";
 
 export const same = (a, b) => Object.keys(a).every((name) => a[name] === b[name]);
 
+/** The entries of `after` that differ from `before`. */
+export const difference = (before, after) => Object.fromEntries(Object.entries(after).filter(([name, value]) => value !== before[name]));
+
 export class Session {
-  #listeners = { values: [], result: [], status: [], settled: [] };
+  // "values" follows every change of the values, and "input" those that the controls' widgets have yet to hear of.
+  #listeners = { input: [], values: [], result: [], status: [], solver: [], released: [], settled: [] };
   #dragging = false;
   solver = null;
   ghost = null;
@@ -24,16 +28,15 @@ export class Session {
     this.#listeners[event].push(listener);
   }
 
-  #emit(event) {
-    for (const listener of this.#listeners[event]) listener();
+  #emit(event, detail) {
+    for (const listener of this.#listeners[event]) listener(detail);
   }
 
-  /** `solver` has a `kind`, and either `run(values)` or the `reason` why there is none. */
+  /** `solver` has a `kind`, and either `run(values)`, which gives `{values, runs}`, or the `reason` why there is none. */
   use(solver) {
     this.solver = solver;
-    if (!solver.run) this.values = this.result.values;
-    this.#emit("values");
-    this.#emit("status");
+    if (!solver.run) this.#emit("input", (this.values = this.result.values));
+    for (const event of ["solver", "values", "status"]) this.#emit(event);
   }
 
   /** Changes some values. The run from before a drag stays the ghost until `release`. */
@@ -41,7 +44,9 @@ export class Session {
     if (!this.solver?.run || same(changes, this.values)) return;
     if (!this.#dragging) this.ghost = this.result;
     this.#dragging = dragging;
-    this.values = { ...this.values, ...changes };
+    const before = this.values;
+    this.values = { ...before, ...changes };
+    this.#emit("input", difference(before, this.values));
     this.#emit("values");
     if (!this.running) this.#runNewest();
   }
@@ -49,23 +54,31 @@ export class Session {
   release() {
     if (this.#dragging && !this.running) this.#emit("settled");
     this.#dragging = false;
+    this.#emit("released");
   }
 
-  /** Shows a run that Python, or another view of the widget, asked for. */
-  adopt(values, runs) {
+  /** Shows a run, or an error, that Python or another view of the widget asked for. */
+  adopt({ values, runs, error = "", request }) {
     if (this.running) return;
-    [this.ghost, this.values, this.error] = [this.result, values, ""];
-    this.result = measure(this.spec, values, runs);
+    [this.values, this.error] = [values, error];
+    if (runs) [this.ghost, this.result] = [this.result, measure(this.spec, values, runs)];
+    if (request) this.#emit("input", values);
     for (const event of ["values", "result", "status"]) this.#emit(event);
   }
 
   async #runNewest() {
     this.running = true;
     this.#emit("status");
-    for (let values; values !== this.values && this.solver.run; ) {
-      values = this.values;
+    for (let asked; !(asked && same(asked, this.values)) && this.solver.run; ) {
+      asked = this.values;
       try {
-        this.result = measure(this.spec, values, await this.solver.run(values));
+        const { values, runs } = await this.solver.run(asked);
+        if (!same(values, asked)) {
+          // An observer in Python has moved a control too.
+          [asked, this.values] = [values, { ...values, ...difference(asked, this.values) }];
+          this.#emit("values");
+        }
+        this.result = measure(this.spec, values, runs);
         this.error = "";
         this.#emit("result");
       } catch (error) {

@@ -1,23 +1,27 @@
 // Finds what can simulate for a session: the notebook's kernel, the page's own solver, or nothing.
 
 import { unpack } from "./measure.js";
+import { difference } from "./session.js";
 
 const NO_KERNEL = "The controls need a running kernel: run this cell again to use them.";
 
 function kernelSolver(model, link, session) {
   let waiting = null;
-  model.on("change:_shown", () => {
-    const { request, values, runs } = model.get("_shown");
-    if (request && request === waiting?.request) waiting.resolve(unpack(runs));
-    else session.adopt(values, unpack(runs));
-  });
-  model.on("msg:custom", ({ request, error }) => request === waiting?.request && waiting.reject(new Error(error)));
+  let inKernel = model.get("_shown").values;
+  const receive = (answer) => {
+    inKernel = answer.values;
+    if (!answer.request || answer.request !== waiting?.request) session.adopt(answer);
+    else if (answer.error) waiting.reject(new Error(answer.error));
+    else waiting.resolve(answer);
+  };
+  model.on("change:_shown", () => receive({ ...model.get("_shown"), runs: unpack(model.get("_shown").runs) }));
+  model.on("msg:custom", receive);
   const solver = {
     kind: "kernel",
     run: (values) =>
       new Promise((resolve, reject) => {
         waiting = { request: Math.random().toString(36), resolve, reject };
-        model.send({ request: waiting.request, values });
+        model.send({ request: waiting.request, values: difference(inKernel, values) });
       }),
   };
   const changed = () => {
@@ -31,7 +35,8 @@ function kernelSolver(model, link, session) {
 function pageSolver(bundle) {
   let opened;
   const open = () => (opened ??= globalThis.steelSolver.then((solver) => solver.open(bundle)));
-  return { kind: "page", warm: open, run: async (values) => (await open()).run(values), close: () => opened?.then((runner) => runner.close()) };
+  const run = async (values) => ({ values, runs: await (await open()).run(values) });
+  return { kind: "page", warm: open, run, close: () => opened?.then((runner) => runner.close()) };
 }
 
 /** `link` is an ordinary widget's model from the same kernel: anywidget's own does not say whether that is alive. */

@@ -3,7 +3,7 @@
 import { pageAddress } from "./address.js";
 import { SPEEDS } from "./clock.js";
 import { downloadCsv } from "./csv.js";
-import { button, html, icon, setText } from "./dom.js";
+import { button, html, icon, onDrag, setText } from "./dom.js";
 
 function shareButton(session) {
   const word = html("span", {}, "Link");
@@ -20,14 +20,21 @@ export function transport(session, clock) {
   const frames = Math.max(Math.round(seconds * fps), 1);
   const toggle = button("Pause", () => clock.play(!clock.playing), icon("play"), icon("pause"));
   toggle.classList.add("steel-play");
-  const scrub = html("input", { type: "range", class: "steel-scrub", min: 0, max: frames, value: 0, "aria-label": "Time" });
+  const scrub = html("input", { type: "range", class: "steel-scrub", min: 0, max: frames, value: 0, autocomplete: "off", "aria-label": "Time" });
   scrub.addEventListener("input", () => {
     clock.play(false);
     clock.seek(scrub.value / fps);
   });
+  // A native slider jumps to a finger that only meant to scroll, so on a touch screen its box takes the pointer.
+  const scrubBox = html("div", { class: "steel-scrub-box" }, scrub);
+  const seek = (x) => {
+    clock.play(false);
+    clock.seek(Math.round((x / scrubBox.clientWidth) * frames) / fps);
+  };
+  if (matchMedia("(any-pointer: coarse)").matches) onDrag(scrubBox, seek);
   const time = html("span", { class: "steel-time" });
   const options = SPEEDS.map((value) => html("option", { value, selected: value === clock.speed }, `${value}×`));
-  const speed = html("select", { "aria-label": "Speed", title: "Speed", onchange: () => (clock.speed = Number(speed.value)) }, options);
+  const speed = html("select", { "aria-label": "Speed", title: "Speed", autocomplete: "off", onchange: () => (clock.speed = Number(speed.value)) }, options);
   const save = button("Download the curves as CSV", () => downloadCsv(session), icon("download"), html("span", {}, "CSV"));
 
   const show = (now) => {
@@ -40,5 +47,5 @@ export function transport(session, clock) {
   };
   clock.onTick(show);
   show(0);
-  return html("div", { class: "steel-transport" }, toggle, scrub, time, speed, save, shareButton(session));
+  return html("div", { class: "steel-transport" }, toggle, scrubBox, time, speed, save, shareButton(session));
 }
