@@ -6,6 +6,7 @@ import hashlib
 import importlib.metadata
 import json
 import math
+import numbers
 import os
 import sys
 import time
@@ -17,21 +18,27 @@ import newton
 import numpy as np
 import warp as wp
 
-from steel.files import write_whole
+from steel.files import FileKind, messages_apart_from
 from steel.simulation.shapes import visible_shapes
 from steel.solver.arrays import host
 from steel.solver.compile import find_device
-from steel.solver.validate import positive
 
 __all__ = ["Recorder"]
+
+MIN_FPS, MAX_FPS = 1e-6, 1e6
+MAX_FRAMES = 10_000_000
+_REPLAY = FileKind(
+    "a replay file", rb'\s*\{\s*"script":\s*"([^"\\]|\\.)*",\s*"script_sha256":[^,]*,\s*"newton_commit":'
+)
 
 
 class Recorder:
     """Collects runs, a frame at a time. It reads ``--record OUT.json`` and ``--device D`` from the command line.
 
     Args:
-        fps: Frames a second.
-        record: The file to write, in place of ``--record``. With neither, `save` only prints.
+        fps: Frames a second, from a millionth to a million.
+        record: The file to write, in place of ``--record``. With neither, `save` only prints. It may replace an
+            empty file or a replay, and nothing else.
         device: The device to make Warp's default, in place of ``--device``.
         script: The file that the replay names as its source; by default, the running script.
         argv: The command line, if not this process's.
@@ -46,22 +53,23 @@ class Recorder:
         script: str | os.PathLike[str] | None = None,
         argv: Sequence[str] | None = None,
     ) -> None:
-        positive("fps", fps)
+        if not (isinstance(fps, float | numbers.Real) and MIN_FPS <= fps <= MAX_FPS):
+            raise ValueError(f"fps must be a number from {MIN_FPS:g} to {MAX_FPS:g}, not {fps!r}")
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.add_argument("--record", metavar="OUT.json")
         parser.add_argument("--device")
         given = parser.parse_known_args(argv)[0]
         self.fps, self.script, self.variants = fps, Path(script or sys.argv[0]), list[Recording]()
-        self.path = Path(path) if (path := record or given.record) else None
-        if self.path and (self.path.is_dir() or not self.path.parent.is_dir()):  # say so before the runs, not after
-            raise ValueError(f"cannot record to {self.path}: it must be a file in a folder that exists")
+        self.path = _REPLAY.check(path) if (path := record or given.record) else None
         self.device = find_device(device or given.device)
         wp.set_device(self.device)
 
     def frames(self, seconds: float) -> int:
-        """How many frames a run of this length has, with the one at its start."""
+        """How many frames a run of this length has, with the one at its start. The limit is 10 million."""
         if not 0 <= seconds < math.inf:
             raise ValueError(f"seconds must be finite and not negative, not {seconds!r}")
+        if seconds > MAX_FRAMES / self.fps:
+            raise ValueError(f"{seconds} seconds at {self.fps:g} fps is past the limit of {MAX_FRAMES:,} frames")
         return round(seconds * self.fps) + 1
 
     def variant(
@@ -76,7 +84,8 @@ class Recorder:
         for run in self.variants:
             flag = "  [constraint rows were dropped]" if run.overflow else ""
             last = json.dumps(run.metric[-1] if run.metric else {}, ensure_ascii=False)
-            print(f"{run.label}: {last}  {run.wall_s:.2f} s{flag}")
+            with messages_apart_from(self.path):
+                print(f"{run.label}: {last}  {run.wall_s:.2f} s{flag}")
         if self.path is None:
             return None
         replay = {
@@ -90,7 +99,7 @@ class Recorder:
             "variants": [run.contents() for run in self.variants],
         }
         text = json.dumps(replay, separators=(",", ":"), allow_nan=False, default=lambda array: array.tolist())
-        return write_whole(self.path, text)
+        return _REPLAY.write(self.path, text)
 
 
 class Recording:

@@ -9,6 +9,8 @@ import pytest
 
 import steel
 from steel.replay import Recorder
+from tests.damage import damaged
+from tests.test_stored import STORED
 from tests.view.scenes import arm, every_shape
 
 
@@ -83,7 +85,14 @@ def test_meshes_sleep_flags_and_particles_are_kept(tmp_path):
 
 @pytest.mark.parametrize(
     ("keywords", "words"),
-    [({"fps": 0}, "fps"), ({"device": "cuda:99"}, "cuda:99"), ({"record": "no/such/folder.json"}, "folder")],
+    [
+        ({"fps": 0}, "fps"),
+        ({"fps": 1e308}, "fps"),
+        ({"fps": 10**400}, "fps"),
+        ({"fps": 1e-308}, "fps"),
+        ({"device": "cuda:99"}, "cuda:99"),
+        ({"record": "no/such/folder.json"}, "folder"),
+    ],
 )
 def test_bad_settings_are_refused_before_any_run(keywords, words):
     with pytest.raises(ValueError, match=words):
@@ -120,3 +129,43 @@ def test_another_kind_of_file_is_named(tmp_path, content):
     (tmp_path / "odd.json").write_bytes(content)
     with pytest.raises(ValueError, match="odd.json is .* replay file"):
         steel.explore(tmp_path / "odd.json")
+
+
+@pytest.mark.parametrize("seconds", [1e9, 1e308, 10**400], ids=["1e9", "1e308", "10**400"])
+def test_a_run_of_too_many_frames_is_refused(seconds):
+    with pytest.raises(ValueError, match="limit of 10,000,000 frames"):
+        Recorder(argv=[]).frames(seconds)
+
+
+def test_a_recording_replaces_only_a_replay(recorded, tmp_path):
+    path = tmp_path / "data.json"
+    for replay in (recorded, STORED / "replay.json"):
+        path.write_bytes(replay.read_bytes())
+        recorder = Recorder(argv=["--record", str(path)], script='a "quoted" é.py')
+        assert json.loads(recorder.save().read_bytes())["variants"] == []
+        recorder.save()
+    path.write_text(mine := '{"script": "train.py", "fps": 30, "variants": []}')
+    for write in (recorder.save, lambda: Recorder(argv=["--record", str(path)])):
+        with pytest.raises(ValueError, match="data.json exists and is not a replay"):
+            write()
+    assert path.read_text() == mine
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_damage_gives_a_message_or_a_replay_that_plays(tmp_path, monkeypatch):
+    builder = every_shape()
+    builder.add_particle((0, 0, 1), (0, 0, 0), 1.0, radius=0.25)
+    model, recorder = builder.finalize(), Recorder(record=tmp_path / "all.json", argv=[])
+    run, state = recorder.variant("all", model, slot=0), model.state()
+    for height in (1.0, 0.5):
+        run.frame(state, particles=state.particle_q, height=height)
+    monkeypatch.setattr("steel.view.replay_file.Player", lambda spec, *_: spec)  # a widget is slow to make
+    refused = 0
+    for text in damaged(json.loads(recorder.save().read_bytes()), 1000):
+        recorder.path.write_text(text)
+        try:
+            json.dumps(steel.explore(recorder.path), allow_nan=False)
+        except ValueError as error:
+            assert "all.json" in str(error)
+            refused += 1
+    assert 300 < refused < 1000

@@ -1,10 +1,7 @@
-"""`python -m steel.bench` is `steel bench` for a checkout that is not installed."""
+"""`python -m steel.bench` is `python -m steel bench`."""
 
-import argparse
 import sys
 
-from steel.commands.bench import add_arguments, main
+from steel.cli import main
 
-parser = argparse.ArgumentParser(prog="python -m steel.bench")
-add_arguments(parser)
-sys.exit(main(parser.parse_args()))
+sys.exit(main(["bench", *sys.argv[1:]]))

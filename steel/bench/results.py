@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import steel
-from steel.files import write_whole
+from steel.files import FileKind
 
 from .cases import Case
+from .schema import check_suites
 
 FORMAT = 1
 PACKAGED = Path(__file__).with_name("results.json")
+RESULTS_FILE = FileKind("a results file of `steel bench`", rb'\s*\{\s*"format":\s*1,\s*"suites":')
 
 Record = dict[str, Any]
 Suites = dict[str, dict[str, Any]]
@@ -26,22 +28,22 @@ def load(path: str | os.PathLike[str] = PACKAGED) -> Suites:
     """The suites of a results file."""
     try:
         content = json.loads(Path(path).read_bytes())
-        version = content["format"]
-        if version == FORMAT:
-            for suite in content["suites"].values():
-                describe(suite["machine"])
-                for record in suite["cases"]:
-                    case_of(record)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"{path} is not a results file of `steel bench` ({type(error).__name__}: {error})") from None
-    if version != FORMAT:
-        raise ValueError(f"{path} has results in format {version}, and this version of Steel reads format {FORMAT}")
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not a results file of `steel bench`, or is cut short ({error})") from None
+    if not isinstance(content, dict) or type(content.get("format")) is not int:
+        raise ValueError(f"{path} is not a results file of `steel bench`: it has no format number")
+    if content["format"] != FORMAT:
+        raise ValueError(f"{path} has results in format {content['format']}, and this Steel reads format {FORMAT}")
+    try:
+        check_suites(content.get("suites"))
+    except ValueError as error:
+        raise ValueError(f"{path} is a damaged results file: {error}") from None
     return dict(content["suites"])
 
 
 def save(path: str | os.PathLike[str], suites: Suites) -> None:
     text = json.dumps({"format": FORMAT, "suites": suites}, indent=1)
-    write_whole(path, re.sub(r"\n {5,}|\n {4}(?=})", " ", text) + "\n")  # a case to a line
+    RESULTS_FILE.write(path, re.sub(r"\n {5,}|\n {4}(?=})", " ", text) + "\n")  # a case to a line
 
 
 def case_of(record: Record) -> Case:

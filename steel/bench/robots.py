@@ -18,8 +18,9 @@ from typing import Any
 
 from steel.bench.results import describe, machine
 from steel.check.survey import RESULTS
-from steel.files import write_whole
+from steel.files import FileKind
 
+_SURVEY_FILE = FileKind("a survey of robots", rb'\s*\{\s*"example_robot_data":')
 LIMIT = 30.0  # s
 ROBOTS = {
     "arm": {
@@ -87,6 +88,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--output", type=Path, default=Path(str(RESULTS)), help="default: the file that the book reads")
     output = parser.parse_args().output
+    try:
+        _SURVEY_FILE.check(output)
+    except ValueError as error:
+        parser.error(str(error))
     package = distribution("example-robot-data")
     folder = Path(str(package.locate_file("cmeel.prefix/share/example-robot-data/robots")))
     check(folder / ROBOTS["arm"]["UR5"])  # compiles the solver
@@ -97,7 +102,7 @@ def main() -> int:
             found = ", ".join(finding["kind"] for finding in row["findings"])
             print(f"{name:20} {row['seconds']:5.1f} s ({row['cpu_seconds']:4.1f} s of CPU) {found}", flush=True)
     results = {"example_robot_data": package.version, "machine": describe(machine("cpu")), "robots": rows}
-    write_whole(output, json.dumps(results, indent=1, ensure_ascii=False) + "\n")
+    _SURVEY_FILE.write(output, json.dumps(results, indent=1, ensure_ascii=False) + "\n")
     fixes = [finding["fixes"] for row in rows for finding in row["findings"] if finding["fixes"]]
     cured = all(any(fix["verified"] for fix in offered) for offered in fixes)
     return int(max(row["seconds"] for row in rows) > LIMIT or not cured)

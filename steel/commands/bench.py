@@ -3,21 +3,25 @@
 import argparse
 import importlib.util
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from steel.bench import results
 from steel.bench.cases import ENGINES, SCENES, SUITES, VARIANTS, default_suites, select
 from steel.bench.runner import ROUNDS, Job, default_processes, measure, say
 from steel.bench.targets import targets, worlds_text
+from steel.files import has_content, is_stream, messages_apart_from
 
 _MODULES = {"mujoco-warp": "mujoco_warp", "mujoco": "mujoco"}
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) <= 1 << 20:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {1 << 20}")
-    return int(text)
+def _count(most: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not text.isdecimal() or not 0 < int(text) <= most:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {most:,}")
+        return int(text)
+
+    return count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +36,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     choose("--scenes", SCENES, "only these, of %s")
     choose("--engines", ENGINES, "only these, of %s (default: all that are installed)")
     choose("--variants", VARIANTS, "only these sets of solver options, of %s")
-    add("--worlds", nargs="+", type=_count, default=[], metavar="N", help="numbers of worlds, in place of the suite's")
+    add(
+        "--worlds",
+        nargs="+",
+        type=_count(2**20),
+        default=[],
+        metavar="N",
+        help="numbers of worlds, in place of the suite's, each at most 1,048,576",
+    )
     add("--device", help="cpu, cuda:0, ... (default: the GPU if there is one); cpu and cpu-map always use the CPU")
-    add("--rounds", type=_count, default=ROUNDS, help="timed rounds, whose median counts (default: %(default)s)")
+    add(
+        "--rounds",
+        type=_count(1000),
+        default=ROUNDS,
+        help="timed rounds, at most 1,000, whose median counts (default: %(default)s)",
+    )
     add(
         "--out",
         type=Path,
@@ -44,10 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--merge", nargs="+", type=Path, metavar="FILE", help="time nothing, and copy these files' suites into --out")
     add("--compile-only", action="store_true", help="fill the kernel cache and try each set-up, but time nothing")
-    add("--processes", type=_count, metavar="N", help="how many set up side by side (default: 1.5 a core)")
+    add("--processes", type=_count(2**20), metavar="N", help="how many set up side by side (default: 1.5 a core)")
     add(
         "--setup-limit",
-        type=_count,
+        type=_count(2**20),
         default=1800,
         metavar="SECONDS",
         help="cases that are not compiled and set up by then are recorded as failed (default: %(default)s)",
@@ -97,15 +113,13 @@ def line(record: results.Record) -> str:
 
 
 def _run(args: argparse.Namespace) -> int:
-    if args.out.is_dir() or not args.out.parent.is_dir():
-        raise ValueError(f"cannot write {args.out}: --out takes a file in a folder that exists")
-    kept = results.load(args.out) if args.out.exists() else {}
+    kept = results.load(args.out) if has_content(args.out) else {}
+    results.RESULTS_FILE.check(args.out)
     fresh: results.Suites = {}
     failed = False
     if args.merge:
         for path in args.merge:
             kept |= results.load(path)
-        results.save(args.out, kept)
         fresh = kept
     else:
         jobs, rounds = jobs_for(args), 0 if args.compile_only else args.rounds
@@ -121,7 +135,10 @@ def _run(args: argparse.Namespace) -> int:
                 if job.suite not in fresh:
                     fresh[job.suite] = {"machine": results.machine(job.device), "cases": []}
                 fresh[job.suite]["cases"].append(record)
-                results.save(args.out, kept | fresh)
+                if not is_stream(args.out):  # an interrupted run keeps what it has measured
+                    results.save(args.out, kept | fresh)
+    if fresh or args.merge:
+        results.save(args.out, kept | fresh)
     for target in targets(fresh):
         if target.met is not None:
             work = target.work + f", {worlds_text(target.worlds)}" * (target.worlds > 0)
@@ -133,7 +150,8 @@ def _run(args: argparse.Namespace) -> int:
 
 def main(args: argparse.Namespace) -> int:
     try:
-        return _run(args)
+        with messages_apart_from(args.out):
+            return _run(args)
     except (ValueError, OSError) as error:
         say(str(error))
         return 2

@@ -10,6 +10,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from steel.files import messages_apart_from
+
 SOUND, UNSOUND, UNCHECKED = 0, 1, 2
 
 
@@ -17,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 if the robot is sound, 1 if it is not, 2 if the file or an option cannot be read."
     add = parser.add_argument
     add("robot", type=Path, help="a URDF or MJCF file")
-    add("--dt", type=_seconds, help="the step in seconds, such as 0.002 or 1/500 (default: the file's, or 1/240)")
+    add("--dt", type=_seconds, help="the step in seconds, from 0.0001 to 1/30 (default: the file's, or 1/240)")
     add(
         "--floating",
         action=argparse.BooleanOptionalAction,
@@ -48,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _seconds(text: str) -> float:
     try:
         return float(Fraction(text) if "/" in text else text)
-    except (ValueError, ZeroDivisionError):
+    except (ValueError, ArithmeticError):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds, such as 0.002 or 1/500") from None
 
 
@@ -66,9 +68,9 @@ def main(args: argparse.Namespace) -> int:
     report = None
     try:
         with contextlib.redirect_stdout(sys.stderr):  # whatever Warp prints is no part of the report
-            _refuse_bad_page(args)
             report = _check(args)
-        print(json.dumps(report.to_dict(), indent=2) if args.json else report, flush=True)
+        with messages_apart_from(args.html):
+            print(json.dumps(report.to_dict(), indent=2) if args.json else report, flush=True)
         if args.html:
             _say(f"writing {args.html}")
             with contextlib.redirect_stdout(sys.stderr):
@@ -84,21 +86,16 @@ def main(args: argparse.Namespace) -> int:
     return SOUND if report.sound and not (args.strict and warned) else UNSOUND
 
 
-def _refuse_bad_page(args: argparse.Namespace) -> None:
-    if args.html is None:
-        return
-    if args.html.is_dir() or not args.html.parent.is_dir():
-        raise ValueError(f"cannot write {args.html}: --html takes a file in a folder that exists")
-    if args.html.suffix.lower() in (".urdf", ".xml", ".mjcf") or args.html.resolve() == args.robot.resolve():
-        raise ValueError(f"--html would write the page over {args.html}; give it a name that ends in .html")
-
-
 def _check(args: argparse.Namespace) -> Any:
     import warp as wp
 
     from steel.check.pipeline import check_robot
 
     wp.config.log_level = wp.LOG_WARNING
+    if args.html:
+        from steel.publish.single import check_page_path
+
+        check_page_path(args.html)
     per_joint = {name: dict(getattr(args, name) or []) for name in ("ke", "kd", "armature")}
     return check_robot(
         args.robot,

@@ -13,7 +13,7 @@ import numpy as np
 
 from steel import signals
 from steel.experiment.expression import Expr, apply, formula
-from steel.experiment.parameters import Slider
+from steel.experiment.parameters import Slider, check_cells
 
 
 def metric(value: Any) -> Expr:
@@ -126,7 +126,8 @@ class Map:
 
     A boundary is a comparison of parameters (``h * omega < 2``), drawn where its two sides are equal; a dict names
     several. Cells whose run diverged, or whose value is NaN, are left blank, and `blank` says what that means. `fixed`
-    holds other parameters away from their defaults. `log` and `range` set the colour scale.
+    holds other parameters away from their defaults. `log` and `range` set the colour scale. `cells` are the
+    columns and rows, at most 16,777,216 in all.
     """
 
     x: Slider
@@ -150,6 +151,9 @@ class Map:
             raise ValueError("A map's axes are two different sliders.")
         for span in (self.x_range, self.y_range, self.range):
             _span(span, "map")
+        if not (len(self.cells) == 2 and all(isinstance(n, int | np.integer) and n > 0 for n in self.cells)):
+            raise ValueError(f"A map's cells are two whole numbers from 1 up, not {self.cells!r}.")
+        check_cells(self.cells)
         self.value = metric(self.value)
 
     def axes(self) -> dict[str, np.ndarray]:

@@ -12,6 +12,9 @@ from steel.experiment.expression import Expr, apply, formula
 
 _declared = itertools.count()
 
+MAX_CELLS = 2**24
+MAX_AXES = 32
+
 
 class Parameter(Expr):
     """What sliders and choices share. Controls appear in the order of their declaration."""
@@ -152,3 +155,12 @@ class Choice(Parameter):
 
     def spec(self) -> dict[str, Any]:
         return {**super().spec(), "kind": "choice", "values": self.values, "labels": self.labels}
+
+
+def check_cells(lengths: Sequence[int]) -> None:
+    """Refuse a grid with axes of these lengths if it is too large. Call this before any axis is made."""
+    if len(lengths) > MAX_AXES:
+        raise ValueError(f"A sweep has at most {MAX_AXES} axes, and this one has {len(lengths)}.")
+    if (count := math.prod(map(int, lengths))) > MAX_CELLS:
+        size = f"{count:,}" if count < 10**18 else "over 10¹⁸"
+        raise ValueError(f"A sweep or a map has at most {MAX_CELLS:,} cells, and this one has {size}.")

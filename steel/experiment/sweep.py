@@ -5,7 +5,7 @@ import contextlib
 import copy
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from steel.experiment.evaluate import evaluate_batch
 from steel.experiment.experiment import Experiment
 from steel.experiment.expression import Expr
 from steel.experiment.metrics import metric
-from steel.experiment.parameters import Choice, Parameter
+from steel.experiment.parameters import Choice, Parameter, check_cells
 from steel.experiment.result import python_outputs
 from steel.experiment.sweep_result import Sweep
 from steel.solver.compile import find_device
@@ -24,7 +24,6 @@ from steel.solver.validate import positive
 if TYPE_CHECKING:
     from steel.experiment.plan import Plan
 
-MAX_CELLS = 2**24
 _POINTS = 24  # along a slider that is named without values
 _IN_FLIGHT = 512  # chunks that an executor holds at once
 
@@ -47,7 +46,8 @@ def sweep(
 
     ``sweep(springs)`` runs the experiment's map; ``sweep(springs, stiffness=[1, 10], damping=[0, 1])`` runs your own
     grid. `over` maps parameters or their names to values, or to how many to spread along the slider, or simply lists
-    them. In place of an experiment you may give a scene, with `Experiment`'s keywords.
+    them. In place of an experiment you may give a scene, with `Experiment`'s keywords. A sweep has at most 32 axes
+    and 16,777,216 cells.
 
     `value` is a formula that gives one number, a function of the trajectory, a readout's label, or a dict of those. It
     defaults to the map's, or else to all readouts. `fixed` holds other parameters away from their defaults, and
@@ -99,20 +99,34 @@ def _axes(experiment: Experiment, over: Any, more: Mapping[str, Any]) -> dict[st
     if not asked and experiment.map is None:
         raise ValueError(f"{experiment.name} has no map, so say what to sweep: {', '.join(experiment.parameters)}.")
     asked = asked or (experiment.map.axes() if experiment.map else {})
-    count = math.prod(int(n) if isinstance(n, int | np.integer) else np.size(n) for n in asked.values())
-    if count > MAX_CELLS:
-        raise ValueError(f"A sweep has at most {MAX_CELLS:,} cells, and this one has {count:,}.")
-    axes = {}
+    chosen = {}
     for key, points in asked.items():
         name = key.name if isinstance(key, Parameter) else key
         experiment.values({name: experiment.parameters[name].default if name in experiment.parameters else None})
-        parameter = experiment.parameters[name]
-        points = parameter.grid(max(int(points), 0)) if isinstance(points, int | np.integer) else points
-        if np.ndim(points) != 1 or not len(points):
-            raise ValueError(f"{name} needs a list of one or more values, or a count; hold it at one value with fixed.")
+        chosen[name] = experiment.parameters[name], points
+    check_cells([_length(parameter, points) for parameter, points in chosen.values()])
+    axes = {}
+    for name, (parameter, points) in chosen.items():
+        points = parameter.grid(int(points)) if isinstance(points, int | np.integer) else points
         checked = [parameter.check(point) for point in points]
         axes[name] = np.array(checked, object if isinstance(parameter, Choice) else float)
     return axes
+
+
+def _length(parameter: Parameter, points: Any) -> int:
+    """How many values an axis has, without making them."""
+    if isinstance(points, int | np.integer):
+        length = len(parameter.values) if isinstance(parameter, Choice) else int(points)
+    elif isinstance(points, range):  # whose len() overflows
+        length = -((points.start - points.stop) // points.step)
+    else:
+        is_list = isinstance(points, Sequence) and not isinstance(points, str | bytes)
+        length = len(points) if is_list or np.ndim(points) == 1 else 0
+    if length < 1:
+        raise ValueError(
+            f"{parameter.name} needs a list of one or more values, or a count; hold it at one value with fixed."
+        )
+    return length
 
 
 def _metrics(experiment: Experiment, value: Any, variant: int) -> tuple[dict[str, Expr], dict[str, str]]:

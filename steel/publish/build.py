@@ -1,6 +1,6 @@
 """Building a book, some of its pages or one notebook into a folder of static HTML."""
 
-import json
+import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,9 +13,9 @@ from sphinx_external_toc.parsing import MalformedError, parse_toc_yaml
 
 from steel.files import write_whole
 
+from .site import check_site, install
 from .source import PAGE_SUFFIXES, find_page
 
-MANIFEST = ".steel-files"
 CELL_SECONDS = 600
 
 
@@ -24,20 +24,20 @@ def build(source: Path, out: Path, only: Sequence[str] = (), keep_going: bool = 
 
     A warning is an error, and leaves `out` as it was unless `keep_going` is set.
     """
-    source, out = source.resolve(), out.resolve()
+    source, out = source.resolve(), Path(os.path.realpath(out))
     _check_source(source, only)
-    if out.exists() and (not out.is_dir() or (any(out.iterdir()) and not (out / ".buildinfo").exists())):
-        raise ValueError(f"{out} exists and is not an earlier build: choose another folder with --out")
+    pages = [find_page(source, page) for page in only] if source.is_dir() else [source]
+    check_site(out, _html_names(source, pages))
     with tempfile.TemporaryDirectory(prefix="steel-") as name:
         scratch = Path(name)
         folder = source if source.is_dir() else source.parent
         config = folder / "_config.yml" if source.is_dir() and (folder / "_config.yml").exists() else None
         overrides = _overrides(config, folder, out)
         if not source.is_dir():
-            overrides |= _only([source], folder, scratch) | {"html_title": source.stem, "author": "", "copyright": ""}
+            overrides |= _only(pages, folder, scratch) | {"html_title": source.stem, "author": "", "copyright": ""}
             overrides["exclude_patterns"].append("*/*")
         elif only:
-            overrides |= _only([find_page(source, page) for page in only], folder, scratch)
+            overrides |= _only(pages, folder, scratch)
             overrides["suppress_warnings"] = ["myst.domains", "myst.xref_missing", "ref.doc"]
         status = build_sphinx(
             folder,
@@ -53,7 +53,7 @@ def build(source: Path, out: Path, only: Sequence[str] = (), keep_going: bool = 
             raise status
         written = status == 0 or (keep_going and not isinstance(status, Exception))
         if written:
-            _install(scratch / "html", out)
+            install(scratch / "html", out)
         if status:
             outcome = f"The pages are in {out} all the same." if written else "Nothing was written."
             raise RuntimeError(f"the build failed: see above. {outcome}")
@@ -74,6 +74,14 @@ def _check_source(source: Path, only: Sequence[str]) -> None:
         parse_toc_yaml(source / "_toc.yml")
     except (MalformedError, yaml.YAMLError) as error:
         raise ValueError(f"cannot read {source / '_toc.yml'}: {error}") from None
+
+
+def _html_names(source: Path, pages: list[Path]) -> list[str]:
+    """The files that a build of these pages, or else of the whole book, is known to write before it starts."""
+    folder = source if source.is_dir() else source.parent
+    entries = [page.relative_to(folder).as_posix() for page in pages] or list(parse_toc_yaml(source / "_toc.yml"))
+    stems = [Path(entry).with_suffix("").as_posix() if entry.endswith(PAGE_SUFFIXES) else entry for entry in entries]
+    return [f"{stem}.html" for stem in ("index", *stems)]
 
 
 def _overrides(config: Path | None, folder: Path, out: Path) -> dict[str, Any]:
@@ -103,17 +111,3 @@ def _only(pages: list[Path], folder: Path, scratch: Path) -> dict[str, Any]:
     toc = write_whole(scratch / "_toc.yml", yaml.safe_dump({"format": "jb-book", "root": files[0], **chapters}))
     patterns = [file.replace("[", "?").replace("]", "?") for file in files]
     return {"external_toc_path": str(toc), "external_toc_exclude_missing": False, "include_patterns": patterns}
-
-
-def _install(built: Path, out: Path) -> None:
-    """Copy a build over the last one, and remove only those other files that the last one wrote."""
-    (built / ".nojekyll").touch()  # or GitHub Pages hides the folders that start with _
-    names = sorted(path.relative_to(built).as_posix() for path in built.rglob("*") if path.is_file())
-    before = json.loads((out / MANIFEST).read_bytes()) if (out / MANIFEST).exists() else []
-    for name in names:
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        write_whole(out / name, (built / name).read_bytes())
-    stale = set(before) - set(names)
-    for path in [path for path in out.rglob("*") if path.relative_to(out).as_posix() in stale]:
-        path.unlink()
-    write_whole(out / MANIFEST, json.dumps(names))

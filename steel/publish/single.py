@@ -13,12 +13,27 @@ from typing import Any
 from ipywidgets import Box
 from ipywidgets.embed import dependency_state, embed_data
 
-from steel.files import write_whole
+from steel.files import FileKind, is_stream
 from steel.view.explorer import explore
 from steel.view.player import Player
 
 from .vendor import widgets_script
 from .wasm import solver_script
+
+# A page names its generator, except those of Steel 0.1.0, which are known by their style.
+_PAGE = FileKind(
+    "a page that Steel saved",
+    rb'\s*<!doctype html>\s*<html[^>]*>\s*<head>\s*(<meta [^>]*>\s*)*(<meta name="generator" content="Steel">|'
+    rb'<title>[^<]*</title>\s*<link rel="icon" href="data:,">\s*<style>\s*:root \{[^}]*--steel-ink:)',
+)
+
+
+def check_page_path(path: str | os.PathLike[str]) -> Path:
+    """Refuse a path that `save_html` would refuse."""
+    target = _PAGE.check(path)
+    if target.suffix.lower() not in (".html", ".htm") and not is_stream(target):
+        raise ValueError(f"cannot write {target}: a page's name ends in .html")
+    return target
 
 
 def save_html(explorer: Any, path: str | os.PathLike[str], *, title: str | None = None, before: str = "") -> Path:
@@ -29,15 +44,11 @@ def save_html(explorer: Any, path: str | os.PathLike[str], *, title: str | None 
 
     Args:
         explorer: What `explore` returned, anything that `explore` takes, or an ipywidgets box that holds explorers.
-        path: The file to write.
+        path: The file to write. It may replace an empty file or a page that Steel saved, and nothing else.
         title: The page's heading, as plain text. By default the experiment's.
         before: HTML to put above the explorer. It is not escaped.
     """
-    target = Path(path)
-    if target.is_dir() or not target.parent.is_dir():
-        raise ValueError(f"cannot write {target}: save_html takes a file in a folder that exists")
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"cannot write {target}: a page's name ends in .html")
+    target = check_page_path(path)
     shown = explorer if isinstance(explorer, Box) else explore(explorer)
     explorers = _explorers_in(shown)
     if not explorers:
@@ -53,7 +64,7 @@ def save_html(explorer: Any, path: str | os.PathLike[str], *, title: str | None 
         view=_json(data["view_specs"][0]),
         scripts=base64.b64encode(gzip.compress(scripts.encode(), 6, mtime=0)).decode(),
     )
-    return write_whole(target, page)
+    return _PAGE.write(target, page)
 
 
 def _explorers_in(widget: Any) -> list[Player]:

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import reprlib
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +63,8 @@ def open_replay(path: str | os.PathLike[str]) -> Player:
 def _field(record: Any, name: str, kind: Any) -> Any:
     if not isinstance(record, dict) or name not in record:
         raise ValueError(f"{name!r} is missing")
-    if not isinstance(record[name], kind):
-        raise ValueError(f"{name!r} cannot be {json.dumps(record[name])[:40]}")
+    if not isinstance(record[name], kind) or isinstance(record[name], bool):
+        raise ValueError(f"{name!r} cannot be {reprlib.repr(record[name])}")
     return record[name]
 
 
@@ -93,7 +94,7 @@ def _shape(record: Any, bodies: int) -> dict[str, Any]:
     shape = {"b": body, "t": kind, "s": _numbers(record, "s", 3).tolist(), "x": _numbers(record, "x", 7).tolist()}
     if kind in MESHES:
         shape |= {"v": _numbers(record, "v"), "i": _numbers(record, "i")}
-        if ((shape["i"] < 0) | (shape["i"] >= len(shape["v"]) // 3)).any():
+        if not np.isin(shape["i"], np.arange(len(shape["v"]) // 3)).all():
             raise ValueError("a mesh's 'i' names a vertex that it does not have")
     return shape
 
@@ -105,7 +106,7 @@ def _read(variant: Any) -> tuple[list[dict[str, Any]], dict[str, np.ndarray]]:
         _field(variant, "frames", int),
         _field(variant, "bodies", int),
     )
-    if not (0 < fps < 1e9 and frames > 0 and bodies >= 0):
+    if not (1e-9 < fps < 1e9 and frames > 0 and bodies >= 0):
         raise ValueError(f"it cannot have {frames} frames of {bodies} bodies at {fps} fps")
     poses, metric = _decoded(variant, "poses", frames, bodies, 7), _field(variant, "metric", list)
     if len(metric) != frames or not all(isinstance(row, dict) for row in metric):
@@ -116,6 +117,8 @@ def _read(variant: Any) -> tuple[list[dict[str, Any]], dict[str, np.ndarray]]:
 
     if particles := variant.get("particles"):  # each is drawn as a small body
         count, radius = _field(particles, "count", int), _field(particles, "radius", int | float)
+        if count < 0:
+            raise ValueError(f"it cannot have {count} particles")
         places = _decoded(particles, "frames", frames, count, 3)[:, :: count // MAX_PARTICLES + 1]
         ball = {"t": int(GeoType.SPHERE), "s": [radius or 0.005, 0, 0], "x": [0, 0, 0, 0, 0, 0, 1]}
         shapes += [_shape({"b": bodies + i, **ball}, bodies + count) for i in range(places.shape[1])]

@@ -13,6 +13,7 @@ from steel.experiment import chapters
 from steel.experiment.experiment import Experiment
 from steel.experiment.parameters import Choice, Parameter
 from steel.experiment.result import Result
+from steel.files import messages_apart_from
 from steel.replay import Recorder
 
 
@@ -27,7 +28,7 @@ def run_chapter(
 
     Each of `settings` is ``NAME=VALUE``, for every experiment with that parameter, or ``EXPERIMENT.NAME=VALUE``.
     """
-    with wp.ScopedDevice(None):  # a recorder changes the default device
+    with messages_apart_from(record), wp.ScopedDevice(None):  # a recorder changes the default device
         recorder = Recorder(record=record, device=device, script=notebook, argv=[])
         experiments = chapters.experiments(Path(notebook))
         if not experiments:

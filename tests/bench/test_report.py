@@ -1,10 +1,13 @@
-"""Targets, tables and plots, from made-up results."""
+"""Targets, tables and plots, from the measured results that come with Steel."""
 
 import pytest
 
 from steel.bench import cost, cost_table, plots, report, results
 from steel.bench.cases import SUITES, Case
 from steel.bench.targets import losses, targets
+from tests.damage import damaged
+
+PEERS = ("newton", "mujoco-warp")
 
 
 def not_met(suites):
@@ -29,9 +32,12 @@ def test_no_target_is_met_by_an_empty_file():
 
 def test_a_slow_case_misses_its_target_and_a_slower_one_is_a_loss(suites):
     ours = results.find(suites, "gpu", Case("ant", 8192))
-    ours["ms_per_step"] *= 3.9
+    newton, mujoco = (results.find(suites, "gpu", Case("ant", 8192, name))["ms_per_step"] for name in PEERS)
+    ours["ms_per_step"] = 0.99 * min(newton / 3, mujoco)
     assert not_met(suites) == []
-    ours["ms_per_step"] *= 1.1
+    ours["ms_per_step"] = 1.01 * newton / 3
+    assert ("GPU, ant", 8192, False) in not_met(suites)
+    ours["ms_per_step"] = 1.01 * max(newton / 3, mujoco)
     assert not_met(suites) == [("GPU, ant", 8192, False)] * 2
     assert [theirs["engine"] for _, _, theirs in losses(suites)] == ["mujoco-warp"]
     assert "MISSED at 8,192" in repr(report.targets_table(suites))
@@ -53,17 +59,17 @@ def test_a_peers_failure_leaves_its_target_open_and_is_shown_as_text(suites):
 
 
 @pytest.mark.parametrize(
-    ("suite", "case", "field", "factor", "work"),
+    ("suite", "case", "field", "value", "work"),
     [
-        ("gpu", Case("stack", 256), "sag", 13, "GPU, stack of 8 boxes"),
-        ("gpu", Case("chain", 1024), "memory_bytes", 1.3, "Solver memory, 1,024 chains"),
-        ("worlds", Case("chain", 65536), "ms_per_step", 1.5, "Time, up to 65,536 chains"),
-        ("cpu", Case("chain", 64, mode="rollout", cores=2), "ms_per_step", 1.2, "CPU, rollout of 64 chains, two cores"),
-        ("gpu-map", Case("chain", 4096, mode="map"), "ms_per_step", 14, "GPU, 64 × 64 map of 8 s runs"),
+        ("gpu", Case("stack", 256), "sag", 0.01, "GPU, stack of 8 boxes"),
+        ("gpu", Case("chain", 1024), "memory_bytes", 5_100_000, "Solver memory, 1,024 chains"),
+        ("worlds", Case("chain", 65536), "ms_per_step", 100, "Time, up to 65,536 chains"),
+        ("cpu", Case("chain", 64, mode="rollout", cores=2), "ms_per_step", 100, "CPU, rollout of 64 chains, two cores"),
+        ("gpu-map", Case("chain", 4096, mode="map"), "ms_per_step", 0.53, "GPU, 64 × 64 map of 8 s runs"),
     ],
 )
-def test_each_kind_of_target_can_be_missed(suites, suite, case, field, factor, work):
-    results.find(suites, suite, case)[field] *= factor
+def test_each_kind_of_target_can_be_missed(suites, suite, case, field, value, work):
+    results.find(suites, suite, case)[field] = value
     assert [(name, met) for name, _, met in not_met(suites)] == [(work, False)]
 
 
@@ -72,14 +78,32 @@ def test_the_page_shows_whatever_suites_there_are(suites, kept):
     some = {name: suites[name] for name in kept}
     assert ("--suites cpu takes them" in page(some)) == ("cpu" not in kept)
     for suite, plot in (("gpu", plots.engines), ("worlds", plots.time_by_worlds), ("links", plots.time_by_links)):
-        assert "Test GPU" in plot(some)._repr_html_() if suite in kept else plot(some) is None
+        assert suites[suite]["machine"]["gpu"] in plot(some)._repr_html_() if suite in kept else plot(some) is None
 
 
 def test_a_cost_table_has_times_ratios_memory_and_hardware(suites):
-    results.find(suites, "cost", Case("chain", 1024, variant="friction"))["ms_per_step"] *= 1.5
     table = cost.table("friction", suites)
-    assert table.rows[1][:5] == ["friction on", "0.0200 (1.00×)", "0.0203 (1.00×)", "0.0375 (1.50×)", "4.10 MB"]
-    assert "Test GPU" in table.note and "7 interleaved rounds" in table.note
+    for cell, worlds in zip(table.rows[1][1:4], (1, 64, 1024), strict=True):
+        off, on = (results.find(suites, "cost", Case("chain", worlds, variant=name)) for name in ("plain", "friction"))
+        time, ratio = (float(word.strip("(×)")) for word in cell.split())
+        assert (time, ratio) == pytest.approx((on["ms_per_step"], on["ms_per_step"] / off["ms_per_step"]), rel=0.005)
+    assert float(table.rows[1][4].removesuffix(" MB")) == pytest.approx(on["memory_bytes"] / 1e6, abs=0.005)
+    assert suites["cost"]["machine"]["gpu"] in table.note and "7 interleaved rounds" in table.note
+
+
+def test_any_damage_gives_a_message_or_results_that_can_be_shown(suites, tmp_path):
+    few = {name: suite | {"cases": suite["cases"][:3] + suite["cases"][-3:]} for name, suite in suites.items()}
+    path, refused = tmp_path / "damaged.json", 0
+    for text in damaged({"format": 1, "suites": few}, 600):
+        path.write_text(text)
+        try:
+            loaded = results.load(path)
+        except ValueError as error:
+            assert "damaged.json" in str(error)
+            refused += 1
+        else:
+            assert "<table>" in page(loaded) or not loaded
+    assert 300 < refused < 600
 
 
 @pytest.mark.parametrize(

@@ -68,13 +68,19 @@ def test_rivals_take_turns_and_one_that_fails_drops_out(monkeypatch):
 def test_merging_takes_whole_suites(tmp_path, suites):
     for name in ("gpu", "cpu"):
         results.save(tmp_path / name, {name: suites[name]})
+    (tmp_path / "both").touch()
     assert bench("--merge", tmp_path / "gpu", tmp_path / "cpu", "--out", tmp_path / "both") == 0
     assert results.load(tmp_path / "both") == {name: suites[name] for name in ("gpu", "cpu")}
 
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [("notes", "not a results file"), ("[]", "not a results file"), (json.dumps({"format": 99}), "format 99")],
+    [
+        ("notes", "not a results file"),
+        ("[]", "not a results file"),
+        (json.dumps({"format": 99}), "format 99"),
+        ('{"format": 1, "suites": ["mine"]}', "damaged"),
+    ],
 )
 def test_another_file_is_never_overwritten(tmp_path, capsys, content, words):
     (out := tmp_path / "mine.json").write_text(content)
@@ -95,6 +101,13 @@ def test_bad_arguments(arguments, words, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert bench(*arguments) == 2
     assert words in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("option", ["--worlds", "--rounds"])
+def test_an_absurd_count_is_refused(option, capsys):
+    with pytest.raises(SystemExit):
+        bench(option, 2_000_000)
+    assert "whole number from 1 to" in capsys.readouterr().err
 
 
 def test_the_inspector_measures_overlap_and_sag_in_the_worst_world():

@@ -8,7 +8,7 @@ import trimesh
 import steel
 from steel.check.reading.document import MAX_FILE_BYTES
 from steel.check.reading.loading import load_robot
-from tests.check.samples import ARM, WALKER, added, check, edited, found, joint, link
+from tests.check.samples import ARM, WALKER, added, check, edited, found, joint, link, urdf
 
 BOX = '<box size="0.1 0.08 0.06"/>'
 DECLARATION = '<?xml version="1.0"?>'
@@ -146,6 +146,13 @@ def test_an_mjcf_body_takes_its_mass_from_an_included_mesh_or_says_that_it_canno
         (ARM, added(" " * MAX_FILE_BYTES), "limit of 10 MB"),
         (ARM, added(*(f'<link name="{i}"/>' for i in range(1000))), "limit of 1000"),
         (ARM, added(*(link(i, 1, 1) + joint(i, "base", i) for i in range(254))), "257 degrees of freedom"),
+        (ARM, added(link("a", 1, 1), link("b", 1, 1), joint("c", "a", "b"), joint("d", "b", "a")), "form a loop"),
+        (ARM, {"<visual>": "<visual/>" * 5000 + "<visual>"}, "shapes, past the limit"),
+        (ARM, {'value="6"': f'value="{"${" * 500_000}"'}, "must be a finite number"),
+        (ARM, {'value="6"': f'value="{"${" * 500_000}}}"'}, "unexpanded xacro"),
+        (ARM, {'name="hand"': f'name="{"${" * 500_000}"'}, "limit of 4096 characters"),
+        (ARM, {BOX: f'<mesh filename="$(find{" " * 10**6}"/>'}, "limit of 4096 characters"),
+        (WALKER, {"</body>": "<joint/>" * 300 + "</body>"}, "joints, past the limit"),
         (WALKER, {"<default>": '<include file="http://example.invalid/a.xml"/><default>'}, "on the network"),
         (WALKER, {"<default>": '<include file="walker.xml"/><default>'}, "includes itself"),
         (WALKER, {"<default>": '<include file="gone.xml"/><default>'}, "gone.xml was not found"),
@@ -153,5 +160,33 @@ def test_an_mjcf_body_takes_its_mass_from_an_included_mesh_or_says_that_it_canno
     ],
 )
 def test_an_unreadable_file_gets_its_cause(tmp_path, source, edits, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(ValueError, match=message) as refusal:
         check(tmp_path, edits, source)
+    assert len(str(refusal.value)) < 2000
+
+
+def test_a_chain_of_as_many_links_as_the_limit_loads_or_names_its_degrees_of_freedom(tmp_path):
+    def chain(kind):
+        parts = [link(i, 1, 1) + joint(i, i - 1 if i else "world", i, kind(i)) for i in range(999)]
+        return urdf(tmp_path, *reversed(parts))
+
+    robot = load_robot(chain(lambda i: "fixed" if i % 333 else "continuous"))
+    assert robot.links == ["world", *map(str, range(999))] and len(robot.dofs) == 3
+    with pytest.raises(ValueError, match="999 degrees of freedom"):
+        load_robot(chain(lambda i: "continuous"))
+
+
+@pytest.mark.parametrize(
+    ("files", "levels", "words"), [(2000, 0, "200 included"), (8, 120, "nested past"), (195, 1, None)]
+)
+def test_nested_includes_load_or_name_their_limit(tmp_path, files, levels, words):
+    for i in range(min(files, 250)):
+        inner = f'<include file="{i + 1}.xml"/>' if i + 1 < files else "<joint/>"
+        bodies = '<body><geom size="0.1"/>' * levels + inner + "</body>" * levels
+        (tmp_path / f"{i}.xml").write_text(f"<mujoco>{bodies}</mujoco>")
+    (main := tmp_path / "main.xml").write_text('<mujoco><worldbody><include file="0.xml"/></worldbody></mujoco>')
+    if words is None:
+        assert len(load_robot(main).links) == files
+    else:
+        with pytest.raises(ValueError, match=words):
+            load_robot(main)

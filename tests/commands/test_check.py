@@ -49,6 +49,8 @@ def test_options_reach_the_report(capsys):
         ([ARM.parent], "is not a file"),
         ([ARM, "--dt", "0"], "dt must be"),
         ([ARM, "--dt", "nan"], "dt must be"),
+        ([ARM, "--dt", "1e6"], "dt must be"),
+        ([ARM, "--dt", "1e-308"], "dt must be"),
         ([ARM, "--ke=-1"], "ke must be"),
         ([ARM, "--kd", "knee=1"], "The joints are shoulder, elbow and wrist"),
         ([ARM, "--package-dir", "gone"], "does not exist"),
@@ -64,6 +66,17 @@ def test_the_page_never_replaces_the_robot(tmp_path):
     path = edited(tmp_path, {})
     assert status(path, "--html", path) == 2
     assert path.read_bytes() == ARM.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("mine.html", "not a page that Steel saved"), ("new.txt", "ends in .html")]
+)
+def test_a_bad_page_is_refused_before_the_check(tmp_path, capsys, name, cause):
+    (tmp_path / "mine.html").write_text("<html>mine")
+    assert status(ARM, "--html", tmp_path / name) == 2
+    said = capsys.readouterr().err
+    assert cause in said and "reading the robot" not in said
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["<html>mine"]
 
 
 def test_a_process_prints_only_json_even_in_an_ascii_locale(tmp_path):

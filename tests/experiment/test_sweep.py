@@ -106,6 +106,12 @@ def test_the_map_as_json_and_as_a_figure(arm):
         ({"stiffness": [-1]}, "joint_stiffness must be"),
         ({"stiffness": 10**6, "release": 10**6}, "at most"),
         ({"stiffness": np.int64(10**6), "release": np.int64(10**6)}, "at most"),
+        ({"stiffness": range(10**10)}, "at most"),
+        ({"stiffness": range(10**30, 0, -3)}, "at most"),
+        ({"stiffness": np.broadcast_to(1.0, 10**11)}, "at most"),
+        ({"stiffness": 10**11, "release": 0}, "one or more values"),
+        ({"stiffness": 10**11, "release": -1}, "one or more values"),
+        ({"stiffness": [range(10**11)]}, "finite number"),
         ({"value": s.q(0), "stiffness": 2}, "one number a run"),
         ({"value": "Speed", "stiffness": 2}, "no readout 'Speed'"),
         ({"variant": 3}, "no variant 3"),
@@ -122,3 +128,15 @@ def test_bad_input_is_named(arm, keywords, words):
 def test_an_error_in_a_task_reaches_the_caller(arm):
     with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="joint_stiffness must be"):
         quiet(arm, stiffness=[1, -1], executor=pool)
+
+
+@pytest.mark.parametrize(("axes", "count", "words"), [(30, 2, "cells"), (70, 1, "32 axes")])
+def test_too_many_axes_are_refused(axes, count, words):
+    with pytest.raises(ValueError, match=words):
+        steel.sweep(hinges(), {steel.Slider(f"p{i}", 1, 0, 2): count for i in range(axes)})
+
+
+@pytest.mark.parametrize("cells", [(10**5, 10**5), (10**11, 1), (10**11, 0), (24,), (2.5, 4)])
+def test_a_map_of_impossible_cells_is_refused_as_it_is_declared(cells):
+    with pytest.raises(ValueError, match="cells"):
+        steel.Map(steel.Slider("a", 1, 0, 2), steel.Slider("b", 1, 0, 2), s.diverged, cells=cells)

@@ -96,6 +96,10 @@ TOC = json.dumps({"format": "jb-book", "root": "a"})
         ({"_toc.yml": TOC, "a.md": "", "_config.yml": "- a list"}, ".", [], r"cannot read .*_config\.yml"),
         ({"_toc.yml": TOC, "a.md": ""}, ".", ["b"], "no page 'b'; the book has a"),
         ({"a.md": "", "out/thesis.txt": "years of work"}, "a.md", [], "not an earlier build"),
+        ({"a.md": "", "out/.buildinfo": "Sphinx", "out/index.html": "mine"}, "a.md", [], "not an earlier build"),
+        ({"a.md": "", "out/.steel-files": "[]", "out/a.html": "mine"}, "a.md", [], "a.html, which Steel did not"),
+        ({"a.md": "", "out/.steel-files": '["a.ht'}, "a.md", [], "damaged"),
+        ({"a.md": "", "out": "a file"}, "a.md", [], "not a folder"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(tmp_path, files, source, only, words):

@@ -7,6 +7,7 @@ import pytest
 import steel
 from tests.publish import scenes
 from tests.publish.browsing import assert_sliders_run
+from tests.test_stored import STORED
 
 MARKUP = "</script><!--<script><b id=bold>$title</b> é"
 
@@ -37,3 +38,14 @@ def test_a_bad_path_is_refused(tmp_path, name, words):
     with pytest.raises(ValueError, match=words):
         steel.save_html(scenes.swing(), tmp_path / name)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_page_replaces_only_a_page_that_steel_saved(tmp_path):
+    path = tmp_path / "page.html"
+    path.write_text(mine := '<!doctype html>\n<html lang="en">\n<head>\n<title>About Steel</title>')
+    with pytest.raises(ValueError, match="not a page that Steel saved"):
+        steel.save_html(None, path)  # refused before anything is explored
+    assert path.read_text() == mine
+    path.write_bytes((STORED / "page-head.html").read_bytes())
+    for title in ("First", "Second"):
+        assert f"<h1>{title}" in steel.save_html(STORED / "replay.json", path, title=title).read_text("utf-8")

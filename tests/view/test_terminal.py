@@ -7,6 +7,7 @@ import pytest
 
 from steel.view.terminal import run_chapter
 from tests.book.chapter import BOOK, read
+from tests.test_stored import STORED
 
 SPRINGS = BOOK / "joints/springs.ipynb"
 
@@ -44,13 +45,20 @@ def test_a_chapter_is_printed_and_recorded(tmp_path, capsys):
     ],
 )
 def test_bad_input_is_named_and_the_old_file_is_kept(tmp_path, keywords, words):
-    (tmp_path / "out.json").write_text("old")
+    (tmp_path / "out.json").write_bytes(old := (STORED / "replay.json").read_bytes())
     with pytest.raises(ValueError, match=words):
         run_chapter(SPRINGS, record=tmp_path / "out.json", **keywords)
-    assert (tmp_path / "out.json").read_text() == "old"
+    assert (tmp_path / "out.json").read_bytes() == old
 
 
 def test_a_notebook_without_an_experiment_is_refused(tmp_path):
     (tmp_path / "empty.ipynb").write_text('{"cells": []}')
     with pytest.raises(ValueError, match="declares no experiment"):
         run_chapter(tmp_path / "empty.ipynb")
+
+
+def test_a_notebook_is_not_recorded_over_and_is_not_run(tmp_path):
+    (path := tmp_path / "mine.ipynb").write_text(text := '{"cells": [{"cell_type": "code", "source": "1 / 0"}]}')
+    with pytest.raises(ValueError, match="mine.ipynb exists and is not a replay"):
+        run_chapter(path, record=path)
+    assert path.read_text() == text

@@ -9,10 +9,18 @@ from xml.parsers import expat
 MAX_FILE_BYTES = 10_000_000
 MAX_DEPTH = 200
 MAX_LINKS = 1000
+MAX_DOFS = 256
+MAX_SHAPES = 5000
+MAX_NAME = 4096  # characters, of a name or a path
+_QUOTED = 1000  # characters of a message, which may quote any amount of the file
 
 
 class UnreadableRobot(ValueError):
     """The file does not describe a robot that can be checked. The message says why."""
+
+    def __init__(self, message: str) -> None:
+        half = _QUOTED // 2
+        super().__init__(message if len(message) <= _QUOTED else f"{message[:half]}…{message[-half:]}")
 
 
 class Node(Element):
@@ -51,6 +59,9 @@ def read_xml(path: Path, allowance: int = MAX_FILE_BYTES) -> Node:
         depth += 1
         if depth > MAX_DEPTH:
             raise node.refuse(f"elements are nested past the limit of {MAX_DEPTH} levels")
+        for key in ("name", "model", "file", "filename", "meshdir", "assetdir"):
+            if len(attributes.get(key, "")) > MAX_NAME:
+                raise node.refuse(f"the {key} of <{tag}> is past the limit of {MAX_NAME} characters")
 
     def end(tag: str) -> None:
         nonlocal depth
@@ -84,12 +95,21 @@ def _refuse_xacro(root: Node, path: Path) -> None:
     for top in children(root):
         for node in [] if top.tag == "gazebo" else descendants(top):
             values = [value for key, value in node.items() if key not in ("filename", "file")]
-            macro = next((value for value in values if re.search(r"\$\{.*\}|\$\((arg|eval) ", value)), None)
+            macro = next((value for value in values if _is_macro(value)), None)
             if node.tag.startswith("xacro:") or macro:
                 raise node.refuse(
                     f"this is an unexpanded xacro file ({macro or f'<{node.tag}>'}). "
                     f"Expand it first: xacro {path.name} > robot.urdf"
                 )
+
+
+def _is_macro(value: str) -> bool:
+    return "}" in value.partition("${")[2] or "$(arg " in value or "$(eval " in value
+
+
+def limit_count(root: Node, count: int, most: int, things: str) -> None:
+    if count > most:
+        raise root.refuse(f"the robot has {count} {things}, past the limit of {most}")
 
 
 def children(node: Element, path: str = "*") -> list[Node]:

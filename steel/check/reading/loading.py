@@ -12,7 +12,7 @@ import newton
 import numpy as np
 
 from steel.check.reading.actuators import apply_actuators
-from steel.check.reading.document import UnreadableRobot, read_xml
+from steel.check.reading.document import MAX_DOFS, UnreadableRobot, read_xml
 from steel.check.reading.meshes import Meshes
 from steel.check.reading.mjcf import prepare_mjcf
 from steel.check.reading.robot import UNLIMITED, Dof, Robot
@@ -20,8 +20,6 @@ from steel.check.reading.source import Source
 from steel.check.reading.urdf import prepare_urdf
 from steel.check.wording import listed
 from steel.solver.model.omissions import warn_ignored
-
-MAX_DOFS = 256
 
 
 def load_robot(
@@ -78,7 +76,7 @@ def _import(source: Source, path: Path, floating: bool | None) -> newton.ModelBu
     xml = tostring(source.root, encoding="unicode")
     try:
         if source.format == "URDF":
-            builder.add_urdf(xml, floating=floating)
+            builder.add_urdf(xml, floating=floating, joint_ordering=None)  # its own sort recurses once a link
         else:
             builder.add_mjcf(xml, floating=floating, parse_cameras=False)
     except Exception as error:  # the importers raise whatever the offending line raises

@@ -1,17 +1,22 @@
 """An MJCF file made ready for Newton's importer: includes expanded, with local meshes and plain names."""
 
+import os
 import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
 from steel.check.reading.document import (
+    MAX_DEPTH,
+    MAX_DOFS,
     MAX_FILE_BYTES,
     MAX_LINKS,
+    MAX_SHAPES,
     Aliases,
     Node,
     children,
     descendants,
     drop_prefixed,
+    limit_count,
     numbers,
     read_xml,
 )
@@ -50,8 +55,9 @@ def prepare_mjcf(root: Node, path: Path, meshes: Meshes) -> Source:
     source = Source("MJCF", root.attrib.pop("model", ""), root, Aliases(), damping_mode="implicit")
     _expand_includes(root, path, [path.resolve()], [path.stat().st_size])
     drop_prefixed(root)
-    if len(descendants(root, "body")) > MAX_LINKS:
-        raise root.refuse(f"the robot has {len(descendants(root, 'body'))} bodies, past the limit of {MAX_LINKS}")
+    limit_count(root, len(descendants(root, "body")), MAX_LINKS, "bodies")
+    limit_count(root, len(root.findall("worldbody//joint")), MAX_DOFS, "joints")
+    limit_count(root, len(root.findall(".//body/geom") + root.findall(".//frame/geom")), MAX_SHAPES, "shapes")
     for node in descendants(root):
         for attribute in _NUMBERS.get(node.tag, ()):
             numbers(node, attribute)
@@ -69,17 +75,20 @@ def prepare_mjcf(root: Node, path: Path, meshes: Meshes) -> Source:
     return source
 
 
-def _expand_includes(node: Node, main: Path, stack: list[Path], sizes: list[int]) -> None:
+def _expand_includes(node: Node, main: Path, stack: list[Path], sizes: list[int], depth: int = 1) -> None:
+    """`depth` is the level of `node` once everything is expanded. `sizes` gathers those of the files that were read."""
+    if depth > MAX_DEPTH:
+        raise node.refuse(f"with the included files, elements are nested past the limit of {MAX_DEPTH} levels")
     expanded: list[Node] = []
     for child in children(node):
         if child.tag != "include":
-            _expand_includes(child, main, stack, sizes)
+            _expand_includes(child, main, stack, sizes, depth + 1)
             expanded.append(child)
             continue
         name = child.get("file", "").replace("\\", "/")
         if is_remote(name):
             raise child.refuse(f"the included file {name} is on the network, which the check never uses")
-        path = next((p for p in (main.parent / name, stack[-1].parent / name) if p.is_file()), None)
+        path = next((p for p in (main.parent / name, stack[-1].parent / name) if os.path.isfile(p)), None)
         if path is None:
             raise child.refuse(f"the included file {name} was not found")
         if path.resolve() in stack:
@@ -88,7 +97,7 @@ def _expand_includes(node: Node, main: Path, stack: list[Path], sizes: list[int]
             raise child.refuse(f"the robot is past the limit of {_MAX_INCLUDES} included files")
         included = read_xml(path, MAX_FILE_BYTES - sum(sizes))
         sizes.append(path.stat().st_size)
-        _expand_includes(included, main, [*stack, path.resolve()], sizes)
+        _expand_includes(included, main, [*stack, path.resolve()], sizes, depth)
         for mesh in descendants(included, "mesh"):
             mesh.attrib.setdefault("included_from", str(path.parent))
         expanded += children(included)
@@ -130,7 +139,7 @@ def _stage_meshes(root: Node, meshes: Meshes, source: Source) -> None:
         if not is_remote(file):
             beside = Path(origin, file) if origin else None
             folder = compiler.get("meshdir", compiler.get("assetdir", ""))
-            file = str(beside) if beside and beside.is_file() else posixpath.join(folder, file)
+            file = str(beside) if beside and os.path.isfile(beside) else posixpath.join(folder, file)
         mesh.attrib.pop("content_type", None)
         if staged := meshes.stage(file, weighs=name in weighing):
             mesh.set("file", str(staged))

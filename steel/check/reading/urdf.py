@@ -1,11 +1,22 @@
 """A URDF file made ready for Newton's importer: validated, with local meshes and plain names."""
 
-from steel.check.reading.document import MAX_LINKS, Aliases, Node, children, descendants, drop_prefixed, numbers
+from steel.check.reading.document import (
+    MAX_DOFS,
+    MAX_LINKS,
+    MAX_SHAPES,
+    Aliases,
+    Node,
+    children,
+    descendants,
+    drop_prefixed,
+    limit_count,
+    numbers,
+)
 from steel.check.reading.meshes import Meshes
 from steel.check.reading.source import Source
 from steel.check.wording import listed
 
-_JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
+_JOINT_DOFS = {"revolute": 1, "continuous": 1, "prismatic": 1, "fixed": 0, "floating": 6, "planar": 2}
 _NUMBERS = {  # element: {attribute: how many}
     "origin": {"xyz": 3, "rpy": 3},
     "axis": {"xyz": 3},
@@ -31,8 +42,8 @@ def prepare_urdf(root: Node, meshes: Meshes) -> Source:
     links, joints = _by_name(root, "link"), _by_name(root, "joint")
     if not links:
         raise root.refuse("the robot has no <link>")
-    if len(links) > MAX_LINKS:
-        raise root.refuse(f"the robot has {len(links)} links, past the limit of {MAX_LINKS}")
+    limit_count(root, len(links), MAX_LINKS, "links")
+    limit_count(root, len(root.findall("link/visual") + root.findall("link/collision")), MAX_SHAPES, "shapes")
     for name, joint in joints.items():
         _validate_joint(name, joint, links)
     for name, joint in joints.items():
@@ -41,7 +52,10 @@ def prepare_urdf(root: Node, meshes: Meshes) -> Source:
         node[:] = [child for child in node if child.tag != "texture"]  # the importer would download it
         for attribute, count in _NUMBERS.get(node.tag, {}).items():
             numbers(node, attribute, count)
-    _validate_tree(root, links, joints)
+    root[:] = [node for node in root if node.tag != "joint"] + _depth_first(root, links, joints)
+    limit_count(
+        root, sum(_JOINT_DOFS[joint.attrib["type"]] for joint in joints.values()), MAX_DOFS, "degrees of freedom"
+    )
     for name, link in links.items():
         _stage_meshes(name, link, meshes, source)
 
@@ -85,8 +99,8 @@ def _end(joint: Node, tag: str) -> str:
 
 def _validate_joint(name: str, joint: Node, links: dict[str, Node]) -> None:
     kind = joint.get("type")
-    if kind not in _JOINT_TYPES:
-        raise joint.refuse(f"joint {name} has the type {kind!r}; URDF's types are {listed(_JOINT_TYPES, most=6)}")
+    if kind not in _JOINT_DOFS:
+        raise joint.refuse(f"joint {name} has the type {kind!r}; URDF's types are {listed([*_JOINT_DOFS], most=6)}")
     for tag in ("parent", "child"):
         if not _end(joint, tag):
             raise joint.refuse(f'joint {name} has no <{tag} link="...">')
@@ -107,7 +121,8 @@ def _drop_dangling_mimic(name: str, joint: Node, joints: dict[str, Node], source
             source.unsimulated.append(f"the mimic of {name} (no moving joint is called {mimic.get('joint')})")
 
 
-def _validate_tree(root: Node, links: dict[str, Node], joints: dict[str, Node]) -> None:
+def _depth_first(root: Node, links: dict[str, Node], joints: dict[str, Node]) -> list[Node]:
+    """The joints from the root link outwards, or the reason why they do not form a tree."""
     parents: dict[str, str] = {}
     for joint in joints.values():
         child = _end(joint, "child")
@@ -117,12 +132,18 @@ def _validate_tree(root: Node, links: dict[str, Node], joints: dict[str, Node]) 
     roots = [name for name in links if name not in parents]
     if len(roots) > 1:
         raise root.refuse(f"no joint connects {listed(roots)}, but a URDF must have one root link")
+    below: dict[str, list[Node]] = {name: [] for name in links}
+    for joint in joints.values():
+        below[_end(joint, "parent")].append(joint)
+    ordered, waiting = [], below[roots[0]][::-1] if roots else []
+    while waiting:
+        ordered.append(joint := waiting.pop())
+        waiting += reversed(below[_end(joint, "child")])
+    reached = {*roots, *(_end(joint, "child") for joint in ordered)}
     for name, link in links.items():
-        ancestor = name
-        for _ in links:
-            ancestor = parents.get(ancestor, ancestor)
-        if ancestor in parents:
+        if name not in reached:
             raise link.refuse(f"the joints above link {name} form a loop, but a URDF must be a tree")
+    return ordered
 
 
 def _stage_meshes(name: str, link: Node, meshes: Meshes, source: Source) -> None:

@@ -150,7 +150,9 @@ class Report:
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained page with the findings and the explorer."""
         from steel.check.report.page import report_html
+        from steel.publish.single import check_page_path
 
+        check_page_path(path)
         steel.save_html(self.experiment(), path, title=f"{self.name}: steel check", before=report_html(self.to_dict()))
 
     def __str__(self) -> str:
