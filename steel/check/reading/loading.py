@@ -1,7 +1,7 @@
 """From a URDF or MJCF file to a Robot, through Newton's importers."""
 
+import copy
 import dataclasses
-import re
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from steel.check.reading.robot import UNLIMITED, Dof, Robot
 from steel.check.reading.source import Source
 from steel.check.reading.urdf import prepare_urdf
 from steel.check.wording import listed
-from steel.solver.model.omissions import warn_ignored
+from steel.solver.model.omissions import omissions
 
 
 def load_robot(
@@ -57,11 +57,10 @@ def load_robot(
 
 def _left_out(robot: Robot) -> list[str]:
     """What the solver says that it will not simulate."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        warn_ignored(robot.model, ("enable_joint_friction", "enable_joint_limits"), stacklevel=1)
-    said = [re.sub(r"'[^']*/", "'", str(w.message)).removeprefix("Steel will not simulate ") for w in caught]
-    return [robot.source.aliases.restore(item) for text in said for item in text.split("; ")]
+    model = copy.copy(robot.model)
+    model.joint_label, model.body_label = robot.joints, robot.links
+    found = omissions(model, decided=("enable_joint_friction", "enable_joint_limits"))
+    return [robot.source.aliases.restore(str(omission)) for omission in found]
 
 
 def finalize(builder: newton.ModelBuilder) -> newton.Model:
