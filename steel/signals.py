@@ -158,6 +158,10 @@ def time_to(x: Value, level: Value) -> Expr:
     return apply("rise", (x - level) * np.sign(first(level - x)))
 
 
-def settling_time(x: Value, within: Value, target: Value = 0.0) -> Expr:
-    """When the signal comes `within` a distance of `target` to stay, s. Of a speed, this is the stopping time."""
-    return apply("settled", abs(x - target) - within)
+def settling_time(x: Value, within: Value, target: Value = 0.0, hold: Value = 0.0) -> Expr:
+    """When the signal comes `within` a distance of `target` to stay, s. Of a speed, this is the stopping time.
+
+    It must stay for at least `hold` seconds, so that a swing which passes the target as the run ends does not count.
+    """
+    time = apply("settled", abs(x - target) - within)
+    return where(time + hold <= last(t), time)

@@ -7,6 +7,7 @@ the trajectory may stand in for a measured one.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -86,24 +87,35 @@ class Plot:
 
 @dataclass(eq=False)
 class Readout:
-    """One number for each variant, beside what `theory` predicts. `blank` is the word for NaN, such as "never"."""
+    """One number for each variant, beside what `theory` predicts.
+
+    `blank` is the word for NaN, such as "never". Where NaN can mean several things, give a dict of words and
+    conditions, ``{"cannot lift": effort < load, "still rising": True}``: the first that holds is shown. What was
+    measured on a run that diverged reads "diverged", unless its formula uses `s.diverged` or `s.diverged_at`.
+    """
 
     label: str
     value: Any
     _: KW_ONLY
     unit: str = ""
     theory: Any = None
-    blank: str = "–"
+    blank: str | Mapping[str, Any] = "–"
 
     def describe(self, variants: Sequence[str]) -> list[dict[str, Any]]:
         values, theories = (_each(x, len(variants), self.label) for x in (self.value, self.theory))
-        if any(expr is not None and expr.is_signal() for expr in values + theories):
+        blank, cases = (self.blank, {}) if isinstance(self.blank, str) else ("–", self.blank)
+        conditions = {word: _each(condition, len(variants), self.label) for word, condition in cases.items()}
+        if any(expr is not None and expr.is_signal() for expr in chain(values, theories, *conditions.values())):
             raise ValueError(f"The readout {self.label!r} needs one number: reduce its signal with s.max or the like.")
         return [
             {
                 "label": self.label,
                 "unit": self.unit,
-                "blank": self.blank,
+                "blank": blank,
+                "outcomes": [
+                    {"word": word, "when": when[i]} for word, when in conditions.items() if when[i] is not None
+                ],
+                "needs_whole_run": bool(value.outputs()) and "diverged_at" not in value.outputs(),
                 "variant": i,
                 "value": value,
                 "theory": theory,
@@ -125,7 +137,7 @@ class Map:
     """One number, `value`, measured on one variant over a grid of two sliders, with the theory's `boundary` on top.
 
     A boundary is a comparison of parameters (``h * omega < 2``), drawn where its two sides are equal; a dict names
-    several. Cells whose run diverged, or whose value is NaN, are left blank, and `blank` says what that means. `fixed`
+    several. Cells whose run diverged, or whose value is NaN, are left blank, and `blank` says what NaN means. `fixed`
     holds other parameters away from their defaults. `log` and `range` set the colour scale. `cells` are the
     columns and rows, at most 16,777,216 in all.
     """
@@ -137,7 +149,7 @@ class Map:
     label: str = ""
     unit: str = ""
     boundary: Any = None
-    blank: str = "diverged"
+    blank: str = "no value"
     variant: int | str = 0
     cells: tuple[int, int] = (24, 24)
     x_range: tuple[float, float] | None = None

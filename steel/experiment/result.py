@@ -70,6 +70,20 @@ class Result:
                 numbers[row["variant"]] = self.evaluate(expr, row["variant"])
         return numbers
 
+    def outcome(self, label: str, variant: int | str = 0) -> str | None:
+        """The word that a readout shows in place of its number, or None. view/js/measure.js does the same in a page."""
+        i = self.experiment.index(variant)
+        row = next((row for row in self.experiment.readout(label) if row["variant"] == i), None)
+        if row is None:
+            raise ValueError(f"Variant {variant!r} has no readout {label!r}.")
+        diverged = np.isfinite(self.runs[i]["diverged_at"])
+        if row["needs_whole_run"] and diverged.all():
+            return "diverged"
+        if not np.isnan(self.evaluate(row["value"], i)):
+            return None
+        words = (case["word"] for case in row["outcomes"] if self.evaluate(case["when"], i))
+        return "diverged" if diverged.any() else next(words, row["blank"])
+
     @property
     def curves(self) -> dict[str, dict[str, np.ndarray]]:
         """Every curve, by the plot's title and the curve's label."""

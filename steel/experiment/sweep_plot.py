@@ -17,7 +17,8 @@ def plot(sweep: Sweep, label: str, alt: str | None) -> Chart:
     titles = [titled(p.label, p.unit) for p in sweep.parameters.values()]
     z = np.ma.masked_invalid(sweep[label])
     extent = f"from {z.min():.3g} to {z.max():.3g}" if z.count() else "with no values"
-    alt = alt or f"{measured} against {' and '.join(titles)}, {extent}. {np.ma.count_masked(z)} runs: {sweep.blank}."
+    blank = sweep.blank_label(label)
+    alt = alt or f"{measured} against {' and '.join(titles)}, {extent}. {np.ma.count_masked(z)} runs: {blank}."
     with chart(titles[0], titles[1] if titles[1:] else measured, alt) as (figure, axes):
         axes.set_xscale("log" if sweep.is_log(names[0]) else "linear")
         x = _positions(sweep, names[0], axes.xaxis)
@@ -29,9 +30,7 @@ def plot(sweep: Sweep, label: str, alt: str | None) -> Chart:
         y = _positions(sweep, names[1], axes.yaxis)
         x_edges, y_edges = _edges(x, sweep.is_log(names[0])), _edges(y, sweep.is_log(names[1]))
         if np.ma.is_masked(z):
-            axes.fill_between(
-                x_edges, y_edges[0], y_edges[-1], fc="none", ec="#888888", hatch="////", label=sweep.blank
-            )
+            axes.fill_between(x_edges, y_edges[0], y_edges[-1], fc="none", ec="#888888", hatch="////", label=blank)
         low, high = sweep.range or (None, None)
         positive = z[z > 0].compressed()
         if sweep.log and len(positive):

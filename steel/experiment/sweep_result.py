@@ -31,7 +31,7 @@ class Sweep:
     fixed: dict[str, Any] = field(default_factory=dict)
     variant: int = 0
     boundary: Any = None
-    blank: str = "diverged or no value"
+    blank: str = "no value"
     log: bool = False
     range: tuple[float, float] | None = None
 
@@ -53,6 +53,12 @@ class Sweep:
     @property
     def diverged(self) -> np.ndarray:
         return ~np.isnan(self.diverged_at)
+
+    def blank_label(self, label: str) -> str:
+        """What a measurement's blank cells are: runs that diverged, runs that gave NaN, or both."""
+        diverged = self.diverged[np.isnan(self.data[label])]
+        words = [self.blank] * (not diverged.all()) + ["diverged"] * bool(diverged.any())
+        return " or ".join(dict.fromkeys(words)) or self.blank
 
     def sel(self, label: str | None = None, /, **point: Any) -> Any:
         """A measurement at the grid values nearest to those given; other axes are kept."""
@@ -98,7 +104,7 @@ class Sweep:
             "z": _rounded(self.values.T),
             "label": label,
             "unit": self.units[label],
-            "blank": self.blank,
+            "blank": self.blank_label(label),
             "log": self.log,
             "range": self.range and list(self.range),
             "boundary": [_rounded(line) for lines in boundaries.values() for line in lines],

@@ -14,6 +14,22 @@ export const unpack = (runs) =>
 export function measure(spec, values, runs) {
   const value = (formula, variant) => formula && evaluate(formula, values, runs[variant]);
   const single = (x) => (x?.length ? x.at(-1) : x);
+  const faults = runs.map((run) => {
+    const times = run.diverged_at.data.filter(Number.isFinite);
+    const divergedAt = times.length ? times.reduce((a, b) => Math.min(a, b)) : null;
+    return { divergedAt, diverged: times.length, worlds: run.diverged_at.data.length, overflow: run.overflow.data.some(Boolean) };
+  });
+
+  /** A readout's numbers, and the word that stands in place of its value, if any. Its twin is Python's Result.outcome. */
+  function readout(row) {
+    const read = (formula) => single(value(formula, row.variant));
+    const { diverged, worlds } = faults[row.variant];
+    const numbers = { value: read(row.value), theory: read(row.theory) };
+    if (row.needs_whole_run && diverged === worlds) return { ...numbers, value: NaN, outcome: "diverged" };
+    if (!Number.isNaN(numbers.value)) return { ...numbers, outcome: null };
+    return { ...numbers, outcome: diverged ? "diverged" : (row.outcomes?.find(({ when }) => read(when) !== 0)?.word ?? row.blank) };
+  }
+
   return {
     values,
     runs,
@@ -22,12 +38,8 @@ export function measure(spec, values, runs) {
       curves: plot.curves.map((curve) => value(curve.value, curve.variant)),
       bands: plot.bands.map((band) => [value(band.low, band.variant), value(band.high, band.variant)]),
     })),
-    readouts: spec.readouts.map((row) => ({ value: single(value(row.value, row.variant)), theory: single(value(row.theory, row.variant)) })),
-    faults: runs.map((run) => {
-      const times = run.diverged_at.data.filter(Number.isFinite);
-      const divergedAt = times.length ? times.reduce((a, b) => Math.min(a, b)) : null;
-      return { divergedAt, diverged: times.length, worlds: run.diverged_at.data.length, overflow: run.overflow.data.some(Boolean) };
-    }),
+    readouts: spec.readouts.map(readout),
+    faults,
   };
 }
 

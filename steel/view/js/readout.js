@@ -17,12 +17,12 @@ export function readout(session, signal) {
   const names = variants.map(({ label }, i) => html("th", { scope: "col" }, swatch(palette[i % palette.length]), label));
 
   const show = () =>
-    session.result.readouts.forEach(({ value, theory }, i) => {
-      const { label, unit, blank, variant } = readouts[i];
+    session.result.readouts.forEach(({ value, theory, outcome }, i) => {
+      const { label, unit } = readouts[i];
       const row = session.result.readouts.filter((_, k) => readouts[k].label === label).map((other) => Math.abs(other.value) || 0);
       const negligible = (x) => x !== 0 && Math.abs(x) < Math.min(1e-4, 1e-6 * Math.max(...row));
-      const words = (x, missing) => (Number.isNaN(x) ? missing : withUnit(negligible(x) ? "≈\u00a00" : number(x), unit));
-      setText(cells[i].value, words(value, session.result.faults[variant].diverged ? "diverged" : blank));
+      const words = (x) => withUnit(negligible(x) ? "≈\u00a00" : number(x), unit);
+      setText(cells[i].value, outcome ?? words(value));
       if (cells[i].theory) setText(cells[i].theory, Number.isNaN(theory) ? "\u00a0" : `theory ${words(theory)}`);
     });
   session.on("result", show);
