@@ -107,11 +107,12 @@ def _report(result: Result) -> Iterator[str]:
             if row["variant"] == i:
                 theory = np.nan if row["theory"] is None else result.evaluate(row["theory"], i)
                 beside = f" (theory: {_number(theory, row)})" * bool(np.isfinite(theory))
-                yield f"    {row['label']}: {_number(result.evaluate(row['value'], i), row)}{beside}"
+                shown = result.outcome(row["label"], i) or _number(result.evaluate(row["value"], i), row)
+                yield f"    {row['label']}: {shown}{beside}"
 
 
 def _number(value: float, row: Mapping[str, Any]) -> str:
-    return row["blank"] if np.isnan(value) else f"{value:.4g}{_unit(row, ' {}')}"
+    return f"{value:.4g}{_unit(row, ' {}')}"
 
 
 def _unit(item: Mapping[str, Any], form: str) -> str:

@@ -41,7 +41,7 @@ def test_the_suggestions(c):
     c.says("It needs {:.1f}.", soft.evaluate(c.ke.limit))
     for run in (soft, c.pressed(c.legged, "A 25 kg payload")):
         assert np.isnan(run.readout("Stands at")).tolist() == [True, False]
-        assert run.evaluate(c.lean)[-1] > 5
+        assert run.evaluate(c.s.position(c.torso, "x") - sum(c.feet) / 4)[-1] > 0.05
     assert np.ptp(c.pressed(c.legged, "No damping").curve("Hip height")[120:]) > 0.3
     ice = c.pressed(c.legged, "On ice")
     assert ice.readout("Feet spread by")[0] > 5

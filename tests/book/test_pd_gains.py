@@ -71,7 +71,7 @@ def test_the_figure_of_overshoot_against_frequency(c):
         fixed={"damping_ratio": 0.1},
         progress=False,
     )
-    np.testing.assert_allclose(found["Overshoot"], [72, 12], atol=1)
+    np.testing.assert_allclose(found["Overshoot"], [72, 12], atol=0.6)
     c.says("overshoot by {:.0f}% at every frequency", ideal_overshoot(0.1))
 
 

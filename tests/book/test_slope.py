@@ -80,7 +80,7 @@ def test_the_creeps_suggestions(c):
     assert crept("Half the load").max() < 1
     anchored, loose = crept("4 iterations")
     assert anchored < 500 and loose > 10_000
-    assert crept("2 iterations").min() > 20_000
+    assert min(c.pressed(c.creep, "2 iterations").curve("Creep", i)[-1] for i in range(2)) > 20_000
     assert crept("Warm start").max() < 10
     assert crept("Accelerated sweeps").max() < 100
 
@@ -91,4 +91,5 @@ def test_iterations_shrink_creep_and_anchors_do_not_stop_slip(c, accelerated):
     assert c.creep.run(many).readout("Creep in 10 s")[1] < 10
     theta = np.arctan(0.5 * 1.002)
     slip = 1e6 * G * (np.sin(theta) - 0.5 * np.cos(theta)) * 10**2 / 2
-    np.testing.assert_allclose(c.creep.run(many, load=100.2).readout("Creep in 10 s"), slip, rtol=0.02)
+    slipping = c.creep.run(many, load=100.2)
+    np.testing.assert_allclose([slipping.curve("Creep", i)[-1] for i in range(2)], slip, rtol=0.02)

@@ -44,8 +44,8 @@ def test_the_suggestions(c):
     stiff = c.pressed(c.springs, "Stiffness 600")
     assert not any(diverged(stiff))
     assert stiff.evaluate(c.s.period(c.s.q(0)), 1) == pytest.approx(0.081, rel=0.01)
-    c.says("The limit is {:,.0f}.", round(stiff.evaluate(c.stiffness.limit), -2))
     under = c.pressed(c.springs, "Stiffness 22,000")
+    c.says("the limit is then {:,.0f}.", round(under.evaluate(c.stiffness.limit), -2))
     assert not any(diverged(under)) and 4.5 < under.curve("Angle", 1).max() / 60 < 5
     assert diverged(c.pressed(c.springs, "Stiffness 24,000")) == [False, True, True, True]
     assert c.pressed(c.springs, "24,000, implicit").readout("Within 1° after")[1] < 5 * H
