@@ -16,6 +16,19 @@ H = 1 / 240
 PAGE = (BOOK / "reference/mujoco.md").read_text(encoding="utf-8")
 BALL = '<geom size="0.1" pos="0.3 0 0" contype="0"/>'
 
+ROWS = [  # Steel's cell and MuJoCo's in the tables that compare them
+    cells[:2]
+    for line in PAGE.splitlines()
+    if line.startswith("| ") and len(cells := line.split("|")[1:-1]) == 3 and cells[0] != " Steel "
+]
+TESTED = set()
+
+
+def rows(*names):
+    """Marks a test as running the rows whose first two cells have these names."""
+    TESTED.update(names)
+    return lambda test: test
+
 
 def theirs(body, *, option="", flag="", world="", more="", steps=120, **start):
     """MuJoCo's model, and its qpos and qvel after each step."""
@@ -67,14 +80,13 @@ def their_ball(floor=None, shape="", height=0.1, **keywords):
 
 
 def test_every_name_exists():
-    rows = [line.split("|")[1:3] for line in PAGE.splitlines() if line.startswith("| ") and "| MuJoCo |" not in line]
     schema, data = mujoco.mj_printSchema(False, False), mujoco.MjData(mujoco.MjModel.from_xml_string("<mujoco/>"))
     builder = newton.ModelBuilder()
     model = our_ball().finalize()
     known = {"dt", *vars(Options()), *vars(builder.default_joint_cfg), *vars(builder.ShapeConfig()), *vars(model.steel)}
     owners = {"Model": model, "State": model.state(), "Control": model.control()}
-    assert len(rows) > 30 and f"MuJoCo {mujoco.__version__[:3]}" in PAGE
-    for left, _ in rows:
+    assert len(ROWS) > 30 and f"MuJoCo {mujoco.__version__[:3]}" in PAGE
+    for left, _ in ROWS:
         for name in re.findall(r"`([\w.]+)", left):
             owner, _, attribute = name.rpartition(".")
             assert hasattr(owners[owner], attribute) if owner else name in known, name
@@ -88,6 +100,11 @@ def test_every_name_exists():
             assert re.search(rf"\b{element} \([^)]\)[^()]*\b{attribute}\b", schema), name
 
 
+def test_every_row_has_a_test():
+    assert [row for row in ROWS if not any(name in " ".join(row) for name in TESTED)] == []
+
+
+@rows("`dt`", "`iterations`", "`contact_warmstart`")
 def test_the_defaults():
     model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{BALL}</worldbody></mujoco>")
     assert (model.opt.timestep, model.opt.iterations, model.geom_gap[0]) == (0.002, 100, 0)
@@ -112,12 +129,22 @@ SAME = {
 }
 
 
+@rows("`armature`", "`stiffness`", "`rest_q`", "`damping`", "spring_mode", "joint_target_q", "joint_f`")
 @pytest.mark.parametrize("case", SAME)
 def test_what_is_marked_the_same_gives_the_same_motion(case):
     joint, options, their = SAME[case]
     np.testing.assert_allclose(our_arm(joint, **options), their_arm(**their), atol=2e-5)
 
 
+@rows("damping_mode")
+@pytest.mark.parametrize("integrator", ["implicit", "implicitfast", "discrete"])
+def test_their_damping_flag_belongs_to_euler(integrator):
+    their = their_arm('damping="2"', flag='eulerdamp="disable"', option=f'integrator="{integrator}"')
+    np.testing.assert_allclose(our_arm({"damping": 2.0}), their, atol=2e-5)
+    assert np.abs(our_arm({"damping": 2.0}, damping_mode="explicit") - their).max() > 1e-3
+
+
+@rows("`target_ke`", "`target_kd`")
 def test_their_gains_are_explicit():
     def settles(q):
         return np.abs(q[-6:] - 0.5).max() < 0.01
@@ -132,14 +159,35 @@ def test_their_gains_are_explicit():
     )
 
 
-def test_a_saturated_drive_matches_with_rows():
+@rows("`effort_limit`")
+def test_a_drive_matches_with_rows_while_it_stays_saturated():
     drive = {"target_ke": 3000.0, "target_kd": 60.0, "target_q": -3.0, "effort_limit": 20.0}
     for limit in ({"actuator": 'kp="3000" kv="60" forcerange="-20 20"'}, {"joint": 'actuatorfrcrange="-20 20"'}):
         their = their_arm(**{"actuator": 'kp="3000" kv="60"', **limit}, ctrl=-3.0, steps=48)
         np.testing.assert_allclose(our_arm(drive, drive_mode="rows", steps=48), their, atol=2e-5)
     assert their[-1] < 1.5 * our_arm(drive, steps=48)[-1] < 0
+    geared = their_arm(actuator='kp="750" kv="15" gear="2" forcerange="-10 10"', ctrl=-6.0, steps=48)
+    np.testing.assert_allclose(geared, their, atol=2e-5)
 
 
+@pytest.mark.parametrize("integrator", ["Euler", "implicit", "implicitfast", "discrete", "RK4"])
+def test_a_drive_that_leaves_saturation_parts_from_theirs(integrator):
+    our = our_arm(
+        {"target_ke": 3000.0, "target_kd": 60.0, "target_q": -1.0, "effort_limit": 20.0}, drive_mode="rows", steps=240
+    )
+    option = f'integrator="{integrator}"'
+    their = their_arm(actuator='kp="3000" kv="60" forcerange="-20 20"', ctrl=-1.0, option=option, steps=240)
+    assert np.abs(our - their).max() > 0.01
+
+
+@rows("`velocity_limit`")
+def test_a_velocity_limit_needs_its_option():
+    on, off = (our_arm({"velocity_limit": 1.0}, enable_joint_velocity_limits=flag) for flag in (True, False))
+    assert np.diff(on).max() / H == pytest.approx(1, rel=1e-3)
+    np.testing.assert_allclose(off, their_arm(), atol=2e-5)
+
+
+@rows("`friction`", "`limit_lower`", "joint_limit_activation_gap")
 def test_their_joint_friction_creeps_and_their_limits_give():
     assert abs(our_arm({"friction": 20.0}, enable_joint_friction=True)[-1]) < 1e-6
     assert their_arm('frictionloss="20"')[-1] > 1e-3
@@ -151,6 +199,7 @@ def test_their_joint_friction_creeps_and_their_limits_give():
     assert their_arm('range="-30 30" margin="0.2"')[-1] == pytest.approx(np.radians(30) - 0.2, abs=0.005)
 
 
+@rows("`mu`")
 def test_friction_is_the_mean_here_and_the_larger_there():
     sliding = our_ball({"mu": 1.0}, mu=0.2)
     sliding.joint_qd[0] = 10.0
@@ -159,6 +208,7 @@ def test_friction_is_the_mean_here_and_the_larger_there():
     assert (10 - qd[-1, 0]) / (9.81 * 0.1 + qd[-1, 2]) == pytest.approx(1.0, rel=0.02)  # friction ÷ normal impulse
 
 
+@rows("min_torsional_patch_radius")
 def test_their_torsional_coefficient_is_mu_times_the_radius():
     spinning = our_ball(mu=0.5, patch=0.02)
     spinning.joint_qd[5] = 20.0
@@ -170,6 +220,7 @@ def test_their_torsional_coefficient_is_mu_times_the_radius():
     assert lost > 10
 
 
+@rows("`restitution`", "`baumgarte`", "`margin`")
 def test_margins_add_up_and_only_their_contacts_are_soft():
     for baumgarte in (0.02, 0.8):
         q = ours(our_ball(height=0.13, margin=0.01, ke=1.0, kd=0.0), baumgarte=baumgarte)[0]
@@ -180,12 +231,14 @@ def test_margins_add_up_and_only_their_contacts_are_soft():
     assert bounces[0] < 0.101 and bounces[1] > 0.11
 
 
+@rows("friction_anchor_beta")
 def test_noslip_stops_their_creep():
     box, floor = '<freejoint/><geom type="box" size=".1 .1 .05"/>', '<geom type="plane" size="0 0 1" pos="0 0 -.05"/>'
     plain, cured = (theirs(box, world=floor, option=f'gravity="3 0 -9" noslip_iterations="{n}"')[1] for n in (0, 20))
     assert plain[-1, 0] > 1e-4 and abs(cured[-1, 0]) < plain[-1, 0] / 100
 
 
+@rows("State.joint_q`", "State.joint_qd", "State.body_f")
 def test_a_free_bodys_state_and_wrench():
     turn, lever = wp.quat_rpy(0.3, 0.5, 0.9), np.array([0.3, 0, 0])
     rotation = np.reshape(wp.quat_to_matrix(turn), (3, 3))
@@ -200,3 +253,174 @@ def test_a_free_bodys_state_and_wrench():
     qpos, _ = theirs(f"<freejoint/>{BALL}", qpos=[0, 0, 0, *np.roll(turn, 1)], **start)
     np.testing.assert_allclose(q[-1], [*qpos[-1, :3], *np.roll(qpos[-1, 3:], -1)], atol=1e-3)
     assert np.linalg.norm(qd[-1, 3:] - spin) > 0.5
+
+
+def test_only_their_ball_joints_have_limits():
+    builder = newton.ModelBuilder()
+    builder.add_shape_sphere(builder.add_link(), xform=wp.transform((0.3, 0, 0)), radius=0.1)
+    builder.add_articulation([builder.add_joint_ball(-1, 0)])
+    builder.joint_limit_lower[:], builder.joint_limit_upper[:] = [-0.2] * 3, [0.2] * 3
+    with pytest.warns(UserWarning, match="limit"):
+        turned = 2 * np.arccos(steel.rollout(builder.finalize(), seconds=0.5, enable_joint_limits=True).joint_q[:, 3])
+    their = 2 * np.arccos(theirs(f'<joint type="ball" range="0 11.5"/>{BALL}')[0][:, 0])
+    assert their.max() < 0.3 and turned.max() > 1
+
+
+def test_our_friction_cone_is_round_like_their_elliptic_one():
+    lost = []
+    for x, y in ((10, 0), (8, 6)):
+        sliding = our_ball(mu=0.5)
+        sliding.joint_qd[:2] = x, y
+        their = their_ball(shape='friction="0.5"', option='cone="elliptic"', qvel=[x, y, 0, 0, 0, 0], steps=24)[1]
+        lost.append([10 - np.hypot(*qd[-1, :2]) for qd in (ours(sliding, steps=24)[1], their)])
+    np.testing.assert_allclose(lost[0], lost[1], rtol=1e-3)
+
+
+@rows("third number")
+def test_only_their_balls_stop_rolling():
+    rolling = our_ball(mu=1.0, mu_rolling=0.02, friction_mode=newton.ShapeFrictionMode.SLIDING_ROLLING)
+    rolling.joint_qd[:] = [1, 0, 0, 0, 10, 0]
+    with pytest.warns(UserWarning, match="rolling"):
+        assert steel.rollout(rolling.finalize(), seconds=0.5).joint_qd[-1, 0] == pytest.approx(1, rel=1e-3)
+    assert their_ball(shape='friction="1 0.005 0.02" condim="6"', qvel=[1, 0, 0, 0, 10, 0])[1][-1, 0] < 0.6
+
+
+@rows("`gap`")
+def test_our_gap_stops_tunnelling_and_theirs_does_not():
+    def our_height(gap):
+        builder = newton.ModelBuilder()
+        builder.rigid_gap = gap
+        builder.add_shape_box(-1, hx=1, hy=1, hz=0.005)
+        builder.add_shape_sphere(builder.add_body(xform=wp.transform((0, 0, 0.42))), radius=0.03)
+        builder.joint_qd[2] = -40.0
+        return ours(builder, steps=20)[0][-1, 2]
+
+    def their_height(gap, flag=""):
+        start = {"qpos": [0, 0, 0.42, 1, 0, 0, 0], "qvel": [0, 0, -40, 0, 0, 0]}
+        wall = '<geom type="box" size="1 1 .005"/>'
+        return theirs(f'<freejoint/><geom size="0.03" gap="{gap}"/>', world=wall, flag=flag, steps=20, **start)[0][
+            -1, 2
+        ]
+
+    assert our_height(0.0) < 0 < our_height(0.1)
+    assert their_height(0.2) < 0 < their_height(0, 'speculative="enable"')
+
+
+@rows("equality/connect", "equality/weld", "joint_enabled")
+@pytest.mark.filterwarnings("ignore:Adding a .* joint between")
+@pytest.mark.parametrize(("kind", "equality"), [("ball", 'connect anchor="0 0 0"'), ("fixed", "weld")])
+def test_our_loops_are_rigid_and_both_can_be_released(kind, equality):
+    builder = newton.ModelBuilder()
+    builder.add_shape_sphere(builder.add_body(), radius=0.1)
+    joint = getattr(builder, f"add_joint_{kind}")(-1, 0)
+    body, more = '<body name="b"><freejoint/><geom size="0.1"/></body>', f'<equality><{equality} body1="b"/></equality>'
+    our, their = (
+        [ours(builder, sets={("joint_enabled", joint): on})[0][:, 2] for on in (1, 0)],
+        [theirs("", world=body, more=more, eq_active=on)[0][:, 2] for on in (1, 0)],
+    )
+    assert abs(our[0][-1]) < 1e-6 and -1e-3 < their[0][-1] < -1e-4
+    np.testing.assert_allclose(our[1], their[1], atol=2e-5)
+
+
+def our_chain(links=2, **joint):
+    builder = newton.ModelBuilder()
+    for i in range(links):
+        unfelt = builder.ShapeConfig(has_shape_collision=False)
+        builder.add_shape_sphere(builder.add_link(), xform=wp.transform((0.3, 0, 0)), radius=0.1, cfg=unfelt)
+        builder.add_joint_revolute(i - 1, i, axis=(0, 1, 0), parent_xform=wp.transform((0.5 * (i > 0), 0, 0)), **joint)
+    builder.add_articulation(list(range(links)))
+    return builder
+
+
+def their_chain(first="", second=""):
+    lower = f'<body name="lower" pos="0.5 0 0"><joint name="b" axis="0 1 0" {second}/>{BALL}</body>'
+    return f'<joint name="a" axis="0 1 0" {first}/>{BALL}{lower}'
+
+
+@rows("equality/joint")
+def test_a_mimic_joint_is_rigid_and_measures_from_zero():
+    builder = our_chain()
+    builder.set_joint_mimic(1, 0, coeffs=(0.1, 2.0))
+    builder.joint_q[1] = 0.1
+    q = ours(builder)[0]
+    assert np.abs(q[:, 1] - 0.1 - 2 * q[:, 0]).max() < 1e-4
+    more, refs = '<equality><joint joint1="b" joint2="a" polycoef="0.1 2 0 0 0"/></equality>', np.radians([10, 50])
+    q = theirs(their_chain('ref="10"', 'ref="50"'), more=more, qpos=refs + np.array([0, 0.1]))[0] - refs
+    assert 1e-3 < np.abs(q[:, 1] - 0.1 - 2 * q[:, 0]).max() < 0.02
+    longer = our_chain(3)
+    longer.set_joint_mimic(1, 0)
+    with pytest.raises(ValueError, match=r"(?i)mimic"):
+        longer.set_joint_mimic(2, 1)
+
+
+@rows('integrator="euler"')
+def test_euler_is_the_same_on_hinges_and_sliders_but_not_for_a_tumbling_body():
+    their = theirs(their_chain('damping="0.5"', 'damping="0.5"'))[0]
+    np.testing.assert_allclose(ours(our_chain(damping=0.5))[0], their, atol=1e-4)
+    slider = newton.ModelBuilder()
+    slider.add_shape_sphere(slider.add_link(), radius=0.1)
+    slider.add_articulation([slider.add_joint_prismatic(-1, 0, axis=(0, 0, 1), stiffness=300.0)])
+    their = theirs(f'<joint type="slide" stiffness="300"/>{BALL}', qfrc_applied=5.0)[0]
+    np.testing.assert_allclose(ours(slider, sets={"joint_f": 5.0})[0], their, atol=2e-5)
+
+    box = newton.ModelBuilder(gravity=(0, 0, 0))
+    box.add_shape_box(box.add_body(), hx=0.1, hy=0.2, hz=0.3)
+    box.joint_qd[3:] = [3, 10, 1]
+    energy = steel.rollout(box.finalize(), seconds=1).energy
+    spin = theirs('<freejoint/><geom type="box" size=".1 .2 .3"/>', qvel=box.joint_qd, steps=240)[1][:, 3:]
+    their = spin**2 @ [0.13, 0.10, 0.05]  # in proportion to the box's inertias
+    assert energy[-1] == pytest.approx(energy[0], rel=1e-3) and their[-1] > 1.02 * their[0]
+
+
+@rows('integrator="stable"')
+def test_stable_and_rk4_agree_where_euler_errs():
+    rk4 = theirs(their_chain(), option='integrator="RK4"')[0]
+    stable, euler = (np.abs(ours(our_chain(), integrator=name)[0] - rk4).max() for name in ("stable", "euler"))
+    assert stable < euler / 20
+
+
+@rows("articulation_constraint_max")
+def test_rows_that_do_not_fit_are_flagged():
+    box = newton.ModelBuilder()
+    box.add_ground_plane()
+    box.add_shape_box(box.add_body(xform=wp.transform((0, 0, 0.1))), hx=0.1, hy=0.1, hz=0.1)
+    for scene, name in ((our_chain(friction=1.0), "articulation"), (box, "free_body")):
+        for room, dropped in ((1, True), (64, False)):
+            options = {f"{name}_constraint_max": room, "enable_joint_friction": True}
+            run = steel.Experiment("room", scene, seconds=0.1, options=options).run().runs[0]
+            assert run["overflow"].any() == dropped
+    assert mujoco.MjModel.from_xml_string('<mujoco><size memory="1M"/></mujoco>').narena == 2**20
+
+
+@rows("`tendon`")
+@pytest.mark.filterwarnings("ignore:Adding a .* joint between")
+def test_what_add_mjcf_reads():
+    joint = 'armature=".1" stiffness="30" springref="30" damping="2" frictionloss=".3"'
+    joint += ' range="-40 40" actuatorfrcrange="-7 9"'
+    xml = f"""<mujoco><option timestep="0.001" gravity="0 0 -3" integrator="implicitfast" iterations="7"/>
+    <worldbody><body name="upper">{their_chain(joint)}
+      <geom size=".1" friction=".5 .01" condim="4" margin=".01" gap=".02" solref=".02 .3"/></body></worldbody>
+    <actuator><position joint="a" kp="100" kv="3" gear="2"/><position joint="b" kp="50" forcerange="-4 4"/></actuator>
+    <tendon><fixed stiffness="3"><joint joint="a" coef="1"/></fixed></tendon>
+    <equality><joint joint1="b" joint2="a"/><connect body1="lower" anchor="0 0 0"/><weld body1="upper"/></equality>
+    </mujoco>"""
+    assert mujoco.MjModel.from_xml_string(xml).neq == 3
+    builder = newton.ModelBuilder()
+    builder.add_mjcf(xml)
+    model = builder.finalize()
+    first = {"armature": 0.1, "stiffness": 30, "rest_q": np.radians(30), "damping": 2, "friction": 0.3}
+    first |= {"limit_upper": np.radians(40), "target_ke": 400, "target_kd": 12, "effort_limit": 9}
+    for name, value in first.items():
+        assert getattr(model, f"joint_{name}").numpy()[0] == pytest.approx(value), name
+    shapes = np.column_stack([getattr(model, f"shape_{name}").numpy() for name in ("material_mu", "margin", "gap")])
+    np.testing.assert_allclose(np.unique(shapes, axis=0), [[0.5, 0.01, 0.02], [1, 0, 0.1]])
+    assert set(model.joint_type.numpy()[2:]) == {newton.JointType.BALL, newton.JointType.FIXED}
+    assert (model.joint_mimic_joint.numpy() == -1).all() and model.joint_effort_limit.numpy()[1] == 1e6
+    assert model.gravity.numpy()[0, 2] == pytest.approx(-9.81) and not model.shape_material_restitution.numpy().any()
+    with pytest.warns(UserWarning) as caught:
+        steel.SolverSteel(model)
+    said = " ".join(str(warning.message) for warning in caught)
+    assert all(
+        word in said for word in ("equality", "tendon", "torsional", "enable_joint_friction", "enable_joint_limits")
+    )
+    assert not any(word in said for word in ("forcerange", "gravity", "solref"))
