@@ -46,14 +46,30 @@ def test_the_suggestions(c):
         "turns {:.0f}° in a step, and the pin opens by {:.0f} mm", *fast.readout("Turn in a step"), *fast.readout(GAP)
     )
     assert c.loops.run(speed=1000, iterations=30).readout(GAP) == pytest.approx(fast.readout(GAP), rel=0.02)
-    c.says("down to {:.1f} mm", *c.pressed(c.loops, "1000 rpm at 960 Hz").readout(GAP))
-    turns = c.pressed(c.loops, "No correction").curve("Gap at the pin")[121:].reshape(-1, 24)
+    fine = c.pressed(c.loops, "1000 rpm at 960 Hz").readout(GAP)
+    c.says("down to {:.1f} mm", *fine)
+    c.says("divides the gap by {:.0f}, not by {}", *fast.readout(GAP) / fine, 4**3)
+    turns = c.pressed(c.loops, "No correction").curve("Gap at the pin")[961:].reshape(-1, 192)
     assert (np.diff(turns.mean(axis=1)) > 0).all()
     misfit = c.pressed(c.loops, "Badly assembled").curve("Gap at the pin")
     c.says("starts {:.0f} mm open", misfit[0])
-    np.testing.assert_allclose(misfit[:50], misfit[0] * 0.98 ** (2 * np.arange(50)), rtol=0.03)
-    kicked, calm = (c.loops.run(misfit=angle).curve("Energy")[1] for angle in (10, 0))
+    np.testing.assert_allclose(misfit[:400:4], misfit[0] * 0.98 ** np.arange(100), rtol=0.03)
+    kicked, calm = (c.loops.run(misfit=angle).curve("Energy")[8] for angle in (10, 0))
     assert kicked > calm + 0.05
+
+
+def test_no_step_hides_between_two_frames(c):
+    t = c.loops.run(rate=c.rate.high).runs[0]["t"][:, 0]
+    np.testing.assert_allclose(np.diff(t), 1 / c.rate.high, rtol=1e-3)
+
+
+def test_rounding_sets_the_gap_at_the_shortest_step(c):
+    slow, slower = (c.loops.run(rate=rate) for rate in (960, 1920))
+    bound = slow.readout(GAP, theory=True)[0]
+    c.says("the formula gives {:.4f} mm", bound)
+    c.says("adds up to 0.004 mm")
+    assert 1.5 * bound < slow.readout(GAP)[0] < bound + 0.004
+    assert slower.readout(GAP)[0] > slow.readout(GAP)[0] / 2
 
 
 def test_the_map_stays_under_its_bound_and_meets_it_at_low_speed(c):

@@ -27,7 +27,7 @@ FAULTS = {
     "Explicit damping acts on light links": (diverged, 1, 0),
     "Your own PD loop drives a light link": (diverged, 1, 0),
     "A light chain whips": (diverged, 1, 0),
-    "Links turn far in one step": (readout("Most energy gained"), 100, 35),
+    "Links turn far in one step": (readout("Most energy gained"), 100, 1),
     "It starts outside a limit": (readout("Speed after one step"), 10, 0.5),
     "Damping is at its explicit limit": (readout("Fourth joint's top speed"), 20, 5),
     "The drives have too little damping": (lambda run, i: np.ptp(run.curve("Hip height", i)[60:]), 2, 0.2),
@@ -53,6 +53,27 @@ FAULTS = {
         0.2,
     ),
 }
+
+
+# The cures that the text names beside the linked one: what to change in the faulty run, and the variant to watch then.
+OTHER_CURES = [
+    ("A spring is too stiff for the step", {"rate": 480}, None),
+    ("Explicit damping acts on light links", {}, "implicit"),
+    ("A light chain whips", {}, "heavy armature"),
+    ("It starts outside a limit", {"outside": 0}, None),
+    ("Damping is at its explicit limit", {}, "implicit"),
+    ("A heavy body rests on a light one", {"mass": 4}, None),
+    ("A drive sags under its load", {}, "arm and load fed forward"),
+    ("It twists out of a pinch", {"offset": 2}, None),
+]
+# What the text says does not help.
+NO_CURES = [
+    ("Links turn far in one step", {"iterations": 100}),
+    ("It starts outside a limit", {"rate": 480}),
+    ("Explicit damping acts on light links", {"damping": 0.1}),
+    ("The effort limit is under the load", {"target_ke": 30_000}),
+    ("A linkage turns far in one step", {"iterations": 30}),
+]
 
 
 def follow(link):
@@ -91,3 +112,35 @@ def test_the_fault_shows_and_the_cure_works(cause):
     badness, fault, cure = FAULTS[cause]
     assert badness(experiment.run(faulty), variant) >= fault
     assert badness(experiment.run(cured), variant) <= cure
+
+
+def badness_with(cause, changes, watch=None):
+    link, _, watched = ENTRIES[cause]
+    experiment, faulty = follow(link)
+    return FAULTS[cause][0](experiment.run(faulty | changes), experiment.index(watch or watched or 0))
+
+
+@pytest.mark.parametrize(("cause", "changes", "watch"), OTHER_CURES)
+def test_the_other_cures_work(cause, changes, watch):
+    assert badness_with(cause, changes, watch) <= FAULTS[cause][2]
+
+
+@pytest.mark.parametrize(("cause", "changes"), NO_CURES)
+def test_what_is_said_not_to_help_does_not(cause, changes):
+    assert badness_with(cause, changes) >= 0.98 * badness_with(cause, {})
+
+
+def test_the_numbers_of_the_partial_cures():
+    gain, finer = (badness_with("Links turn far in one step", {"rate": rate}) for rate in (240, 960))
+    assert f"from {gain:.0f}% to about {round(finer, -1):.0f}%" in PAGE
+    assert 1 < badness_with("Links turn far in one step", {}, "heavy armature") < gain / 10
+    gap, finer = (badness_with("A linkage turns far in one step", {"rate": rate}) for rate in (240, 960))
+    assert f"from {gap:.0f} mm to {finer:.1f} mm" in PAGE
+    short, stiffer = (badness_with("Dry friction holds it short", {"target_ke": ke}) for ke in (10, 100))
+    assert stiffer == pytest.approx(short / 10, rel=0.01)
+
+
+def test_an_undamped_robot_bounces_a_few_times_a_second():
+    experiment, faulty = follow(ENTRIES["The drives have too little damping"][0])
+    height = experiment.run(faulty).curve("Hip height")[60:]
+    assert 2 <= np.count_nonzero(np.diff(np.sign(np.diff(height))) < 0) / 2 <= 8
