@@ -80,5 +80,5 @@ def test_the_map_cannot_lift_left_of_the_work_balance(c):
     np.testing.assert_array_equal(drawn(found, "just holds level"), effort > c.mgl)
     lifted, stiff = np.isfinite(found.values), found.axes["target_ke"] > 1000
     assert_within_one_cell(lifted[:, stiff], reaches[:, stiff])
-    assert lifted[effort > 1.05 * c.mgl].all()
+    assert lifted[effort > c.mgl].all()  # so no cell that says "cannot lift" is only slow
     assert not lifted[effort < 6.5].any()
