@@ -41,6 +41,11 @@ def _each_script_once(app: Sphinx, page: str, template: str, context: dict[str, 
     scripts[:] = {(script.filename, str(script.attributes)): script for script in scripts}.values()
 
 
+def _add_search_script(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    if page == "search":
+        app.add_js_file("steel-search.js")
+
+
 class Pages:
     """Executes the .ipynb pages before Sphinx reads them, and hands it the results in place of the files."""
 
@@ -96,6 +101,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("env-before-read-docs", pages.prepare)
     app.connect("source-read", pages.substitute)
     app.connect("html-page-context", _each_script_once, priority=900)
+    app.connect("html-page-context", _add_search_script)
+    app.add_js_file("steel-tables.js")
     app.add_css_file("steel.css", priority=900)
     app.add_directive("steel-options", reference.OptionTables)
     app.add_directive("steel-command", reference.CommandTable)

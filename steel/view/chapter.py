@@ -30,12 +30,16 @@ def table(rows: Iterable[Sequence[Any]], header: Sequence[str], *, caption: str 
 
     def line(row: Sequence[str], tag: str) -> str:
         kinds = ("steel-number" if number and i else "steel-words" for i, number in enumerate(numeric))
-        return "".join(f'<{tag} class="{kind}">{escape(cell)}</{tag}>' for cell, kind in zip(row, kinds, strict=True))
+        return "".join(
+            f'<{tag} data-label="{escape(str(label))}" class="{kind}">{escape(cell)}</{tag}>'
+            for cell, kind, label in zip(row, kinds, header, strict=True)
+        )
 
     body = "".join(f"<tr>{line(row, 'td')}</tr>" for row in cells)
     below = f"<p>{escape(caption)}</p>" if caption else ""
     grid = f"<table><thead><tr>{line(header, 'th')}</tr></thead><tbody>{body}</tbody></table>"
-    return _styled("steel-table", f'<div tabindex="0">{grid}</div>{below}')
+    wordy = len(header) > 2 and any(len(cell) > 24 for row in cells for cell in row)  # too wide for a phone's columns
+    return _styled("steel-table steel-wordy" if wordy else "steel-table", f'<div tabindex="0">{grid}</div>{below}')
 
 
 def colophon() -> HTML:

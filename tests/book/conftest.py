@@ -3,6 +3,7 @@
 import functools
 import http.server
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -40,3 +41,19 @@ def book_url(built_book):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/some/path/"
         server.shutdown()
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """Firefox: the one that STEEL_FIREFOX names, or the one on PATH."""
+    from marionette_driver.marionette import Marionette
+
+    path = os.environ.get("STEEL_FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
+    assert path, "This test needs Firefox: run make firefox, or set STEEL_FIREFOX to its path."
+    log = str(tmp_path / "firefox.log")
+    driver = Marionette(bin=path, headless=True, port=0, workspace=str(tmp_path), gecko_log=log)
+    driver.start_session()
+    driver.set_window_rect(width=1280, height=1100)
+    yield driver
+    driver.quit()
+    driver.cleanup()

@@ -1,19 +1,24 @@
 """Every page of the built book, in a browser with no kernel and no network."""
 
+import json
 import re
 
 import numpy as np
 import pytest
 import yaml
+from marionette_driver import Wait
 from playwright.sync_api import expect
 
-from steel import Experiment, Slider
+from steel import Slider
+from steel.experiment.chapters import cells
 from tests.book.chapter import BOOK, read
 from tests.view.driving import FAST_MOVES, PATIENCE, readers
 
 TOC = yaml.safe_load((BOOK.parent / "_toc.yml").read_text())
 PAGES = [TOC["root"], *(chapter["file"] for part in TOC["parts"] for chapter in part["chapters"])]
-CHAOTIC = {"chain"}  # rounding grows without bound in these, so that only their first 2 s can agree
+# A curve is a formula of a run. IEEE 754 leaves the last bit of these to the library, or to the order of a sum.
+INEXACT = {"power", "cbrt", "exp", "log", "log10", "hypot", "sin", "cos", "tan", "sinh", "cosh", "tanh"}
+INEXACT |= {"arcsin", "arccos", "arctan", "arctan2", "total", "mean"}
 
 
 @pytest.fixture
@@ -21,19 +26,26 @@ def visit(page, built_book):
     """Opens a page, and gives its explorers."""
 
     def opened(base, name):
-        count = (built_book / f"{name}.html").read_text("utf-8").count('"model_name": "AnyModel"')
+        text = (built_book / f"{name}.html").read_text("utf-8")
+        shown = explored(name)
+        kinds = re.findall(r'"model_name": "(FloatSlider|FloatLogSlider|ToggleButtons|Dropdown)Model"', text)
+        assert len(kinds) >= sum(len(experiment.parameters) for experiment in shown)
         page.emulate_media(reduced_motion="reduce")  # nothing plays until it is asked to
         page.goto(f"{base}{name}.html")
-        return readers(page, count)
+        return readers(page, len(shown))
 
     yield opened
     assert page.problems == []
 
 
-def experiments(name):
-    if not (BOOK.parent / f"{name}.ipynb").exists():
-        return {}
-    return {x.name: x for x in vars(read(name.removeprefix("book/"))).values() if isinstance(x, Experiment)}
+def explored(name):
+    """The experiment of each explorer that a page shows."""
+    notebook = BOOK.parent / f"{name}.ipynb"
+    if not notebook.exists():  # a page of Markdown
+        return []
+    code = "\n".join(text for kind, _, text in cells(notebook) if kind == "code")
+    variables = re.findall(r"^(?:\w+ = )?steel\.explore\((\w+)", code, re.MULTILINE)
+    return [getattr(read(name.removeprefix("book/")), variable) for variable in variables]
 
 
 def off_grid(experiment):
@@ -47,15 +59,19 @@ def off_grid(experiment):
     return values
 
 
-def assert_curves_match(reader, experiment):
+def assert_the_run_equals_the_cpus(reader, experiment):
     result = experiment.run(reader.values)
-    frames = round(2 * experiment.fps) + 1 if experiment.name in CHAOTIC else None
-    for plot, found in zip(experiment.plots, reader.curves(), strict=True):
-        expected = np.array([result.evaluate(curve["value"], curve["variant"]) for curve in plot["curves"]])[:, :frames]
-        tolerance = 1e-3 * (np.nanmax(expected) - np.nanmin(expected))
-        np.testing.assert_allclose(
-            np.array(found)[:, :frames], expected, rtol=0, atol=tolerance, err_msg=f"{experiment.name}: {plot['title']}"
-        )
+    for variant, (found, expected) in enumerate(zip(reader.runs(), result.runs, strict=True)):
+        assert {"t", "body_q"} <= set(found)
+        for output, array in found.items():
+            np.testing.assert_array_equal(array, expected[output], f"{experiment.name}, variant {variant}: {output}")
+    for plot, drawn in zip(experiment.plots, reader.curves(), strict=True):
+        for curve, found in zip(plot["curves"], drawn, strict=True):
+            expected = result.evaluate(curve["value"], curve["variant"])
+            slack = 1e-9 * np.abs(np.nan_to_num(expected)).max() if any(map(curve["value"].uses, INEXACT)) else 0
+            np.testing.assert_allclose(
+                found, expected, rtol=0, atol=slack, err_msg=f"{plot['title']}: {curve['label']}"
+            )
 
 
 def assert_it_plays_and_a_key_moves_a_slider(reader):
@@ -71,17 +87,14 @@ def assert_it_plays_and_a_key_moves_a_slider(reader):
 
 
 def assert_the_page_works(readers, page, name):
-    declared = experiments(name)
-    for reader in readers:
+    for reader, experiment in zip(readers, explored(name), strict=True):
         expect(reader.root).to_have_attribute("data-solver", "page")
-        if experiment := declared.get(reader.root.get_attribute("data-name")):
-            values = off_grid(experiment)
-            page.evaluate(
-                "hash => (location.hash = hash)", "&".join(f"{experiment.name}.{k}={v}" for k, v in values.items())
-            )
-            reader.until("session.result !== session.first" if values else "true")
-            assert reader.values == experiment.values(values)
-            assert_curves_match(reader, experiment)
+        values = off_grid(experiment)
+        address = "&".join(f"{experiment.name}.{k}={v}" for k, v in values.items())
+        page.evaluate("hash => (location.hash = hash)", address)
+        reader.until("session.result !== session.first")
+        assert reader.values == experiment.values(values)
+        assert_the_run_equals_the_cpus(reader, experiment)
         reader.until("[...root.querySelectorAll('.steel-readout')].every((x) => x.scrollWidth <= x.clientWidth)")
         run_next = "(last, next) => last.then(() => session.solver.run(next.values))"
         tried = f"session.spec.tries.reduce({run_next}, Promise.resolve())"
@@ -97,6 +110,8 @@ def test_from_a_file_on_a_phone_views_play_and_curves_equal_pythons(visit, page,
     page.set_viewport_size({"width": 390, "height": 800})
     assert_the_page_works(visit(f"{built_book.as_uri()}/", name), page, name)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    too_wide = "all => all.filter((x) => x.scrollWidth > 390).map((x) => x.textContent.slice(0, 80))"
+    assert page.locator("table.table, .steel-wordy table").evaluate_all(too_wide) == []
 
 
 @pytest.mark.parametrize("name", PAGES[:2])  # one at each depth of folders
@@ -110,6 +125,85 @@ def test_tables_and_the_colophon_stand_on_the_pages_own_ground_in_the_dark(page,
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     grounds = page.locator(".text_html").evaluate_all("all => all.map((x) => getComputedStyle(x).backgroundColor)")
     assert set(grounds) == {"rgba(0, 0, 0, 0)"}
+
+
+def assert_all_agree(page, changed):
+    """The address, the sliders and the runs of the chapter on springs all have these values, or else the defaults."""
+    for reader, experiment in zip(readers(page, 2), explored("book/joints/springs"), strict=True):
+        values = experiment.values(changed.get(experiment.name))
+        reader.until(" && ".join(f"session.result.values.{k} === {json.dumps(v)}" for k, v in values.items()))
+        for name in (name for name, p in experiment.parameters.items() if isinstance(p, Slider)):
+            assert float(reader.slider(name).get_attribute("aria-valuenow")) == values[name]
+            assert float(reader.control(name).get_by_role("textbox").input_value().replace(",", "")) == values[name]
+    wanted = sorted(f"{owner}.{k}={v:g}" for owner, values in changed.items() for k, v in values.items())
+    entries = "location.hash.slice(1).split('&').filter((entry) => entry.includes('=')).sort().join()"
+    page.wait_for_function(f"wanted => {entries} === wanted", arg=",".join(wanted))
+
+
+def test_the_address_the_sliders_and_the_run_agree_wherever_a_reader_goes(visit, page, book_url):
+    springs, chain = visit(book_url, "book/joints/springs")
+    page.locator(".bd-sidebar-secondary a[href='#the-scene']").click()
+    springs.drag("stiffness", 0.5)
+    first = {"springs": {"stiffness": springs.values["stiffness"]}}
+    page.locator(".bd-sidebar-secondary a[href='#concept']").click()
+    expect(page.locator("#concept > h2")).to_be_in_viewport()
+    assert_all_agree(page, first)
+
+    page.reload()
+    expect(page.locator(".steel-explorer")).to_have_count(2, timeout=PATIENCE)
+    expect(page.locator("#concept > h2")).to_be_in_viewport()
+    assert_all_agree(page, first)
+
+    springs, chain = readers(page, 2)
+    chain.type("damping", 0.05)
+    second = first | {"damped_chain": {"damping": 0.05}}
+    page.locator(".bd-sidebar-primary a[href$='symptoms.html']").first.click()
+    page.wait_for_url("**/symptoms.html")
+    for move, changed in [(page.go_back, second), (page.go_back, first), (page.go_back, {}), (page.go_forward, first)]:
+        move()
+        assert_all_agree(page, changed)
+
+
+@pytest.mark.parametrize("name", ["springs", "damped_chain"])
+def test_see_it_opens_on_its_explorer_and_stays_there_while_the_page_loads(visit, phone, book_url, name):
+    phone.goto(f"{book_url}book/start/symptoms.html")
+    phone.locator(f"a[href*='#{name}.']", has_text="See it").first.click()
+    expect(phone.locator(".steel-explorer canvas")).to_have_count(2, timeout=PATIENCE)
+    explorer = phone.locator(f".steel-explorer[data-name={name}]")
+    expect(explorer.get_by_role("status")).to_contain_text("Diverged", timeout=PATIENCE)
+    phone.evaluate("MathJax.startup.promise.then(() => null)")
+    phone.evaluate("document.querySelector('.bd-article h1').style.paddingTop = '900px'")  # something that came late
+    phone.wait_for_function("x => Math.abs(x.getBoundingClientRect().top - 100) < 100", arg=explorer.element_handle())
+    expect(explorer.get_by_role("status")).to_be_in_viewport()
+
+
+def test_search_quotes_prose_and_nothing_of_the_widgets_or_the_hidden_code(page, book_url):
+    page.goto(f"{book_url}search.html?q=stiffness")
+    quotation = page.locator("#search-results li:has(a[href$='joints/springs.html']) p.context")
+    expect(quotation).to_contain_text("stiffness", ignore_case=True, timeout=PATIENCE)
+    text = page.evaluate("async () => Search.htmlToText(await (await fetch('book/joints/springs.html')).text())")
+    assert "explicit" in text and not re.search(r"model_id|IPY_MODEL|\.ipynb|steel\.Try\(|Show the code", text)
+
+
+def test_in_firefox_a_slider_runs_the_solver_and_back_restores_it(firefox, built_book):
+    def until(script):
+        return Wait(firefox, timeout=PATIENCE / 1000).until(lambda _: firefox.execute_script(script, sandbox=None))
+
+    session = "document.querySelector('.steel-explorer[data-name=springs]')?.parts.session"
+    handle = "document.querySelector('[data-name=springs] [data-name=stiffness] [role=slider]')"
+    springs = read("joints/springs").springs
+    firefox.navigate(f"{(built_book / 'book/joints/springs.html').as_uri()}#springs.stiffness=1")
+    until(f"return {session}?.result.values.stiffness === 1")
+    thumb = until(f"{handle}.scrollIntoView({{block: 'center', behavior: 'instant'}}); return {handle}")
+    mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+    mouse.pointer_move(0, 0, origin=thumb).pointer_down().pointer_move(90, 0, origin="pointer").pointer_up().perform()
+    stiffness = until(f"const s = {session}; return !s.running && s.values.stiffness > 1 && s.result.values.stiffness")
+    poses = until(f"return Array.from({session}.result.runs[1].body_q.data)")
+    np.testing.assert_array_equal(poses, springs.run(stiffness=stiffness).runs[1]["body_q"].ravel())
+
+    firefox.navigate((built_book / "book/start/symptoms.html").as_uri())
+    firefox.go_back()
+    until(f"return {session}?.result.values.stiffness === {stiffness} && {handle}.ariaValueNow == {stiffness}")
 
 
 def test_springs_diverge_past_their_limit_and_survive_500_fast_moves(visit, page, book_url):

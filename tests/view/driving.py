@@ -104,6 +104,13 @@ class Reader:
         plots = self.ask("JSON.stringify(session.result.plots.map((plot) => plot.curves.map((c) => Array.from(c))))")
         return [[np.array(curve, float) for curve in plot] for plot in json.loads(plots)]
 
+    def runs(self):
+        """Each variant's outputs, bit for bit."""
+        encoded = "[name, [shape, Array.from(new Uint32Array(data.slice().buffer))]]"
+        each = f"Object.fromEntries(Object.entries(run).map(([name, {{ shape, data }}]) => {encoded}))"
+        runs = json.loads(self.ask(f"JSON.stringify(session.result.runs.map((run) => {each}))"))
+        return [{k: np.array(bits, "u4").view("f4").reshape(shape) for k, (shape, bits) in run.items()} for run in runs]
+
     def download(self):
         """The CSV file's headings, and its columns."""
         with self.page.expect_download() as started:

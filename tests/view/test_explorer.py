@@ -82,12 +82,12 @@ def test_only_so_many_worlds_are_drawn():
 
 
 def test_a_column_of_numbers_aligns_right_however_many_are_missing():
-    assert '<td class="steel-number">3</td>' in table([["a", 3], ["b", "–"], ["c", "–"]], ["", "n"]).data
+    assert 'class="steel-number">3</td>' in table([["a", 3], ["b", "–"], ["c", "–"]], ["", "n"]).data
 
 
 def test_a_table_keeps_text_as_text():
     page = table([[MARKUP, 1 / 3]], [MARKUP, "Share"], caption=MARKUP).data
-    assert "<img" not in page and page.count("&lt;img") == 3 and ">0.3333<" in page
+    assert "<img" not in page and page.count(">&lt;/script&gt;&lt;img") == 3 and ">0.3333<" in page
     with pytest.raises(ValueError, match="2 columns"):
         table([[1]], ["a", "b"])
 

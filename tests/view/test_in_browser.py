@@ -3,6 +3,7 @@
 import newton
 import numpy as np
 import pytest
+import warp as wp
 from playwright.sync_api import expect
 
 import steel
@@ -202,3 +203,34 @@ def test_worlds_stand_apart_and_a_slider_resizes_a_shape(visit):
     np.testing.assert_allclose(boxes[:, 1, 1] - boxes[:, 0, 1], [0.08, 0.04, 0.04, 0.04, 0.04], atol=1e-6)
     overlapping = (boxes[:, None, 0] < boxes[None, :, 1]).all(axis=2)
     np.testing.assert_array_equal(overlapping & overlapping.T, np.eye(5, dtype=bool))
+
+
+def thrown(count):
+    """Balls in a column, in no gravity."""
+    builder = newton.ModelBuilder(gravity=(0, 0, 0))
+    for i in range(count):
+        builder.add_shape_sphere(builder.add_body(xform=wp.transform((0, 0, 0.3 * i))), radius=0.1)
+    return builder
+
+
+def test_worlds_make_room_for_one_that_a_slider_sends_towards_the_others(visit):
+    many = newton.ModelBuilder(gravity=(0, 0, 0))
+    many.replicate(thrown(1), 4)
+    speed = steel.Slider("speed", 0, 0, 1)
+    reader = visit(steel.explore(many, seconds=1, sets={("joint_qd", 13): -speed, ("joint_qd", 6): -speed}))
+    reader.type("speed", 1)
+    for time in (0.25, 0.5, 0.75, 1):
+        reader.pause_at(time)
+        boxes = np.array(reader.ask("stage.variantViews[0].worlds.map((x) => stage.variantViews[0].box(x.children))"))
+        overlapping = (boxes[:, None, 0] < boxes[None, :, 1]).all(axis=2)
+        np.testing.assert_array_equal(overlapping & overlapping.T, np.eye(4, dtype=bool))
+
+
+@pytest.mark.parametrize("speeds", [(0, 6), (-4, 4), (30, 30)], ids=["one flies off", "they scatter", "both leave"])
+def test_bodies_that_leave_their_start_stay_in_view(visit, speeds):
+    reader = visit(steel.explore(thrown(2), seconds=1, sets={("joint_qd", 0): speeds[0], ("joint_qd", 6): speeds[1]}))
+    for time in (0.3, 1):
+        reader.pause_at(time)
+        bodies = "stage.variantViews[0].shared.children"
+        on_screen = reader.ask(f"{bodies}.map((x) => x.position.clone().project(stage.view.camera).toArray())")
+        assert len(on_screen) == 2 and np.abs(on_screen).max() < 1

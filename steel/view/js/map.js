@@ -88,6 +88,7 @@ export function stabilityMap(session, signal) {
       clipped(left, TOP, ...inner,
         cells(map, colours, ...axes.map((axis, k) => axis.edges.map((edge) => Math.round(scales[k].place(edge))))),
         boundaries,
+        svg("rect", { class: "steel-fade", x: left, y: TOP, width: inner[0], height: inner[1] }),
       ),
       svg("g", {},
         svg("path", { class: "steel-zero", d: [...levels.map((v) => `M${left} ${y.place(v)}h-3`), ...stops.map((v) => `M${x.place(v)} ${height - BOTTOM}v3`)].join("") }),

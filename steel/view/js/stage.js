@@ -2,7 +2,7 @@
 
 import { diagonal, union } from "./bounds.js";
 import { button, html, icon, onResize, setText, swatch } from "./dom.js";
-import { columnsFor, needsReframing, boxToFrame, viewpoint } from "./framing.js";
+import { columnsFor, boxToFrame, needsReframing, viewpoint } from "./framing.js";
 import { Orbit } from "./orbit.js";
 import { drawPanels } from "./panels.js";
 import { VariantView, shapesFor } from "./variant_view.js";
@@ -108,7 +108,7 @@ export class Stage {
     const wanted = boxToFrame(this.variantViews, result.faults);
     if (rebuilt || needsReframing(this.goal, wanted)) this.goal = wanted;
     this.variantViews.forEach((variantView, i) => {
-      variantView.leavesFrame = !result.faults[i].diverged && diagonal(union(this.goal, variantView.swept(1))) > 1.2 * diagonal(this.goal);
+      variantView.leavesFrame = !result.faults[i].diverged && diagonal(union(this.goal, variantView.swept(1))) > 1.02 * diagonal(this.goal);
     });
     if (rebuilt) {
       this.shot = { box: wanted, angles: viewpoint(wanted), orbit: this.orbit };

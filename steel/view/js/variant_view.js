@@ -1,12 +1,13 @@
 // One variant in 3D: its shapes, hung on bodies that a run's poses move.
 
-import { centre, diagonal, include, isEmpty, emptyBox, sides, union } from "./bounds.js";
+import { centre, diagonal, include, isEmpty, emptyBox, overlap, padded, sides, union } from "./bounds.js";
 import { evaluate } from "./evaluate.js";
 import { frameAt } from "./measure.js";
 import { PLANE } from "./solids.js";
 
 const [SCENERY, PIN] = ["#aab1bd", "#6b7280"];
 const CYLINDER = 6;
+const MAX_ROOM = 4; // how far from its start, in its own sizes, a world is kept clear of the others
 const SAMPLES = 48; // frames that the bounds of a run are taken from
 
 /** A scene's shapes, with the sizes and places that sliders give them. */
@@ -25,6 +26,7 @@ const isEndless = (shape) => shape.t === PLANE && !(shape.s[0] > 0 && shape.s[1]
 export class VariantView {
   #bodies = new Map(); // by number: a group, with the box of its shapes
   #scratch;
+  #stacked; // whether the worlds were built in one place
   floors = [];
 
   constructor(solids, scene, shapes, colour, ghost) {
@@ -97,7 +99,7 @@ export class VariantView {
       const good = (frame) => Number.isFinite(data.subarray(frame * this.stride + 7 * number).slice(0, 7).reduce((a, b) => a + b));
       for (body.last = times.length - 1; body.last > 0 && !good(body.last); ) body.last--;
     }
-    if (this.worlds.length > 1 && !this.arranged) this.#arrange();
+    if (this.worlds.length > 1 && (this.#stacked ??= this.#separate())) this.#arrange();
   }
 
   pose(time) {
@@ -122,35 +124,53 @@ export class VariantView {
   }
 
   /** The box that the bodies sweep in the first `share` of the run. */
-  swept(share, parts) {
+  swept(share) {
     let box = emptyBox();
     for (let i = 0; i <= SAMPLES * share; i++) {
       this.pose((this.times.at(-1) * i) / SAMPLES);
-      box = union(box, this.box(parts));
+      box = union(box, this.box());
     }
     return box;
   }
 
-  /** Worlds that were built in one place are set out in rows, each with a copy of the scenery that they share. */
-  #arrange() {
-    this.arranged = true;
-    const members = (world) => world.children.filter((part) => part.box);
-    const [first, second] = this.worlds.slice(0, 2).map((world) => this.swept(0, members(world)));
-    if (isEmpty(first) || isEmpty(second)) return;
-    const apart = [0, 1].some((k) => Math.abs(centre(first)[k] - centre(second)[k]) >= (sides(first)[k] + sides(second)[k]) / 2);
-    if (apart) return;
+  /** The box around each world, its own scenery and the shared included, at a time. */
+  #worldBoxes(time) {
+    this.pose(time);
+    this.root.updateMatrixWorld(true);
+    const parts = (world) => [...world.children, ...(world === this.worlds[0] && this.#stacked ? this.shared.children : [])];
+    return this.worlds.map((world) => parts(world).reduce((box, part) => (part.box ? include(box, part.box, part.matrixWorld) : box), emptyBox()));
+  }
+
+  /** If the worlds were built in one place, gives each a copy of the scenery that they share. Returns whether they were. */
+  #separate() {
+    const [first, second] = this.#worldBoxes(0);
+    if (isEmpty(first) || isEmpty(second)) return false;
+    if ([0, 1].some((k) => Math.abs(centre(first)[k] - centre(second)[k]) >= (sides(first)[k] + sides(second)[k]) / 2)) return false;
     const common = this.staticShapes.filter((mesh) => mesh.parent === this.shared);
-    const start = union(union(first, second), this.box(common));
-    const travel = sides(union(start, this.swept(1, members(this.worlds[0]))));
-    const pitch = [0, 1].map((k) => Math.max(1.25 * Math.min(travel[k], 2 * diagonal(start)), 0.9 * diagonal(start)));
-    const columns = Math.min(Math.ceil(Math.sqrt((2 * this.worlds.length * pitch[1]) / pitch[0])), this.worlds.length);
-    const rows = Math.ceil(this.worlds.length / columns);
-    const across = Math.ceil(this.worlds.length / rows);
-    const upright = this.root.quaternion.clone().inverse();
-    this.worlds.forEach((world, i) => {
-      world.position.set((i % across) * pitch[0], Math.floor(i / across) * pitch[1], 0).applyQuaternion(upright);
-      for (const mesh of i ? common : []) this.#addStaticShape(mesh.clone(), world);
+    for (const world of this.worlds.slice(1)) for (const mesh of common) this.#addStaticShape(mesh.clone(), world);
+    return true;
+  }
+
+  /** Sets the worlds out in rows and columns, each as wide as its worlds travel in this run, so that none meets another. */
+  #arrange() {
+    for (const world of this.worlds) world.position.set(0, 0, 0);
+    const starts = this.#worldBoxes(0);
+    let rooms = starts;
+    for (let i = 1; i <= SAMPLES; i++) rooms = this.#worldBoxes((this.times.at(-1) * i) / SAMPLES).map((box, w) => union(rooms[w], box));
+    const size = diagonal(starts[0]);
+    rooms = rooms.map((room, w) => overlap(room, padded(starts[w], MAX_ROOM * size)));
+
+    const [count, [wide, deep]] = [this.worlds.length, sides(starts[0]).map((side) => Math.max(side, 0.7 * size))];
+    const rows = Math.ceil(count / Math.min(Math.ceil(Math.sqrt((2 * count * deep) / wide)), count));
+    const columns = Math.ceil(count / rows);
+    const lineOf = [(w) => w % columns, (w) => Math.floor(w / columns)];
+    const offsets = [columns, rows].map((lines, k) => {
+      const spans = Array.from({ length: lines }, (_, line) => rooms.filter((room, w) => lineOf[k](w) === line && !isEmpty(room)).reduce(union, starts[0]));
+      let offset = 0;
+      return spans.map((span, line) => (offset += line && Math.max(spans[line - 1][1][k] - span[0][k] + 0.2 * size, 0.9 * size)));
     });
+    const upright = this.root.quaternion.clone().inverse();
+    this.worlds.forEach((world, w) => world.position.set(...lineOf.map((line, k) => offsets[k][line(w)]), 0).applyQuaternion(upright));
   }
 }
 
