@@ -1,6 +1,7 @@
 """A file picker for a notebook: choose a robot, and read its check."""
 
 import os
+import shutil
 import tempfile
 from html import escape
 from pathlib import Path
@@ -10,6 +11,7 @@ import ipywidgets as widgets
 
 from steel.check.pipeline import check_robot
 from steel.check.report.report import Report
+from steel.check.upload import Upload
 
 _NO_KERNEL = (
     "Choosing a file needs Python: open this chapter with <code>steel lab</code>, or run <code>steel check</code>."
@@ -21,7 +23,7 @@ class Picker(widgets.VBox):
 
     def __init__(self) -> None:
         off = bool(os.environ.get("STEEL_PUBLISHING"))  # a published page has no kernel to send the file to
-        self.upload = widgets.FileUpload(description="Choose a file", multiple=True, disabled=off)
+        self.upload = Upload(description="Choose a file", disabled=off)
         self.path = widgets.Text(placeholder="or type its path and press Enter", continuous_update=False, disabled=off)
         self.step = widgets.FloatText(description="Step, ms", value=0, disabled=off, layout={"width": "12em"})
         self.step.tooltip = "0 takes the file's own step, or 1/240 s"
@@ -42,13 +44,21 @@ class Picker(widgets.VBox):
     def _uploaded(self, _: Any) -> None:
         if not self.upload.value:
             return
-        folder = Path(tempfile.mkdtemp(dir=self._uploads.name))
+        self._robot = None
+        self._clear()
+        folder = Path(self._uploads.name, "robot")
         paths = [folder / Path(item["name"]).name for item in self.upload.value]
-        for path, item in zip(paths, self.upload.value, strict=True):
-            path.write_bytes(item["content"])
         robots = [path for path in paths if path.suffix.lower() in (".urdf", ".xml", ".mjcf", ".xacro")]
         if len(robots) > 1:
             self.status.value = "Choose one robot file. For a robot with included files, type its path."
+            return
+        try:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            for path, item in zip(paths, self.upload.value, strict=True):
+                path.write_bytes(item["content"])
+        except OSError as error:
+            self._stopped(error)
             return
         self._robot = (robots or paths)[0]
         self._check()
@@ -70,7 +80,10 @@ class Picker(widgets.VBox):
             self.result.children = [*self.result.children, self.report.explore()]
             self.status.value = ""
         except Exception as error:  # nothing else would show an error that is raised in a widget's callback
-            self.status.value = f'<p role="alert"><b>The check stopped.</b> {escape(str(error))}</p>'
+            self._stopped(error)
+
+    def _stopped(self, error: Exception) -> None:
+        self.status.value = f'<p role="alert"><b>The check stopped.</b> {escape(str(error))}</p>'
 
     def _clear(self) -> None:
         shown, self.result.children, self.report = self.result.children, [], None

@@ -6,7 +6,6 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-from steel.publish.lab import copy_book
 from steel.publish.progress import say
 from steel.publish.source import find_page, packaged_book
 
@@ -27,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from steel.publish.lab import copy_book
+
     book = packaged_book()
     page = find_page(book, args.chapter).relative_to(book / "book")
     for name in copy_book(book / "book", args.dir):
@@ -38,7 +39,9 @@ def main(args: argparse.Namespace) -> int:
 
     # A kernel's shell commands then find this installation's `steel`, even if its environment is not active.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    os.environ.setdefault("PYTHONSTARTUP", str(files("steel.publish") / "lab_startup.py"))
+    settings = files("steel.publish") / "jupyter"
+    os.environ.setdefault("PYTHONSTARTUP", str(settings / "kernel_startup.py"))
+    os.environ.setdefault("JUPYTER_CONFIG_PATH", str(settings))  # a Markdown page opens rendered, not in the editor
     LabApp.launch_instance(
         [
             f"--ServerApp.root_dir={args.dir.resolve()}",

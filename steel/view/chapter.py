@@ -12,7 +12,7 @@ from IPython.display import HTML
 import steel
 from steel.view.assets import text
 
-__all__ = ["colophon", "table"]
+__all__ = ["colophon", "example", "table"]
 
 
 def _holds_numbers(column: Sequence[str]) -> bool:
@@ -53,6 +53,20 @@ def colophon() -> HTML:
     # The book's theme knows where a page's notebook is. Elsewhere the reader already has it, and the link stays hidden.
     link = f'<a hidden download>Download this notebook</a><script type="module">{text("js/notebook_link.js")}</script>'
     return _styled("steel-colophon", f"Run with {escape(versions)}, on {escape(where)}. {link}")
+
+
+def example(notebook: str, *settings: str) -> Any:
+    """The explorer of a chapter's experiment, with sliders set as in a link: ``"springs.stiffness=600"``.
+
+    It runs the chapter's cells, except those tagged ``show``, and opens the first experiment that `settings` name.
+    """
+    from steel.experiment import chapters
+
+    if not (experiments := chapters.experiments(notebook)):
+        raise ValueError(f"{notebook} declares no experiment.")
+    asked = chapters.read_settings(experiments, settings)
+    first = next((i for i, values in enumerate(asked) if values), 0)
+    return steel.explore(experiments[first], values=asked[first])
 
 
 def _styled(kind: str, content: str) -> HTML:

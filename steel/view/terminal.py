@@ -10,8 +10,6 @@ import numpy as np
 import warp as wp
 
 from steel.experiment import chapters
-from steel.experiment.experiment import Experiment
-from steel.experiment.parameters import Choice, Parameter
 from steel.experiment.result import Result
 from steel.files import messages_apart_from
 from steel.replay import Recorder
@@ -34,41 +32,12 @@ def run_chapter(
         if not experiments:
             raise ValueError(f"{notebook} declares no experiment to run.")
         recorder.fps = experiments[0].fps
-        for experiment, values in zip(experiments, _values(experiments, settings), strict=True):
+        for experiment, values in zip(experiments, chapters.read_settings(experiments, settings), strict=True):
             start = time.perf_counter()
             result = experiment.run(values)
             _record(recorder, result, time.perf_counter() - start, prefix=len(experiments) > 1)
             print(*_report(result), "", sep="\n")
         recorder.save()
-
-
-def _values(experiments: list[Experiment], settings: Sequence[str]) -> list[dict[str, Any]]:
-    """What the settings ask of each experiment."""
-    asked: list[dict[str, Any]] = [{} for _ in experiments]
-    for setting in settings:
-        key, equals, text = setting.partition("=")
-        if not equals:
-            raise ValueError(f"A setting is NAME=VALUE, not {setting!r}.")
-        owner, _, name = key.rpartition(".")
-        places = [i for i, e in enumerate(experiments) if name in e.parameters and owner in ("", e.name)]
-        if not places:
-            known = "; ".join(f"{e.name} has {', '.join(e.parameters) or 'none'}" for e in experiments)
-            raise ValueError(f"There is no parameter {key!r}: {known}.")
-        for i in places:
-            asked[i][name] = _parse(experiments[i].parameters[name], text)
-    return asked
-
-
-def _parse(parameter: Parameter, text: str) -> Any:
-    if isinstance(parameter, Choice):
-        for value, label in zip(parameter.values, parameter.labels, strict=True):
-            if text.casefold() in (str(value).casefold(), label.casefold()):
-                return value
-    try:
-        number = float(text)
-    except ValueError:
-        return parameter.check(text)
-    return parameter.check(number)
 
 
 def _record(recorder: Recorder, result: Result, wall_s: float, *, prefix: bool) -> None:
