@@ -80,7 +80,7 @@ def published(page: Page, path: Path) -> list[bool]:
     requested: set[str] = set()
     page.on("requestfinished", lambda request: requested.add(request.url))
     page.goto(path.as_uri())
-    count = path.read_text("utf-8").count('"model_name": "AnyModel"')
+    count = path.read_text("utf-8").count('"_scenery": {')
     expect(page.locator(".steel-explorer")).to_have_count(count, timeout=PATIENCE)
     met = [time_moves(shown(root), path.stem, PAGE_MS) for root in page.locator(".steel-explorer").all()]
     files = {Path(url2pathname(urlparse(url).path)) for url in requested if url.startswith("file:")}

@@ -13,9 +13,7 @@ from steel.check.pipeline import check_robot
 from steel.check.report.report import Report
 from steel.check.upload import Upload
 
-_NO_KERNEL = (
-    "Choosing a file needs Python: open this chapter with <code>steel lab</code>, or run <code>steel check</code>."
-)
+_NO_KERNEL = "Choosing a file needs Python: open this chapter with <b>steel lab</b>, or run <b>steel check</b>."
 
 
 class Picker(widgets.VBox):

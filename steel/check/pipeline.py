@@ -15,7 +15,7 @@ from steel.check.reading.robot import Robot
 from steel.check.report.report import Report, joint_rows
 from steel.check.rules import masses, stability
 from steel.check.rules.drives import drive_findings
-from steel.check.rules.findings import Case, Finding, likewise
+from steel.check.rules.findings import Case, Finding, also_affected
 from steel.check.wording import listed, rounded_down, step_text
 
 
@@ -114,7 +114,7 @@ def _locked(robot: Robot) -> list[Finding]:
         f"The lower and upper limits of {names[0]} are equal, so it cannot move, and no other angle of it is checked. "
         f"CAD exporters write 0 and 0 for limits that nobody filled in. Enter its range, or make it a fixed joint."
     )
-    return [Finding("locked", "warning", message + likewise(names), names)]
+    return [Finding("locked", "warning", message + also_affected(names), names)]
 
 
 def _unchecked(robot: Robot) -> list[Finding]:
@@ -122,7 +122,7 @@ def _unchecked(robot: Robot) -> list[Finding]:
     if links := list(dict.fromkeys(robot.source.unweighed)):
         message = (
             f"Link {links[0]} takes its mass from a mesh that could not be loaded, so that mass is missing from this "
-            f"check. Supply the mesh, or state the link's <inertial>.{likewise(links)}"
+            f"check. Supply the mesh, or state the link's <inertial>.{also_affected(links)}"
         )
         findings.append(Finding("unknown_mass", "warning", message, [], links=links))
     if robot.source.unsimulated:

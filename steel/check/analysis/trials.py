@@ -18,7 +18,7 @@ from steel.solver.validate import SteelWarning
 SECONDS = 2.0
 FALLS, MOVES = 6, 3
 RUNAWAY = 1000.0  # rad/s or m/s: no joint of a robot is this fast
-_BRISK = 100.0  # rad/s, or a tenth of that in m/s
+_HIGH_SPEED = 100.0  # rad/s, or a tenth of that in m/s
 ENERGY_GAIN = 0.5  # of the energy that a fall can release
 NUDGE_GROWTH = 100.0  # an explicit spring's energy swings by less, until it is within 2% of its limit
 LOCKED = 1e8  # armature that holds a DOF still
@@ -166,11 +166,15 @@ class Trials:
     def _judge(self, trial: Trial, start: dict[str, Any], run: dict[str, np.ndarray]) -> Failure | None:
         t, speed, energy = run["t"][:, 0], np.abs(run["joint_qd"]), run["energy"][:, 0].astype(float)
         # Limits can hold an explosion in: the joint then crosses its whole range at every step.
-        slamming = np.maximum(0.9 * self._ranges / start["dt"], _BRISK * np.where(self._robot.mask("slides"), 0.1, 1))
+        slamming = np.maximum(
+            0.9 * self._ranges / start["dt"], _HIGH_SPEED * np.where(self._robot.mask("slides"), 0.1, 1)
+        )
         exploded = ~(speed < np.minimum(slamming, RUNAWAY)).all(axis=1)
         if trial.kind == "nudge" and not self._robot.has_loops:  # closing a loop takes energy of its own
             exploded |= energy > NUDGE_GROWTH * energy[0]
-        gain = (energy - energy[0]) / self._stake(trial, start) if trial.kind == "fall" else np.zeros(len(energy))
+        gain = (
+            (energy - energy[0]) / self._energy_scale(trial, start) if trial.kind == "fall" else np.zeros(len(energy))
+        )
         failed = exploded | (gain > ENERGY_GAIN)
         if not failed.any():
             return None
@@ -181,13 +185,13 @@ class Trials:
             return Failure(trial, float(np.fmin(t[exploded.argmax()], run["diverged_at"][0])), dof, None)
         return Failure(trial, float(t[frame]), dof, float(gain.max()))
 
-    def _stake(self, trial: Trial, start: dict[str, Any]) -> float:
+    def _energy_scale(self, trial: Trial, start: dict[str, Any]) -> float:
         """The energy that a fall has to play with: its push, its springs, and gravity's range over the poses."""
         robot, poses, push = self._robot, self._poses, start["joint_qd"]
-        stake = 0.5 * push @ mass_matrices(poses, start["joint_armature"])[trial.pose] @ push
+        scale = 0.5 * push @ mass_matrices(poses, start["joint_armature"])[trial.pose] @ push
         for dof, stiffness in zip(robot.dofs, start["joint_stiffness"], strict=True):
             stretch = 1.0 if dof.coord is None else start["joint_q"][dof.coord] - start["joint_rest_q"][dof.coord]
-            stake += 0.5 * stiffness * stretch**2
+            scale += 0.5 * stiffness * stretch**2
         if not trial.adrift:
-            stake += np.abs(poses.gravity[0]).max() if robot.has_loops else np.ptp(poses.potential)
-        return float(stake)
+            scale += np.abs(poses.gravity[0]).max() if robot.has_loops else np.ptp(poses.potential)
+        return float(scale)

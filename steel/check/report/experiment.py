@@ -32,7 +32,7 @@ def robot_experiment(case: Case, findings: list[Finding], drawn: Robot) -> Exper
     for finding in reversed(alarms):  # where two cures meet, the graver finding has its way
         advised = advised.changed(finding.cure)
 
-    shown = _telling_trial(case, alarms)
+    shown = _representative_trial(case, alarms)
     drives = Choice("drives", {True: "on: follow a path", False: "off: fall"}, shown.kind == "move")
     limits = Choice("limits", [True, False], label="Joint limits")
     names = {i: dof.name for i, dof in enumerate(robot.dofs) if dof.coord is not None}
@@ -116,7 +116,7 @@ def _explicit_share(case: Case, pose: int, sets: dict[Any, Any]) -> Any:
     return share
 
 
-def _telling_trial(case: Case, alarms: list[Finding]) -> Trial:
+def _representative_trial(case: Case, alarms: list[Finding]) -> Trial:
     """The trial that shows the gravest finding best."""
     for finding in alarms:
         if finding.kind in ("effort_limit", "sag"):

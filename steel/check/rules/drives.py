@@ -6,12 +6,12 @@ import numpy as np
 
 from steel.check.analysis.setup import RESOLVED, Change, Setup, held_inertia, trial_rate
 from steel.check.reading.robot import UNLIMITED
-from steel.check.rules.findings import Case, Finding, Fix, likewise, worst_first
+from steel.check.rules.findings import Case, Finding, Fix, also_affected, worst_first
 from steel.check.wording import figure, listed, percent, rounded_down, rounded_up, step_text
 
 RARELY = 0.2  # of the poses: many real robots cannot hold the few in which every limb is stretched out
 RESERVE = 1.25  # of effort, over the static load
-SAG = 5.0  # these two in units of `_degree`
+SAG = 5.0  # these two in units of `_tolerance`
 DEAD_BAND = 1.0
 RINGING = 0.2  # a damping ratio that overshoots by more than half
 TOO_FAST = 2.0  # ω·h
@@ -24,7 +24,7 @@ def drive_findings(case: Case, stable: Setup) -> list[Finding]:
     return [finding for rule in rules if (finding := rule(case, stable))]
 
 
-def _degree(case: Case) -> np.ndarray:
+def _tolerance(case: Case) -> np.ndarray:
     """A small error for each DOF: 1°, or 2 mm on a slider."""
     return np.where(case.robot.mask("slides"), 0.002, np.radians(1))
 
@@ -69,7 +69,7 @@ def _holding_fix(case: Case, stable: Setup, dofs: list[int], advice: str) -> Fix
         f"in its heaviest pose {case.names(dofs)[0]} gave way by {_distance(case, dofs[0], before[0])}, "
         f"and now by {_distance(case, dofs[0], after[0])}"
     )
-    holds = bool((after < 0.5 * _degree(case)[dofs]).all())
+    holds = bool((after < 0.5 * _tolerance(case)[dofs]).all())
     return Fix(advice.format(case.quantities(effort, "effort")), {"joint_effort_limit": effort}, holds, evidence)
 
 
@@ -89,7 +89,8 @@ def _gravity(case: Case, stable: Setup) -> Finding | None:
         f"{names[0]} {'is too weak to hold its load' if grave[first] else 'cannot hold every pose'}. Gravity asks for "
         f"up to {figure(load[first])} {unit} and its effort limit is {figure(effort[first])} {unit}, so it gives way "
         f"in {percent(overloaded[:, first].mean())} of the sampled poses"
-        f"{', unless its spring makes up the difference' * bool(case.setup.joint_stiffness[first])}.{likewise(names)}"
+        f"{', unless its spring makes up the difference' * bool(case.setup.joint_stiffness[first])}."
+        f"{also_affected(names)}"
     )
     fix = _holding_fix(case, stable, dofs, "Raise the effort limit to {}, or lighten the load.")
     return Finding("effort_limit", "error" if grave[first] else "warning", message, names, [fix])
@@ -103,7 +104,7 @@ def _no_effort(case: Case, stable: Setup) -> Finding | None:
     names, loaded = case.names(dofs), [dof for dof in dofs if load[dof] > 1e-4]
     message = (
         f"{names[0]} has an effort limit of 0, so no drive can move or hold it. That is right for a passive joint, "
-        f"but CAD exporters also write 0 for a limit that nobody filled in.{likewise(names)}"
+        f"but CAD exporters also write 0 for a limit that nobody filled in.{also_affected(names)}"
     )
     advice = "If it has a motor, enter the motor's limit. Gravity alone calls for {}."
     fixes = [_holding_fix(case, stable, loaded, advice)] if loaded else []
@@ -119,16 +120,16 @@ def _stuck(case: Case, stable: Setup) -> Finding | None:
     unit = case.robot.dofs[first].unit("effort")
     message = (
         f"The drive of {names[0]} cannot move it: dry friction takes {figure(friction[first])} {unit}, and the effort "
-        f"limit is {figure(effort[first])} {unit}.{likewise(names)}"
+        f"limit is {figure(effort[first])} {unit}.{also_affected(names)}"
     )
     moved = []
     for setup in (_trial_drive(case, s) for s in (stable, stable.changed({"joint_effort_limit": raised}))):
-        far = 10 * _degree(case)[dofs] + 3 * friction[dofs] / setup.joint_target_ke[dofs]
+        far = 10 * _tolerance(case)[dofs] + 3 * friction[dofs] / setup.joint_target_ke[dofs]
         moved.append(case.trials.follow(setup, dofs, [0] * len(dofs), far, weight=False, seconds=1.5)[:, -1])
     evidence = f"{names[0]} moves {_distance(case, first, moved[1][0])}, against {_distance(case, first, moved[0][0])}"
     advice = f"Raise the effort limit to {case.quantities(raised, 'effort')}, if the friction is right."
     fix = Fix(
-        advice, {"joint_effort_limit": raised}, bool((moved[1] > _degree(case)[dofs]).all()), f"{evidence} before"
+        advice, {"joint_effort_limit": raised}, bool((moved[1] > _tolerance(case)[dofs]).all()), f"{evidence} before"
     )
     return Finding("stuck", "error", message, names, [fix])
 
@@ -154,7 +155,7 @@ def _respond(case: Case, setup: Setup, dofs: list[int], steps: np.ndarray, *, we
 
 
 def _sag(case: Case, stable: Setup) -> Finding | None:
-    sag, degree = case.analysis.sag, _degree(case)
+    sag, degree = case.analysis.sag, _tolerance(case)
     dofs = worst_first(_driven(case) & case.own_gains & (sag > SAG * degree), sag / degree)
     if not dofs:
         return None
@@ -162,7 +163,7 @@ def _sag(case: Case, stable: Setup) -> Finding | None:
     message = (
         f"The drive of {names[0]} is too soft for its load. At ke = {figure(case.setup.joint_target_ke[first])} it "
         f"takes an error of {_distance(case, first, sag[first])} to balance gravity, unless a controller adds that "
-        f"effort itself.{likewise(names)}"
+        f"effort itself.{also_affected(names)}"
     )
     advice, change = _retuned(case, dofs, [rounded_up(case.analysis.gravity[dof] / degree[dof]) for dof in dofs])
     before, after = (
@@ -175,7 +176,7 @@ def _sag(case: Case, stable: Setup) -> Finding | None:
 
 def _step_fix(case: Case, stable: Setup, dofs: list[int], ke: Sequence[float]) -> Fix:
     advice, change = _retuned(case, dofs, ke)
-    steps = 5 * _degree(case)[dofs]
+    steps = 5 * _tolerance(case)[dofs]
     before, after = (
         _respond(case, setup, dofs, steps, weight=False, dry=False) / steps[:, None]
         for setup in (stable, stable.changed(change))
@@ -196,7 +197,7 @@ def _ringing(case: Case, stable: Setup) -> Finding | None:
     names = case.names(dofs)
     message = (
         f"The drive of {names[0]} rings. Its damping ratio is {figure(ratio[dofs[0]])}, counting what the step adds; "
-        f"at 1 it would not overshoot.{likewise(names)}"
+        f"at 1 it would not overshoot.{also_affected(names)}"
     )
     return Finding(
         "ringing", "warning", message, names, [_step_fix(case, stable, dofs, list(stable.joint_target_ke[dofs]))]
@@ -212,21 +213,21 @@ def _too_fast(case: Case, stable: Setup) -> Finding | None:
     message = (
         f"The drive of {names[0]} has a natural frequency of {figure(rate[dofs[0]] / (2 * np.pi))} Hz, too fast for a "
         f"step of {step_text(dt)} to follow. An implicit drive stays stable, but the step shapes its response more "
-        f"than its gains do, and the same gains applied as a torque would explode.{likewise(names)}"
+        f"than its gains do, and the same gains applied as a torque would explode.{also_affected(names)}"
     )
     ke = [rounded_down(case.analysis.least_held[dof] * (RESOLVED / dt) ** 2) for dof in dofs]
     return Finding("fast_drive", "warning", message, names, [_step_fix(case, stable, dofs, ke)])
 
 
 def _dead_band(case: Case, stable: Setup) -> Finding | None:
-    band, degree = case.analysis.dead_band, _degree(case)
+    band, degree = case.analysis.dead_band, _tolerance(case)
     dofs = worst_first(_driven(case) & case.own_gains & (band > DEAD_BAND * degree), band / degree)
     if not dofs:
         return None
     first, names = dofs[0], case.names(dofs)
     message = (
         f"{names[0]} can stop up to {_distance(case, first, band[first])} from its target, because within that dead "
-        f"band its drive pulls less than its dry friction.{likewise(names)}"
+        f"band its drive pulls less than its dry friction.{also_affected(names)}"
     )
     advice, change = _retuned(
         case, dofs, [rounded_up(4 * case.setup.joint_friction[dof] / degree[dof]) for dof in dofs]

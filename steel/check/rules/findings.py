@@ -112,6 +112,6 @@ def worst_first(flagged: np.ndarray, badness: np.ndarray) -> list[int]:
     return sorted(np.flatnonzero(flagged).tolist(), key=lambda index: -badness[index])
 
 
-def likewise(names: Sequence[str]) -> str:
+def also_affected(names: Sequence[str]) -> str:
     """A sentence for the rest of a list whose first member has been described."""
     return f" The same goes for {listed(names[1:])}." if len(names) > 1 else ""

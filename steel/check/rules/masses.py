@@ -4,7 +4,7 @@ import numpy as np
 
 from steel.check.analysis.setup import Setup
 from steel.check.reading.robot import Robot
-from steel.check.rules.findings import Case, Finding, likewise, worst_first
+from steel.check.rules.findings import Case, Finding, also_affected, worst_first
 from steel.check.wording import figure, listed, rounded_up
 
 HARMFUL_RATIO = 1000.0
@@ -21,7 +21,7 @@ def impossible_inertias(case: Case, stable: Setup) -> list[Finding]:
         return []
     links, first = [robot.links[body] for body in found], next(iter(found))
     mass = {body: abs(float(robot.builder.body_mass[body])) for body in found}
-    inertia = {body: _possible(_stated(robot, body), mass[body], case.poses.span) for body in found}
+    inertia = {body: _nearest_valid_inertia(_stated(robot, body), mass[body], case.poses.span) for body in found}
     message = (
         f"Link {links[0]} has {found[first]}. MuJoCo refuses such a body. Newton repairs it and carries on, with "
         f"{figure(case.setup.body_mass[first])} kg and moments of "
@@ -85,7 +85,7 @@ def _moments(moments: np.ndarray) -> str:
     return f"{listed([figure(moment) for moment in shown])} kg·m²"
 
 
-def _possible(tensor: np.ndarray, mass: float, span: float) -> np.ndarray:
+def _nearest_valid_inertia(tensor: np.ndarray, mass: float, span: float) -> np.ndarray:
     """A real body's inertia near to this one; for none at all, that of a ball a twentieth of the robot across."""
     moments, axes = np.linalg.eigh(tensor.astype(float))
     moments = np.abs(moments) if moments.any() else np.full(3, 0.4 * mass * (max(span, 0.1) / 40) ** 2)
@@ -109,9 +109,11 @@ def oversized_inertias(case: Case, stable: Setup) -> list[Finding]:
     message = (
         f"The inertia of link {links[0]} is too large for its {figure(setup.body_mass[bodies[0]])} kg: that mass would "
         f"have to lie {figure(radius[bodies[0]])} m from its centre, in a robot about {figure(case.poses.span)} m "
-        f"across. It may be a placeholder, or in other units than kg·m².{likewise(links)}"
+        f"across. It may be a placeholder, or in other units than kg·m².{also_affected(links)}"
     )
-    inertia = {body: _possible(np.zeros((3, 3)), setup.body_mass[body], 4 * case.poses.span) for body in bodies}
+    inertia = {
+        body: _nearest_valid_inertia(np.zeros((3, 3)), setup.body_mass[body], 4 * case.poses.span) for body in bodies
+    }
     advice = (
         f"Take the inertia from CAD again. Until then, {links[0]} can have a ball's: "
         f"{figure(inertia[bodies[0]][0, 0])} kg·m² about each axis."
@@ -149,13 +151,13 @@ def mass_ratios(case: Case, stable: Setup) -> list[Finding]:
         heaviest = int(members[setup.body_mass[members].argmax()])
         mass[heaviest] = rounded_up(load[body] / _ADVISED_RATIO)
         # More mass in the same size, but a dummy link's inertia is often far too large for its mass already.
-        ball = _possible(np.zeros((3, 3)), mass[heaviest], case.poses.span)
+        ball = _nearest_valid_inertia(np.zeros((3, 3)), mass[heaviest], case.poses.span)
         inertia[heaviest] = max(setup.body_inertia[heaviest], ball, key=np.trace)
     values = listed([f"{robot.links[body]} to {value:g} kg" for body, value in mass.items()])
     fix = case.passes(
         f"Raise {values}, with an inertia to match.", {"body_mass": mass, "body_inertia": inertia}, stable
     )
-    return [Finding("mass_ratio", "warning", message + likewise(links), _joints(robot, bodies), [fix], links)]
+    return [Finding("mass_ratio", "warning", message + also_affected(links), _joints(robot, bodies), [fix], links)]
 
 
 def parts(robot: Robot) -> np.ndarray:

@@ -10,7 +10,7 @@ from steel.check.analysis.settings import SMALLEST_STEP
 from steel.check.analysis.setup import Change, Setup
 from steel.check.analysis.sweeps import armature_floor, largest_stable_step, least_armature
 from steel.check.analysis.theory import Analysis, analyse, explicit_terms, worst_mode
-from steel.check.rules.findings import Case, Finding, Fix, likewise, worst_first
+from steel.check.rules.findings import Case, Finding, Fix, also_affected, worst_first
 from steel.check.wording import figure, percent, rounded_down, rounded_up, step_text
 
 NEAR = 0.8  # of the explicit limit: a pose that was not sampled may be past it
@@ -41,7 +41,7 @@ def no_inertia(case: Case, given: Analysis, added: dict[int, float], stable: Set
             f"lines up with another joint in {percent(share)} of the sampled poses, and the links between them weigh "
             f"nothing. There the mass matrix is singular (gimbal lock), and a robot that comes near explodes."
         )
-    message = f"{names[0]} {why}{likewise(names)} The rest of this report assumes the armature below."
+    message = f"{names[0]} {why}{also_affected(names)} The rest of this report assumes the armature below."
     values = case.quantities({dof: added[dof] for dof in dofs}, "inertia")
     fix = case.passes(f"Give those links their real mass, or set an armature of {values}.", {}, stable)
     return [
@@ -66,7 +66,7 @@ def explicit_limit(case: Case) -> list[Finding]:
         f"{figure(mode.share)} times the explicit limit, and would explode in a simulator that applies it as a force."
     )
     fix = _cures(case, f'Keep {term}_mode="implicit".', {f"{term}_mode": "implicit"})
-    return [Finding(f"explicit_{term}", "note", message + likewise(names), names, [fix])]
+    return [Finding(f"explicit_{term}", "note", message + also_affected(names), names, [fix])]
 
 
 def _past_limit(case: Case, setup: Setup) -> Finding:
@@ -81,7 +81,7 @@ def _past_limit(case: Case, setup: Setup) -> Finding:
         f"{figure(getattr(setup, f'joint_{field}')[mode.dof])} {dof.unit(field)} on "
         f"{figure(case.analysis.least_inertia[mode.dof])} {dof.unit('inertia')}. With explicit "
         f"{'damping' if term == 'damping' else 'springs'} and a step of {step_text(setup.dt)}, the robot is at "
-        f"{figure(mode.share)} times the stability limit, {outcome}.{likewise(names)}"
+        f"{figure(mode.share)} times the stability limit, {outcome}.{also_affected(names)}"
     )
     if term == "damping" and case.robot.source.format == "URDF":
         message += " URDF does not say how damping is integrated: if your simulator is implicit, tell the check so."
@@ -112,12 +112,14 @@ def _cures(case: Case, advice: str, change: Change) -> Fix:
     return Fix(advice, change, True, f"the nudge passes, but the robot {rest[0]}" if rest else "every trial passes")
 
 
-def _relieved(case: Case, setup: Setup, relieve: Callable[[Setup, int], Change]) -> dict[str, dict[int, float]]:
-    """Relieve the joint that is most to blame, again and again, until the robot is well inside the limit."""
+def _adjust_until_stable(
+    case: Case, setup: Setup, adjust: Callable[[Setup, int], Change]
+) -> dict[str, dict[int, float]]:
+    """Adjust the joint that is most to blame, again and again, until the robot is well inside the limit."""
     change: dict[str, dict[int, float]] = {}
     while (mode := worst_mode(case.poses, setup)).share > _ADVISED:
         while mode.share > _ADVISED:
-            step = relieve(setup, mode.dof)
+            step = adjust(setup, mode.dof)
             for name, values in step.items():
                 change.setdefault(name, {}).update(values)
             setup = setup.changed(step)
@@ -131,7 +133,7 @@ def _least_armatures(case: Case, setup: Setup) -> dict[int, float]:
     def heavier(now: Setup, dof: int) -> Change:
         return {"joint_armature": {dof: rounded_up(max(need[dof], 1.3 * now.joint_armature[dof]))}}
 
-    return _relieved(case, setup, heavier)["joint_armature"]
+    return _adjust_until_stable(case, setup, heavier)["joint_armature"]
 
 
 def _softened(case: Case, setup: Setup) -> dict[str, dict[int, float]]:
@@ -141,7 +143,7 @@ def _softened(case: Case, setup: Setup) -> dict[str, dict[int, float]]:
         alone = _ADVISED * case.analysis.least_inertia[dof] / max(spring, damper)
         return {name: {dof: rounded_down(getattr(now, name)[dof] * min(alone, 0.75))}}
 
-    return _relieved(case, setup, softer)
+    return _adjust_until_stable(case, setup, softer)
 
 
 def long_step(case: Case, setup: Setup) -> list[Finding]:
