@@ -74,6 +74,15 @@ class Sweep:
         parameter = self.parameters[name]
         return isinstance(parameter, Slider) and parameter.log and bool(self.axes[name].min() > 0)
 
+    def _gaps(self) -> dict[str, Any]:
+        """For each boundary, a formula that is zero on it."""
+        gaps = {}
+        for label, rule in (self.boundary if isinstance(self.boundary, Mapping) else {"theory": self.boundary}).items():
+            rule = formula(rule)
+            gap = rule.args[0] - rule.args[1] if rule.op in _COMPARISONS else rule
+            gaps[label] = gap - 0.5 if rule.op.startswith("logical") else gap
+        return gaps
+
     def boundaries(self) -> dict[str, list[np.ndarray]]:
         """Each of the theory's boundaries on a grid of two sliders, as polylines of (x, y)."""
         if self.boundary is None or [axis.dtype for axis in self.axes.values()] != [float, float]:
@@ -84,10 +93,7 @@ class Sweep:
         x, y = np.meshgrid(*(spaces[name](axis.min(), axis.max(), 160) for name, axis in self.axes.items()))
         values = self.fixed | dict(zip(self.axes, (x, y), strict=True))
         lines = {}
-        for label, rule in (self.boundary if isinstance(self.boundary, Mapping) else {"theory": self.boundary}).items():
-            rule = formula(rule)
-            gap = rule.args[0] - rule.args[1] if rule.op in _COMPARISONS else rule
-            gap = gap - 0.5 if rule.op.startswith("logical") else gap
+        for label, gap in self._gaps().items():
             z = np.broadcast_to(evaluate_batch(gap.json(), values), (x.size, 1)).reshape(x.shape)
             lines[label] = [np.asarray(line) for line in contour_generator(x, y, np.ma.masked_invalid(z)).lines(0.0)]
         return lines
@@ -109,7 +115,10 @@ class Sweep:
             "range": self.range and list(self.range),
             "boundary": [_rounded(line) for lines in boundaries.values() for line in lines],
             "boundary_label": "; ".join(boundaries),
-            "boundaries": [{"label": name, "lines": list(map(_rounded, lines))} for name, lines in boundaries.items()],
+            "boundaries": [
+                {"label": name, "lines": list(map(_rounded, lines)), "gap": self._gaps()[name].json()}
+                for name, lines in boundaries.items()
+            ],
             "fixed": self.fixed,
             "variant": self.variant,
         }

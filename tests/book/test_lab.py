@@ -26,7 +26,7 @@ def test_dragging_a_slider_changes_the_pose_and_the_plot(reader, page):
     assert reader.values["stiffness"] > 100 and reader.values == reader.ask("session.values")
     assert reader.picture() != picture and reader.paths()[1] != curves[1]
     expected = read("joints/springs").springs.run(reader.values).curve("Angle", "spring")
-    np.testing.assert_allclose(reader.curves()[0][1], expected, atol=1e-6)
+    np.testing.assert_array_equal(reader.curves()[0][1], expected)
 
     reader.root.get_by_role("button", name="Stiffness 24,000").click()
     reader.settle()

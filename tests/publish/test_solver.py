@@ -39,8 +39,7 @@ def assert_same(runs, expected):
         for name, want in native.items():
             got = np.array(run[name]["data"], float).reshape(run[name]["shape"])
             assert got.shape == want.shape, name
-            scale = np.abs(np.nan_to_num(want)).max()
-            np.testing.assert_allclose(got, want, rtol=0, atol=1e-3 * scale, err_msg=name)
+            np.testing.assert_array_equal(got, want, err_msg=name)
 
 
 def test_runs_equal_pythons_at_values_off_any_grid(in_page, arms):
@@ -76,7 +75,7 @@ def test_worlds_that_are_shared_among_workers_give_the_same_bits(in_page):
 
 def test_divergence_is_a_result(in_page, arms):
     sprung, driven = in_page(arms, "return session.run({stiffness: 1e5})")
-    assert sprung["diverged_at"]["data"] == pytest.approx(arms.run(stiffness=1e5).runs[0]["diverged_at"])
+    assert sprung["diverged_at"]["data"] == arms.run(stiffness=1e5).runs[0]["diverged_at"].tolist()
     assert sprung["joint_q"]["data"][-1] is None
     assert driven["diverged_at"]["data"] == [None]
 

@@ -7,6 +7,7 @@ import warp as wp
 from playwright.sync_api import expect
 
 import steel
+from steel import signals as s
 from steel.replay import Recorder
 from tests.view.driving import readers, swipe
 from tests.view.scenes import MARKUP, arm, every_shape, sprung
@@ -84,6 +85,23 @@ def test_a_click_on_the_map_runs_the_cell_that_was_measured(visit, saved):
     reader.page.keyboard.press("ArrowRight")
     reader.settle()
     assert reader.values["stiffness"] == 20_000
+
+
+def test_a_maps_boundary_follows_a_third_slider(visit):
+    stiffness, damping, edge = steel.Slider("k", 2, 0, 4), steel.Slider("d", 0, 0, 0.1), steel.Slider("edge", 1, 0, 9)
+    chart = steel.Map(stiffness, damping, s.max(s.q(0)), boundary=stiffness < edge, cells=(5, 2))
+    sets = {"joint_stiffness": stiffness, "joint_damping": damping}
+    reader = visit(steel.explore(arm, seconds=0.1, sets=sets, parameters=[edge], map=chart))
+    line, marker = reader.root.locator(".steel-map-area .steel-boundary"), reader.root.locator(".steel-marker")
+    for value in (1, 3.3):
+        reader.type("edge", value)
+        reader.type("k", value)
+        assert np.mean(line.evaluate("x => [x.getBBox().x, x.getBBox().x + x.getBBox().width]")) == pytest.approx(
+            marker.evaluate("x => parseFloat(x.style.left)"), abs=0.2
+        )
+    reader.type("edge", 9)
+    expect(line).to_have_attribute("d", "")
+    expect(reader.root.locator(".steel-sample")).to_be_hidden()
 
 
 def test_everything_works_by_keyboard(visit, saved, page):

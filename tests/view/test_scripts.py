@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import steel
@@ -112,6 +113,16 @@ def test_a_step_that_spans_frames_is_one_row_of_the_csv(times, rows):
     spec = {"variants": [{"label": "a"}, {"label": "b"}], "plots": [{"title": "Angle", "curves": curves}]}
     result = {"times": times, "plots": [{"curves": [[5, 6, 7, 8]] * 2}]}
     assert run("csv", "csv(spec, result)", spec=spec, result=result).splitlines()[1:] == rows
+
+
+def test_a_contour_closes_round_a_hill_and_ends_at_the_grids_edge():
+    xs = np.linspace(-2, 2, 40)
+    x, y = np.meshgrid(xs, xs)
+    z = np.minimum(np.hypot(x, y) - 1, 1.5 - x).ravel().tolist()
+    edge, circle = map(np.array, run("contour", "zeroContours(xs, xs, z)", xs=xs.tolist(), z=z))
+    np.testing.assert_allclose(np.hypot(*circle.T), 1, atol=2e-3)
+    assert (circle[0] == circle[-1]).all() and np.hypot(*np.diff(circle, axis=0).T).max() < 0.15
+    np.testing.assert_allclose(edge, np.column_stack([np.full(40, 1.5), xs]))
 
 
 def test_the_newest_value_wins_and_an_error_leaves_the_session_usable():

@@ -1,12 +1,15 @@
 // The stability map: a measured grid over two sliders, the theory's boundary, and a marker that a click moves.
 
 import { clipped, labelWidth, pathThrough, text, tickLabels } from "./axes.js";
+import { zeroContours } from "./contour.js";
 import { html, onDrag, onResize, setText, svg, swatch } from "./dom.js";
+import { evaluate } from "./evaluate.js";
 import { number, setting, titled, withUnit } from "./format.js";
 import { clamp, scale } from "./scales.js";
 
 const VIRIDIS = ["#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#fde725"];
 const SHADES = 48;
+const SAMPLES = 96; // along each axis, of a boundary that is drawn anew
 const [TOP, RIGHT, BOTTOM] = [4, 6, 36];
 const DASHES = ["6 3", "none", "1.5 3", "7 2 1.5 2"];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
@@ -25,6 +28,17 @@ function edges({ values, log }) {
   const c = values.map(warp);
   const padded = [2 * c[0] - (c[1] ?? c[0] + 1), ...c, 2 * c.at(-1) - (c.at(-2) ?? c[0] - 1)];
   return padded.slice(1).map((x, i) => unwarp((x + padded[i]) / 2));
+}
+
+/** A boundary's lines for other values than the map was measured at. */
+function boundaryAt({ gap }, axes, values) {
+  const [xs, ys] = axes.map((axis) => {
+    const { value } = scale(axis.values[0], axis.values.at(-1), 0, SAMPLES - 1, axis.log);
+    return Array.from({ length: SAMPLES }, (_, i) => value(i));
+  });
+  const grid = (pick) => new Float64Array(SAMPLES ** 2).map((_, i) => pick(i));
+  const z = evaluate(gap, { ...values, [axes[0].name]: grid((i) => xs[i % SAMPLES]), [axes[1].name]: grid((i) => ys[Math.floor(i / SAMPLES)]) });
+  return z.length ? zeroContours(xs, ys, z) : [];
 }
 
 function colourScale(map) {
@@ -55,7 +69,9 @@ export function stabilityMap(session, signal) {
   const parameter = (name) => parameters.find((p) => p.name === name);
   const axes = [map.x, map.y].map((axis) => ({ ...axis, edges: edges(axis), slider: parameter(axis.name) }));
   const colours = colourScale(map);
-  const drawn = map.boundaries.filter(({ lines }) => lines.length).map((item, i) => ({ ...item, dashes: DASHES[i % DASHES.length] }));
+  const drawn = map.boundaries.map((item, i) => ({ ...item, dashes: DASHES[i % DASHES.length] }));
+  const theory = svg("g");
+  const legends = drawn.map(({ label, dashes }) => html("span", {}, svg("svg", { class: "steel-sample" }, boundary("M1 4h22", dashes)), label));
   const drawing = svg("svg", { "aria-hidden": "true" });
   const [hatch, marker] = [html("div", { class: "steel-hatch" }), html("i", { class: "steel-marker" })];
   const description = `Map of ${map.label} over ${axes.map((a) => a.slider.label).join(" and ")}. The arrow keys move both sliders.`;
@@ -67,7 +83,7 @@ export function stabilityMap(session, signal) {
     const point = axes.map(({ name, values, slider }, k) => [name, clamp(values[cell[k]], slider.low, slider.high)]);
     session.set({ ...map.fixed, ...Object.fromEntries(point) }, true);
   };
-  let scales;
+  let scales, theoryFor;
 
   function draw(width, height) {
     const laid = (axis, start, end) => scale(axis.edges[0], axis.edges.at(-1), start, end, axis.log);
@@ -77,18 +93,14 @@ export function stabilityMap(session, signal) {
     const left = Math.round(labelWidth(labels)) + 14;
     const x = laid(axes[0], left, width - RIGHT);
     const [stops, inner] = [x.ticks(Math.floor((width - left) / 44)), [width - RIGHT - left, height - TOP - BOTTOM]];
-    const boundaries = drawn.flatMap(({ lines, dashes }) => {
-      const d = lines.map((line) => pathThrough(...[x, y].map((axis, k) => line.map((point) => axis.place(point[k]))))).join("");
-      return boundary(d, dashes);
-    });
     const [xTitle, yTitle] = axes.map(({ slider }) => titled(slider.label, slider.unit));
-    scales = [x, y];
+    [scales, theoryFor] = [[x, y], null];
     hatch.style.inset = `${TOP}px ${RIGHT}px ${BOTTOM}px ${left}px`;
     drawing.replaceChildren(
       clipped(left, TOP, ...inner,
         cells(map, colours, ...axes.map((axis, k) => axis.edges.map((edge) => Math.round(scales[k].place(edge))))),
-        boundaries,
         svg("rect", { class: "steel-fade", x: left, y: TOP, width: inner[0], height: inner[1] }),
+        theory,
       ),
       svg("g", {},
         svg("path", { class: "steel-zero", d: [...levels.map((v) => `M${left} ${y.place(v)}h-3`), ...stops.map((v) => `M${x.place(v)} ${height - BOTTOM}v3`)].join("") }),
@@ -101,15 +113,29 @@ export function stabilityMap(session, signal) {
     show();
   }
 
+  /** The theory follows the other sliders. The colours were measured once, and cannot. */
+  function drawTheory(moved) {
+    const key = JSON.stringify(moved.map(([name]) => [name, session.values[name]]));
+    if (key === theoryFor) return;
+    theoryFor = key;
+    const paths = drawn.flatMap((item, i) => {
+      const lines = moved.length ? boundaryAt(item, axes, session.values) : item.lines;
+      legends[i].hidden = !lines.length;
+      return boundary(lines.map((line) => pathThrough(...scales.map((axis, k) => line.map((point) => axis.place(point[k]))))).join(""), item.dashes);
+    });
+    theory.replaceChildren(...paths);
+  }
+
   function show() {
     const { values, solver } = session;
     const moved = Object.entries(map.fixed).filter(([name, value]) => values[name] !== value);
     const measured = moved.map(([name, value]) => `${parameter(name).label} ${setting(parameter(name), value)}`).join(", ");
-    const stale = measured && `The map and its lines hold for ${measured}, and may not for these values.`;
+    const stale = measured && `The colours were measured with ${measured}, and may not hold now.`;
     setText(note, [stale, solver.run && "Click a cell to run it."].filter(Boolean).join(" "));
     area.classList.toggle("steel-stale", moved.length > 0);
     area.ariaDisabled = !solver.run;
     if (!scales) return;
+    drawTheory(moved);
     const point = axes.map((axis) => clamp(values[axis.name], axis.edges[0], axis.edges.at(-1)));
     [marker.style.left, marker.style.top] = point.map((value, k) => `${scales[k].place(value)}px`);
     marker.classList.toggle("steel-outside", moved.length > 0 || axes.some((axis, k) => point[k] !== values[axis.name]));
@@ -135,7 +161,7 @@ export function stabilityMap(session, signal) {
   const key = html("div", { class: "steel-legend" },
     html("span", { class: "steel-ramp" }, number(colours.low), ramp, withUnit(number(colours.high), map.unit)),
     map.z.some((row) => row.includes(null)) && html("span", {}, swatch("currentColor", "steel-hatch"), map.blank),
-    drawn.map(({ label, dashes }) => html("span", {}, svg("svg", { class: "steel-sample" }, boundary("M1 4h22", dashes)), label)),
+    legends,
   );
   const whose = variants.length > 1 && html("span", { class: "steel-legend" }, html("span", {}, swatch(session.spec.palette[map.variant % session.spec.palette.length]), variants[map.variant].label));
   return html("div", { class: "steel-map" }, html("div", { class: "steel-heading" }, html("b", {}, map.label), whose), area, key, note);

@@ -166,8 +166,9 @@ export class VariantView {
     const lineOf = [(w) => w % columns, (w) => Math.floor(w / columns)];
     const offsets = [columns, rows].map((lines, k) => {
       const spans = Array.from({ length: lines }, (_, line) => rooms.filter((room, w) => lineOf[k](w) === line && !isEmpty(room)).reduce(union, starts[0]));
+      const gap = 0.2 * size + k * sides(starts[0])[2]; // a row also hides some of the ground behind it
       let offset = 0;
-      return spans.map((span, line) => (offset += line && Math.max(spans[line - 1][1][k] - span[0][k] + 0.2 * size, 0.9 * size)));
+      return spans.map((span, line) => (offset += line && Math.max(spans[line - 1][1][k] - span[0][k] + gap, 0.9 * size)));
     });
     const upright = this.root.quaternion.clone().inverse();
     this.worlds.forEach((world, w) => world.position.set(...lineOf.map((line, k) => offsets[k][line(w)]), 0).applyQuaternion(upright));
