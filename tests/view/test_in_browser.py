@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import steel
 from steel import signals as s
 from steel.replay import Recorder
-from tests.view.driving import readers, swipe
+from tests.view.driving import PATIENCE, readers, swipe
 from tests.view.scenes import MARKUP, arm, every_shape, sprung
 
 
@@ -190,6 +190,13 @@ def test_without_a_solver_the_controls_are_off_and_the_replay_plays(visit):
     reader.until("clock.time > 0.2")
     reader.settle()
     assert reader.picture() != picture
+
+
+def test_without_webgl_the_view_says_so_and_the_sliders_still_run(saved, page):
+    page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
+    page.goto(f"{saved}#arms.stiffness=20000")
+    expect(page.locator(".steel-screen")).to_contain_text("needs WebGL", timeout=PATIENCE)
+    expect(page.get_by_role("status")).to_contain_text("Diverged", timeout=PATIENCE)
 
 
 def test_a_replay_draws_every_shape_at_its_size(visit, tmp_path):

@@ -59,10 +59,10 @@ export class Stage {
 
   /** Takes over a view of the pythreejs renderer, which would otherwise draw one picture, when its own traits change. */
   async open(manager, model) {
-    let view;
-    try {
-      view = await manager.create_view(model);
-    } catch {
+    // Where a view fails, a manager rejects, or gives one of the error in its place.
+    const view = await manager.create_view(model).catch(() => null);
+    if (!view?.scene) {
+      this.grid.style.gridAutoFlow = "column";
       return this.screen.append(html("p", { class: "steel-no-webgl" }, "The 3D view needs WebGL, which this browser has turned off."));
     }
     view.renderScene = () => this.clock.redraw();
