@@ -8,7 +8,9 @@ __version__ = "0.1.0"
 # Each public name and its home. They load on first use, so that the solver needs none of the widget stack.
 _HOMES = {
     "SolverSteel": "steel.solver.solver",
-    "rollout": "steel.experiment.rollout",
+    "Simulation": "steel.simulation.simulation",
+    "SteelWarning": "steel.solver.validate",
+    "rollout": "steel.simulation.rollout",
     "Experiment": "steel.experiment.experiment",
     "Variant": "steel.experiment.variant",
     "Slider": "steel.experiment.parameters",

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from steel.experiment.expression import Expr, apply, formula
+from steel.simulation.expression import Expr, apply, formula
 
 __all__ = [
     *("t", "energy", "diverged", "diverged_at", "original"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 # The slowest files start first. While one worker's book compiles the CPU's kernels, the other has no use for them.
-FIRST = ["book/test_pages.py", "solver/test_cuda_build.py", "solver/test_lanes.py", "experiment/test_rollout.py"]
+FIRST = ["book/test_pages.py", "solver/test_cuda_build.py", "solver/test_lanes.py", "simulation/test_rollout.py"]
 
 
 def pytest_collection_modifyitems(items):

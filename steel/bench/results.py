@@ -73,7 +73,7 @@ def machine(device: str) -> dict[str, Any]:
     import newton
     import warp as wp
 
-    from steel.experiment.launch import cores
+    from steel.simulation.launch import cores
 
     found = wp.get_device(device)
     versions = {"Steel": steel.__version__, "Newton": newton.__version__, "Warp": wp.__version__}

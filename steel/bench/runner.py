@@ -37,7 +37,7 @@ def say(text: str) -> None:
 
 
 def default_processes() -> int:
-    from steel.experiment.launch import cores
+    from steel.simulation.launch import cores
 
     return cores() * 3 // 2
 

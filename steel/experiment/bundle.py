@@ -10,10 +10,15 @@ import numpy as np
 import warp as wp
 
 from steel.experiment.experiment import Experiment
-from steel.experiment.launch import argument_types
 from steel.experiment.plan import Plan
-from steel.experiment.program import MAX_STEPS, Buffer
-from steel.solver.model.checks import faults
+from steel.simulation.batch import PERSISTENT
+from steel.simulation.buffers import argument_types
+from steel.simulation.compiled import OUTPUTS, STATE, Zeros
+from steel.simulation.expression import Expr, formula
+from steel.simulation.inputs import needs_whole_run, world_of
+from steel.simulation.targets import Target
+from steel.simulation.timing import MAX_STEPS
+from steel.solver.model.scene import DYNAMIC
 
 PUBLISHING = "STEEL_PUBLISHING"
 
@@ -29,40 +34,75 @@ def bundle(experiment: Experiment) -> bytes:
         raise ValueError(f"A page cannot simulate {experiment.name}: {obstacle}")
     places: dict[Plan, int] = {}
     structures = [
-        {"values": values, "programs": [places.setdefault(plan, len(places)) for plan in experiment.plans(values)]}
+        {"values": values, "plans": [places.setdefault(plan, len(places)) for plan in experiment.plans(values)]}
         for values in experiment.structures()
     ]
-    packed = {"defaults": experiment.values(), "structures": structures, "programs": [_program(p) for p in places]}
+    packed = {"defaults": experiment.values(), "structures": structures, "plans": [_plan(p) for p in places]}
     return gzip.compress(json.dumps(packed, separators=(",", ":"), allow_nan=False).encode(), mtime=0)
 
 
-def _program(plan: Plan) -> dict[str, Any]:
+def _plan(plan: Plan) -> dict[str, Any]:
+    compiled, schedule, tree = plan.compiled, plan.schedule({}), plan.compiled.tree
+    values = compiled.arguments(1, processors=0) | {
+        "inputs.channels": schedule.channels(compiled, 1).ravel(),
+        "inputs.channels_per_copy": len(plan.inputs),
+    }
+    link = np.arange(len(tree.links)) - tree.worlds["link_start"][tree.link_world]
+    movable = np.column_stack([tree.links["body"], tree.link_world, link])[tree.links["role"] == DYNAMIC]
     return {
-        "seconds": plan.seconds,
+        "frames": plan.frames,
         "fps": plan.fps,
+        "dt": compiled.dt,
+        "horizon": schedule.horizon,
         "maxSteps": MAX_STEPS,
-        "arguments": {leaf: _argument(leaf, value) for leaf, value in plan.program.export().items()},
-        "dt": plan.dt.json(),
-        "inputs": [expr.json() for expr in plan.inputs],
-        "timed": any(expr.outputs() for expr in plan.inputs),
-        "writes": [
-            {"leaf": leaf, "at": flat.tolist(), "value": expr.json(), **_demands(leaf)}
-            for leaf, flat, expr in plan.writes
+        "worlds": compiled.world_count,
+        "arguments": {leaf: _argument(kind, values.get(leaf)) for leaf, kind in argument_types().items()},
+        "outputs": {name: [compiled.counts[kind], *shape] for name, (kind, shape) in OUTPUTS.items()},
+        "state": STATE,
+        "persistent": PERSISTENT,
+        "sharesLinks": compiled.shares_links,
+        "jointless": tree.jointless.tolist(),
+        "links": {body: place for body, *place in movable.tolist()},
+        "inputs": [
+            {"name": key[0], "world": int(world_of(compiled, *key)), "value": x.json(), "whole": needs_whole_run(x)}
+            for key, x in plan.inputs.items()
         ],
+        "writes": [_write(*write) for write in plan.writes],
     }
 
 
-def _argument(leaf: str, value: int | float | Buffer) -> dict[str, Any]:
-    if not isinstance(value, Buffer):
-        return {"float": float(value)} if argument_types()[leaf] is wp.float32 else {"int": int(value)}
-    data = value.data and base64.b64encode(value.data).decode()
-    return {"shape": value.shape, "itemBytes": value.item_bytes, "data": data}
+def _argument(kind: Any, value: Any) -> dict[str, Any]:
+    """A number with its type, or an array, whose `data` is None when it is all zeros."""
+    if not hasattr(kind, "dtype"):
+        return {"type": {wp.float64: "Float64", wp.float32: "Float32"}.get(kind, "Int32"), "value": value or 0}
+    array = Zeros((0,) * kind.ndim) if value is None else value
+    data = b"" if isinstance(array, Zeros) else array.tobytes()
+    return {
+        "shape": array.shape[: kind.ndim],
+        "itemBytes": wp.types.type_size_in_bytes(kind.dtype),
+        "data": base64.b64encode(data).decode() if data.strip(b"\0") else None,
+    }
 
 
-def _demands(leaf: str) -> dict[str, Any]:
-    """What Python refuses to write to a leaf, so that the page refuses it too."""
-    field = leaf.rpartition(".")[2]
-    if field == "settings":
-        return {"name": "a solver option", "negative": False, "infinite": True, "demand": "a number and not negative"}
-    bad, demand = faults(field, np.array([-1.0, np.inf]))
-    return {"name": field, "negative": not bad[0], "infinite": not bad[1], "demand": demand}
+def _write(target: Target, entries: np.ndarray, value: Any) -> dict[str, Any]:
+    """A formula comes with the ranges that Python holds it to, so that the page refuses the same."""
+    write = {
+        "name": target.name,
+        "leaf": target.leaf,
+        "entries": entries.tolist(),
+        "at": target.places[entries].tolist(),
+    }
+    if not isinstance(value, Expr):
+        target.check(entries, value)
+        return write | {"numbers": list(map(_number, value))}
+    ranges = []
+    for covered, *ends, demand in target.ranges:
+        if (inside := entries[np.ravel(covered)[entries]]).size:
+            low, high = (np.broadcast_to(end, target.entries.shape).ravel()[inside] for end in ends)
+            ranges.append({"low": _number(low.max()), "high": _number(high.min()), "demand": demand})
+    return write | {"value": value.json(), "ranges": ranges}
+
+
+def _number(value: float) -> Any:
+    """As JavaScript's Number() reads it: JSON has no infinity."""
+    return formula(value).data[0]

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from steel import signals
-from steel.experiment.expression import Expr, apply, formula
 from steel.experiment.parameters import Slider, check_cells
+from steel.simulation.expression import Expr, apply, formula
 
 
 def metric(value: Any) -> Expr:

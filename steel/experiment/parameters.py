@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from steel.experiment.expression import Expr, apply, formula
+from steel.simulation.expression import Expr, apply, formula
 
 _declared = itertools.count()
 

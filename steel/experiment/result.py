@@ -1,17 +1,15 @@
 """One run of an experiment, and the numbers that its description asks for."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from steel.experiment.evaluate import evaluate
-from steel.experiment.expression import Expr
+from steel.experiment.description import Description
 from steel.experiment.metrics import metric
-from steel.experiment.trajectory import Trajectory
-
-if TYPE_CHECKING:
-    from steel.experiment.experiment import Experiment
+from steel.simulation.evaluate import evaluate
+from steel.simulation.expression import Expr
+from steel.simulation.trajectory import Trajectory
 
 
 def python_outputs(exprs: list[Expr], run: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -33,7 +31,7 @@ def trajectory(run: Mapping[str, np.ndarray]) -> Trajectory:
 class Result:
     """`values` are the parameters', and `runs` holds each variant's arrays by name, frames first."""
 
-    def __init__(self, experiment: "Experiment", values: dict[str, Any], runs: list[dict[str, np.ndarray]]) -> None:
+    def __init__(self, experiment: Description, values: dict[str, Any], runs: list[dict[str, np.ndarray]]) -> None:
         self.experiment, self.values = experiment, values
         self.runs: list[dict[str, np.ndarray]] = []
         for i, run in enumerate(runs):

@@ -7,10 +7,10 @@ from matplotlib import colors, patheffects
 from matplotlib.axis import Axis
 
 from steel.experiment.chart import Chart, chart, colour, plain_ticks, titled
-from steel.experiment.sweep_result import Sweep
+from steel.experiment.sweep_data import SweepData
 
 
-def plot(sweep: Sweep, label: str, alt: str | None) -> Chart:
+def plot(sweep: SweepData, label: str, alt: str | None) -> Chart:
     if len(sweep.axes) > 2:
         raise ValueError(f"A plot shows one or two parameters, and this sweep has {len(sweep.axes)}: use sel().")
     names, measured = list(sweep.axes), titled(label, sweep.units[label])
@@ -46,7 +46,7 @@ def plot(sweep: Sweep, label: str, alt: str | None) -> Chart:
     return figure
 
 
-def _positions(sweep: Sweep, name: str, axis: Axis) -> np.ndarray:
+def _positions(sweep: SweepData, name: str, axis: Axis) -> np.ndarray:
     """Where a parameter's values stand on an axis. A choice's are evenly spaced and named."""
     values = sweep.axes[name]
     if values.dtype != object:

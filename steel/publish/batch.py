@@ -8,8 +8,8 @@ from pathlib import Path
 
 import warp as wp
 
-from steel.experiment.kernel import rollout_kernel
-from steel.experiment.launch import cores
+from steel.simulation.kernel import simulation_kernel
+from steel.simulation.launch import cores
 from steel.solver.compile import load_kernel, quiet
 
 from . import notebooks
@@ -38,7 +38,7 @@ def execute_all(paths: Mapping[str, Path], timeout: int | None) -> tuple[dict[st
         script = pool.submit(solver_script)
         if len(paths) > 1:
             with quiet():  # or each of the first notebooks would compile it
-                load_kernel(rollout_kernel, wp.get_device())
+                load_kernel(simulation_kernel, wp.get_device())
         with working(f"executing {len(paths)} notebook{'s' * (len(paths) != 1)}"):
             return dict(zip(paths, pool.map(execute, paths), strict=True)), script.result()
     finally:

@@ -1,4 +1,4 @@
-"""The rollout kernel as C++ that needs nothing of Warp but its headers."""
+"""The simulation kernel as C++ that needs nothing of Warp but its headers."""
 
 import re
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import warp as wp
 
-from steel.experiment.kernel import rollout_kernel
+from steel.simulation.kernel import simulation_kernel
 
 _FLAGS = ("-std=c++17", "-w", "-DNDEBUG", "-fno-strict-aliasing")
 _RUNTIME = """
@@ -26,9 +26,9 @@ void _wp_assert(const char*, const char*, unsigned) { __builtin_trap(); }
 def kernel_source() -> str:
     """It ends by naming the struct of the ARGUMENTS, the LAUNCH of all threads and one THREAD's function."""
     # Warp has no public call that generates C++ without compiling it too. Any block_dim but 1 needs its runtime.
-    module = rollout_kernel.module
+    module = simulation_kernel.module
     kernel = module._run_codegen(module.resolve_options(wp.config, 1), True)[0]
-    name = re.findall(r"struct wp_args_(rollout_kernel\w*)", kernel)[0]
+    name = re.findall(r"struct wp_args_(simulation_kernel\w*)", kernel)[0]
     names = {"ARGUMENTS": f"wp_args_{name}", "LAUNCH": f"{name}_cpu_forward", "THREAD": f"{name}_cpu_kernel_forward"}
     return kernel + _RUNTIME + "".join(f"#define {macro} {meaning}\n" for macro, meaning in names.items())
 

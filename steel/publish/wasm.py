@@ -1,4 +1,4 @@
-"""The rollout kernel as WebAssembly, and the script that carries it to a page."""
+"""The simulation kernel as WebAssembly, and the script that carries it to a page."""
 
 import base64
 import hashlib
@@ -7,8 +7,8 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from steel.experiment.kernel import rollout_kernel
-from steel.experiment.launch import argument_types
+from steel.simulation.buffers import argument_types
+from steel.simulation.kernel import simulation_kernel
 from steel.view.assets import import_expression
 
 from .cache import cached
@@ -34,7 +34,7 @@ def solver_wasm() -> bytes:
     """The compiled module. It imports nothing."""
     shim = (_HERE / "shim.cpp").read_text(encoding="utf-8")
     tools = (_FLAGS, (_HERE / "standalone.py").read_bytes(), version("warp-lang"), version("ziglang"))
-    recipe = (rollout_kernel.module.get_module_hash(1), shim, tools)
+    recipe = (simulation_kernel.module.get_module_hash(1), shim, tools)
     key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
     return cached(f"solver-{key}.wasm", lambda: _compile(shim)).read_bytes()
 

@@ -1,14 +1,32 @@
 """Between NumPy arrays, Newton's objects and the Warp structs that the kernels take."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import warp as wp
 
 
-def device_array(source: Any, name: str) -> wp.array | None:
+class HostModel:
+    """A model whose arrays are NumPy's. Each is read from the device once, when it is first asked for."""
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        value = getattr(self.source, name)
+        if isinstance(value, wp.array):
+            value = np.array(value.numpy())
+        elif name in ("steel", "mujoco") and value is not None:  # the namespaces of custom attributes
+            value = HostModel(value)
+        setattr(self, name, value)
+        return value
+
+
+def device_array(source: Any, name: str) -> Any:
     """One of Newton's arrays, or Steel's own attribute of a model. None where it is absent."""
     if name == "min_torsional_patch_radius":
         source = getattr(source, "steel", None)
@@ -18,7 +36,7 @@ def device_array(source: Any, name: str) -> wp.array | None:
 def host(source: Any, name: str, dtype: Any = None) -> np.ndarray:
     """The same as a NumPy copy, empty where it is absent."""
     array = device_array(source, name)
-    return np.array([] if array is None else array.numpy(), dtype)
+    return np.array([] if array is None else array.numpy() if isinstance(array, wp.array) else array, dtype)
 
 
 def members(struct: Any) -> dict[str, Any]:
@@ -53,14 +71,3 @@ def upload(values: np.ndarray, dtype: Any, device: wp.Device) -> wp.array | None
     if not values.size:
         return None
     return wp.array(np.ascontiguousarray(values), dtype=dtype, device=device, copy=device.is_cuda)
-
-
-def assemble(struct: Any, prefix: str, values: Mapping[str, Any]) -> Any:
-    """An instance of a struct from values by dotted name. What is missing stays zero or empty."""
-    instance = struct()
-    for name, var in struct.vars.items():
-        if hasattr(var.type, "cls"):
-            setattr(instance, name, assemble(var.type, f"{prefix}.{name}", values))
-        elif values.get(f"{prefix}.{name}") is not None:
-            setattr(instance, name, values[f"{prefix}.{name}"])
-    return instance

@@ -3,11 +3,12 @@
 import warp as wp
 
 from steel.solver.constraints.active_set import rows_of
-from steel.solver.dynamics.forces import is_actuated, unbalanced_wrench, world_inertia
+from steel.solver.dynamics.closure_forces import closure_torque, is_closed_axis
+from steel.solver.dynamics.forces import augmented_drive_torque, unbalanced_wrench, world_inertia
 from steel.solver.dynamics.spatial import frame_about, wrench_from
 from steel.solver.lanes import stage
 from steel.solver.model.scene import SHARED, Scene
-from steel.solver.model.workspace import CONTACT, DRIVE, PIN, Block, World, block_at, sync
+from steel.solver.model.workspace import AXIS, CONTACT, DRIVE, Block, World, block_at, sync
 
 
 @stage
@@ -25,9 +26,7 @@ def drive_torque(s: wp.ref[Scene], w: wp.ref[World], d: int) -> float:
             if b.kind == DRIVE and b.source == d:
                 return b.impulse[0] / w.h
         return 0.0
-    dof = w.dofs[d]
-    gain = s.model.joint_target_kd[dof.index] + w.h * s.model.joint_target_ke[dof.index]
-    return wp.where(is_actuated(w, d), dof.torque - gain * dof.change, 0.0)
+    return augmented_drive_torque(s, w, d)
 
 
 @stage
@@ -42,12 +41,17 @@ def joint_wrenches(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Newton-Euler from the leaves up: a joint supplies what the motion takes and nothing else gives."""
     for i in range(w.block_count):
         b = block_at(s, w, i)[0]
-        if b.kind >= PIN:
+        if b.kind >= AXIS:
             rows = rows_of(s, w, b.kind, b.source)
             load = b.impulse * rows.axes / w.h
             wrench = wp.where(rows.angular, wp.spatial_vector(wp.vec3(), load), wp.spatial_vector(load, wp.vec3()))
             add_to(s, w, rows.link_a, wrench, rows.point_a)
             add_to(s, w, rows.link_b, -wrench, rows.point_b)
+    for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
+        closure = s.tables.closures[c]
+        if is_closed_axis(s, closure):
+            add_to(s, w, closure.link_a, closure_torque(s, w, closure), wp.vec3())
+            add_to(s, w, closure.link_b, -closure_torque(s, w, closure), wp.vec3())
     for k in range(w.info.link_count):
         link = w.links[w.info.link_count - 1 - k]
         if link.info.parent >= 0:

@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -65,6 +65,13 @@ class Options:
             "choices": ("explicit", "implicit"),
         },
     )
+    gyroscopic_mode: str = _choice(
+        "midpoint",
+        "explicit",
+        doc='`"midpoint"` keeps the energy of whatever tumbles as one rigid body on a free joint, a ball joint or a '
+        'gimbal, and takes a gimbal through its lock. `"explicit"` takes the gyroscopic torque from the step\'s start, '
+        "as a plain semi-implicit Euler step does.",
+    )
     drive_mode: str = _choice(
         "augmented",
         "rows",
@@ -95,7 +102,9 @@ class Options:
     )
     contact_friction_scale: float = _option(1.0, "Scales every contact's μ, which is the mean of its two shapes'.")
     contact_speculative_scale: float = _option(1.0, "The share of an open gap that a contact may close in one step.")
-    contact_gap_gate: float | None = _option(None, "A contact whose gap is wider than this [m] is ignored.")
+    contact_gap_gate: float | None = _option(
+        None, "A contact whose gap is wider than this [m] is ignored.", high=math.inf
+    )
     contact_warmstart: bool = _switch(
         False,
         "Start each contact from the force that it bore in the last step. Half of the sweeps then find that force, and "
@@ -120,6 +129,9 @@ class Options:
         512, "Rows added to that room for the contacts of single free bodies.", high=1_000_000, whole=True
     )
     warn_constraint_overflow: bool = _switch(True, "Say so when a world first drops rows.")
+    warn_energy_gain: bool = _switch(
+        True, "Say so when a world of a `Simulation` or a rollout gains more energy than the work done on it."
+    )
 
     def __post_init__(self) -> None:
         for name in FIELDS:
@@ -127,47 +139,58 @@ class Options:
 
 
 FIELDS = {entry.name: entry for entry in fields(Options)}
+SWITCHES = {"collide"} | {name for name, entry in FIELDS.items() if "choices" in entry.metadata}
 
 # What the kernel sees for an option that is left at None.
 _UNSET = {"friction_anchor_beta": 0.2, "contact_gap_gate": math.inf, "contact_torsion_device": 1.0}
 
-# Options of Newton's solver that only schedule its work. Any value is accepted, and none has an effect here.
-ACCEPTED = (
-    "double_buffer",
-    "parallel_tree",
-    "propagation_cached_response",
-    "propagation_cached_response_body_max",
-    "reuse_kinematics",
-    "use_parallel_streams",
-    "deterministic",
-)
+# Options of Newton's solver that only choose its algorithm or schedule for the same physics, with its defaults. Any
+# value is accepted, and none has an effect here. Those of sleeping have none there either while it is off.
+ACCEPTED = {
+    "articulated_contact_response": "immediate",
+    "bilateral_preelimination_include_mimics": True,
+    "deterministic": None,
+    "double_buffer": False,
+    "enable_bilateral_preelimination": False,
+    "friction_mode": "fixed_normal",
+    "nesterov_momentum": False,
+    "parallel_tree": False,
+    "propagation_cached_response": True,
+    "propagation_cached_response_body_max": 8,
+    "propagation_color_order": "contact",
+    "propagation_constraint_max": None,
+    "propagation_same_articulation_rows": False,
+    "reuse_kinematics": False,
+    "row_schedule": "interleaved",
+    "sleep_angular_threshold": 0.15,
+    "sleep_linear_threshold": 0.05,
+    "sleep_quiet_time": 0.5,
+    "sleep_skip_constraints": True,
+    "solve_mode": "serial",
+    "update_mass_matrix_interval": 1,
+    "use_parallel_streams": False,
+}
 
 # Options of Newton's solver that this one lacks. Each is accepted at this value only.
 NEWTON_DEFAULTS = {
-    "solve_mode": "serial",
-    "update_mass_matrix_interval": 1,
-    "propagation_constraint_max": None,
     "row_watermark": False,
-    "enable_bilateral_preelimination": False,
-    "bilateral_preelimination_include_mimics": True,
     "contact_regularization": 0.0,
-    "row_schedule": "interleaved",
-    "friction_mode": "fixed_normal",
     "contact_friction_position_iterations": -1,
     "contact_friction_gap_max": None,
     "contact_shared_anchor": False,
     "contact_friction_shared_anchor": False,
     "contact_compliance": False,
     "enable_sleeping": False,
-    "sleep_linear_threshold": 0.05,
-    "sleep_angular_threshold": 0.15,
-    "sleep_quiet_time": 0.5,
-    "sleep_skip_constraints": True,
-    "articulated_contact_response": "immediate",
-    "propagation_same_articulation_rows": False,
-    "propagation_color_order": "contact",
-    "nesterov_momentum": False,
 }
+
+
+def value_range(name: str) -> tuple[float, float, str]:
+    """The least and the greatest number that the kernel may see for an option, and the same in words."""
+    if name in SWITCHES:
+        return 0.0, 1.0, "one of its choices"
+    low, high, whole = (FIELDS[name].metadata[key] for key in ("low", "high", "whole"))
+    span = f"from {low:g} to {high:g}" if high < 1.0e38 else f"of at least {low:g}"
+    return low, high, f"a {'whole ' * whole}number {span}"
 
 
 def encode(name: str, value: Any) -> float:
@@ -180,23 +203,31 @@ def encode(name: str, value: Any) -> float:
         if not isinstance(value, str | numbers.Real | np.bool_) or value not in choices:
             raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
         return float(choices.index(value))
-    low, high, whole = (entry.metadata[key] for key in ("low", "high", "whole"))
-    if not isinstance(value, numbers.Real) or not low <= float(value) <= high or (whole and float(value) % 1):
-        span = f"from {low:g} to {high:g}" if high < 1.0e38 else f"of at least {low:g}"
-        raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}")
+    low, high, demand = value_range(name)
+    if (
+        not isinstance(value, numbers.Real)
+        or not low <= float(value) <= high
+        or (entry.metadata["whole"] and float(value) % 1)
+    ):
+        raise ValueError(f"{name} must be {demand}, not {value!r}")
     return float(value)
+
+
+def suggestion(name: str, others: Collection[str] = ()) -> str:
+    """The end of a message about an unknown name: the option, or one of `others`, that is nearest to it."""
+    near = difflib.get_close_matches(name, [*FIELDS, *others], n=1)
+    return f"; did you mean {near[0]!r}?" if near and near[0] != name else ""
 
 
 def parse(given: Mapping[str, Any]) -> Options:
     """Options from keywords, which may have been written for Newton's solver."""
     for name, value in given.items():
         if name in NEWTON_DEFAULTS:
-            if value != NEWTON_DEFAULTS[name] and (name, value) != ("solve_mode", "matrix_free"):
+            if value != NEWTON_DEFAULTS[name]:
                 raise NotImplementedError(
                     f"{name}={value!r} is an option of Newton's solver that Steel lacks. "
                     f"Leave it out, or at {NEWTON_DEFAULTS[name]!r}."
                 )
         elif name not in FIELDS and name not in ACCEPTED:
-            near = difflib.get_close_matches(name, FIELDS, n=1)
-            raise TypeError(f"unknown option {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
+            raise TypeError(f"unknown option {name!r}{suggestion(name)}")
     return Options(**{name: value for name, value in given.items() if name in FIELDS})

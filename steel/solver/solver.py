@@ -8,30 +8,32 @@ import warp as wp
 from newton import Contacts, Control, Model, ModelBuilder, ModelFlags, State
 from newton.solvers import SolverBase
 
-from steel.solver.arrays import assemble, device_array, host, members, upload
+from steel.solver.arrays import HostModel, device_array, host, members, upload
 from steel.solver.collision.binning import bin_contacts, reset_worlds
 from steel.solver.compile import block_dim, load_kernel
 from steel.solver.constraints.host_torsion import prepare_torsion
 from steel.solver.model import capacity
 from steel.solver.model.binding import Binding
-from steel.solver.model.checks import check_model, singular_error
-from steel.solver.model.omissions import warn_ignored
+from steel.solver.model.checks import check_enabled, checked_model, singular_error
+from steel.solver.model.omissions import UNSIMULATED_ATTRIBUTES, warn_ignored
 from steel.solver.model.scene import HostTorsion, Observed, Scene, Settings, Tables
 from steel.solver.model.topology import topology
-from steel.solver.options import FIELDS, parse
+from steel.solver.newton_interface import NewtonInterface
+from steel.solver.options import ACCEPTED, FIELDS, NEWTON_DEFAULTS, parse, suggestion
 from steel.solver.step_kernel import step_kernel
-from steel.solver.validate import positive
+from steel.solver.validate import time_step, warn
 
 
-class SolverSteel(SolverBase):
+class SolverSteel(NewtonInterface):
     """Articulated rigid bodies in reduced coordinates, with constraints solved by projected Gauss-Seidel.
 
-    `joint_q` and `joint_qd` are the state; `body_q` and `body_qd` follow from them. A body that hangs on no joint stays
-    where it is. Every option is also an attribute, and may be assigned between steps.
+    `joint_q` and `joint_qd` are the state; `body_q` and `body_qd` follow from them. A kinematic body on a joint moves
+    at its `joint_qd`. A body on no joint stays where the state has it, and its `body_qd` is the velocity of its
+    surface, as of a conveyor. Every option is also an attribute, and may be assigned between steps.
 
     Args:
         model: A finalized model, of any number of worlds, with at most 256 DOFs in a tree.
-        **options: See the options page. A script written for Newton's `SolverSteel` needs only its import changed.
+        **options: See the options page, which also says what becomes of those of Newton's `SolverSteel`.
 
     Attributes:
         constraint_overflow: A device array with a flag for each world, and a last one for bodies outside every world.
@@ -42,51 +44,68 @@ class SolverSteel(SolverBase):
 
     def __init__(self, model: Model, **options: Any) -> None:
         self._options = parse(options)
-        check_model(model)
+        self._newtons = ACCEPTED | NEWTON_DEFAULTS | {name: options[name] for name in options.keys() - FIELDS.keys()}
+        self._decided = set(options)
+        on_host = checked_model(model)
         super().__init__(model)
-        self._control = model.control(clone_variables=False)
         self._arrays: dict[str, Any] = {}
-        self._configure()
-        warn_ignored(model, options, stacklevel=2)
+        self._snapshot: wp.array | None = None
+        self._configure(on_host)
+        self._warned = warn_ignored(on_host, self._decided)
         self._probe()
+        self._built = True
 
     def __getattr__(self, name: str) -> Any:
         if name == "articulation_constraint_max":
             return self._room.rows
         if name in FIELDS:
             return getattr(self._options, name)
-        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        if name in ACCEPTED or name in NEWTON_DEFAULTS:
+            return self._newtons[name]
+        return super().__getattr__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in FIELDS:
             self._options = dataclasses.replace(self._options, **{name: value})
-            self._configure()
+            self._decided.add(name)
+            self._configure(HostModel(self.model))
+        elif name in ACCEPTED or name in NEWTON_DEFAULTS:
+            parse({name: value})
+            self._newtons[name] = value
         else:
+            if type(self) is SolverSteel and "_built" in vars(self) and name[0] != "_" and not hasattr(self, name):
+                message = f"SolverSteel has no option {name!r}, so assigning it changes nothing{suggestion(name)}"
+                warn(message)
             super().__setattr__(name, value)
 
     @classmethod
     def register_custom_attributes(cls, builder: ModelBuilder) -> None:
-        """Give the builder's shapes `steel:min_torsional_patch_radius` [m]. Above 0 it turns torsional friction on."""
-        builder.add_custom_attribute(
-            ModelBuilder.CustomAttribute(
-                name="min_torsional_patch_radius",
-                namespace="steel",
-                frequency=Model.AttributeFrequency.SHAPE,
-                assignment=Model.AttributeAssignment.MODEL,
-                dtype=wp.float32,
-                default=0.0,
-                usd_attribute_name="physxCollision:minTorsionalPatchRadius",
-            )
-        )
+        """Give the builder's shapes `steel:min_torsional_patch_radius` [m]. Above 0 it turns torsional friction on.
 
-    def _configure(self) -> None:
+        The other `steel:` attributes of Newton's solver are registered too, and one that is set is named in a warning.
+        """
+        torsion = {"min_torsional_patch_radius": ("SHAPE", 0.0, "physxCollision:minTorsionalPatchRadius")}
+        for name, (frequency, default, usd_name) in (torsion | UNSIMULATED_ATTRIBUTES).items():
+            if not builder.has_custom_attribute(f"steel:{name}"):
+                attribute = ModelBuilder.CustomAttribute(
+                    name=name,
+                    namespace="steel",
+                    frequency=Model.AttributeFrequency[frequency],
+                    assignment=Model.AttributeAssignment.MODEL,
+                    dtype=wp.float32,
+                    default=default,
+                    usd_attribute_name=usd_name,
+                )
+                builder.add_custom_attribute(attribute)
+
+    def _configure(self, model: HostModel) -> None:
         """Lay out tables and memory. An array that keeps its size is kept, so that captured graphs stay valid."""
-        model, device, arrays = self.model, self.model.device, self._arrays
+        device, arrays = model.device, self._arrays
         tree = topology(model)
         self._room = capacity.capacity(model, tree, self._options)
         self._layout = capacity.layout(self._room, model.world_count, device.sm_count)
         self._kernel = load_kernel(step_kernel, device, shared=self._layout["shared_words"] > 0)
-        self._has_loose_bodies = tree.loose.size > 0
+        self._has_jointless_bodies = tree.jointless.size > 0
         self._globals_move = bool((host(model, "body_world", int)[tree.links["body"]] < 0).any())
 
         tables = {name: table for name, table in tree.tables().items() if name != "pairs"}  # the pipeline has its own
@@ -104,13 +123,13 @@ class SolverSteel(SolverBase):
                     arrays["scene.memory.anchor_count"].zero_()
         leaves = arrays | {f"scene.layout.{name}": value for name, value in self._layout.items()}
         # One for each of the two states that take turns in Newton's usual loop.
-        self._bindings = [Binding(model, assemble(Scene, "scene", leaves)) for _ in range(2)]
+        self._bindings = [Binding({"scene": Scene}, leaves) for _ in range(2)]
         self.constraint_overflow = arrays["scene.memory.overflow"]
 
     def _probe(self) -> None:
         """Take one step aside, to refuse a singular mass matrix now."""
         state = self.model.state()
-        self._launch(state, self.model.state(), self._control, None, 1.0e-3, None, warn=False)
+        self._launch(state, self.model.state(), self.model, None, 1.0e-3, None, announce=False)
         singular = self._arrays["scene.memory.singular"].numpy().max()
         self.reset(state)
         if singular:
@@ -120,34 +139,37 @@ class SolverSteel(SolverBase):
         self,
         state: State,
         result: State,
-        control: Control,
+        control: Control | Model,
         contacts: Contacts | None,
         dt: float,
         observed: Any,
-        warn: bool,
+        announce: bool,
     ) -> None:
         if self._bindings[0].scene.state.joint_q is not state.joint_q:
             self._bindings.reverse()
         device, binding = self.model.device, self._bindings[0]
-        binding.bind(
-            model=self.model, state=state, result=result, control=control, observed=observed, contacts=contacts
+        binding.follow(
+            self.model,
+            model=self.model,
+            state=state,
+            result=result,
+            control=control,
+            observed=observed,
+            contacts=contacts,
         )
         scene = binding.scene
-        unbinned = None
         if contacts is not None and contacts.rigid_contact_max > 0:
-            if self.model.world_count == 1:
-                unbinned = contacts.rigid_contact_count
-            else:
+            if self.model.world_count > 1:
                 bin_contacts(contacts, scene, device)
-            self._prepare_torsion(scene, contacts)
-        if self._has_loose_bodies and result is not state:
+            self._prepare_torsion(binding, contacts)
+        if self._has_jointless_bodies and result is not state:
             wp.copy(result.body_q, state.body_q)
             wp.copy(result.body_qd, state.body_qd)
         size = capacity.launch_size(self._layout, self.model.world_count)
-        inputs = [scene, dt, warn, unbinned]
+        inputs = [scene, dt, announce]
         wp.launch(self._kernel, size, inputs, device=device, block_dim=block_dim(device), record_tape=False)
 
-    def _prepare_torsion(self, scene: Any, contacts: Contacts) -> None:
+    def _prepare_torsion(self, binding: Binding, contacts: Contacts) -> None:
         device = self.model.device
         if (
             self._options.contact_torsion_device is not False
@@ -159,7 +181,7 @@ class SolverSteel(SolverBase):
                 "contact_torsion_device=False reads contacts on the host, so its step cannot be captured"
             )
         for name, values in prepare_torsion(contacts, host(self.model, "min_torsional_patch_radius")).items():
-            setattr(scene.host_torsion, name, upload(values, members(HostTorsion)[name].dtype, device))
+            binding.bind({f"scene.host_torsion.{name}": upload(values, members(HostTorsion)[name].dtype, device)})
 
     def step(
         self,
@@ -176,18 +198,18 @@ class SolverSteel(SolverBase):
         Args:
             state_in: Read for `joint_q`, `joint_qd` and `body_f`, and never written.
             state_out: Receives `joint_q`, `joint_qd`, `body_q` and `body_qd`.
-            control: Forces and targets. None takes the model's.
+            control: Forces and targets. None takes the model's, as they are now.
             contacts: From `newton.CollisionPipeline`, or None.
-            dt: The step [s].
+            dt: The step, from a nanosecond to 100 seconds.
             observables: From `observables()`: any of `body_qdd`, `body_parent_f` and `contact_f`.
         """
-        dt = positive("dt", dt)
+        dt = time_step(dt)
         self.validate_observables(observables, contacts)
         for name in members(Observed) if observables is not None else ():
             if (array := getattr(observables, name)) is not None:
                 array.zero_()
-        warn = bool(self._options.warn_constraint_overflow)
-        self._launch(state_in, state_out, control or self._control, contacts, dt, observables, warn)
+        announce = bool(self._options.warn_constraint_overflow)
+        self._launch(state_in, state_out, control or self.model, contacts, dt, observables, announce)
         return state_out
 
     def reset(self, state: State, world_mask: wp.array | None = None, flags: int | None = None) -> None:
@@ -198,7 +220,7 @@ class SolverSteel(SolverBase):
             world_mask: A flag for each world and a last one for bodies outside every world. None is all.
         """
         mask = self._normalize_reset_world_mask(world_mask)
-        inputs = [mask, self._bindings[0].scene.memory, self._globals_move]
+        inputs = [mask, self._bindings[0].scene.memory, self._layout["coord_max"], self._globals_move]
         device = self.model.device
         wp.launch(reset_worlds, self.model.world_count + 1, inputs, device=device, block_dim=block_dim(device))
 
@@ -210,21 +232,38 @@ class SolverSteel(SolverBase):
         """
         if self.model.device.is_capturing:
             return
-        check_model(self.model)
+        on_host = checked_model(self.model)
+        self._warned = warn_ignored(on_host, self._decided, known=self._warned)
         if flags & (ModelFlags.BODY_PROPERTIES | ModelFlags.SHAPE_TYPE_AND_SOURCE | ModelFlags.CONSTRAINT_PROPERTIES):
-            self._configure()
+            self._configure(on_host)
 
-    def check_constraint_capacity(self) -> None:
-        """Raise `RuntimeError` if a world has dropped rows or contacts since its last `reset`."""
+    def snapshot_constraint_status(self) -> None:
+        """Copy the overflow flags on the device, without waiting, for `check_constraint_capacity(snapshot=True)`."""
+        if self.model.device.is_capturing:
+            raise RuntimeError("snapshot_constraint_status cannot be captured")
+        self._snapshot = wp.clone(self.constraint_overflow)
+
+    def check_constraint_capacity(self, *, snapshot: bool = False) -> None:
+        """Raise `RuntimeError` if a world has dropped rows or contacts since its last `reset`.
+
+        Args:
+            snapshot: Judge the flags as `snapshot_constraint_status` last copied them.
+        """
         if self.model.device.is_capturing:
             raise RuntimeError("check_constraint_capacity reads flags on the host, so it cannot be captured")
-        worlds = np.flatnonzero(self.constraint_overflow.numpy()[:-1])
+        flags = self._snapshot if snapshot else self.constraint_overflow
+        if flags is None:
+            raise RuntimeError("there is no snapshot to check: call snapshot_constraint_status first")
+        if not snapshot:
+            check_enabled(self.model, RuntimeError)
+        worlds = np.flatnonzero(flags.numpy()[:-1])
         if worlds.size:
             raise RuntimeError(
                 f"{worlds.size} of {self.model.world_count} worlds dropped constraint rows or contacts, world "
                 f"{worlds[0]} first. Raise articulation_constraint_max (now {self._room.rows}), "
                 f"free_body_constraint_max (now {self._options.free_body_constraint_max}) or the collision pipeline's "
-                "rigid_contact_max. A moving body outside every world can touch world 0 only."
+                "rigid_contact_max and, for meshes, its max_triangle_pairs and "
+                "contact_reduction_hashtable_size_factor. A moving body outside every world can touch world 0 only."
             )
 
     @property

@@ -1,16 +1,19 @@
-"""One step of one world. `SolverSteel.step`, rollouts and the published page all run this."""
+"""One step of one world. `SolverSteel`, `Simulation` and the published page all run this."""
 
 import warp as wp
 
 from steel.solver.constraints.active_set import add_rows, drop_corrections, solve_rows
 from steel.solver.constraints.anchors import splits_impulses, store_anchors
+from steel.solver.dynamics.closure_forces import apply_closure_forces
 from steel.solver.dynamics.euler import integrate_positions, integrate_velocities
 from steel.solver.dynamics.factorization import factorize, propagate_impulses
 from steel.solver.dynamics.forces import apply_forces
+from steel.solver.dynamics.gimbal import update_gimbals
 from steel.solver.dynamics.kinematics import kinematics
 from steel.solver.dynamics.richardson import Progress, after_euler_step, begin_span
+from steel.solver.energy import external_work
 from steel.solver.lanes import stage
-from steel.solver.model.scene import Scene
+from steel.solver.model.scene import HAS_GIMBALS, Scene
 from steel.solver.model.workspace import World
 from steel.solver.observables import observe
 
@@ -22,6 +25,8 @@ ROUNDS = wp.constant(8)
 def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
     """Advance q and qd by `w.h`. A step that only `counts` as a trial leaves the anchors alone."""
     apply_forces(s, w)
+    if w.info.closure_count > 0:
+        apply_closure_forces(s, w)
     factorize(s, w)
     w.fresh = False
     w.block_count = 0
@@ -47,29 +52,36 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
 
 
 @stage
-def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> None:
-    """Advance the world by dt, and leave its kinematics up to date.
+def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> float:
+    """Advance the world by dt, which may be 0, and leave its kinematics up to date.
 
-    A `single` step, which has a launch to itself, starts without kinematics and fills in the observables. The loop
-    has one call of `kinematics` for both before and after, so that a GPU fetches that code once.
+    A `single` step, which has a launch to itself, starts without kinematics and fills in the observables. Any other
+    returns the work that was done on the world. The loop has one call of `kinematics` for before and after, so that a
+    GPU fetches that code once, and rounds alike wherever a run is split.
     """
     stable = s.settings[w.index].integrator != 0.0
-    p = Progress(1.0, 1.0, 1, 0)  # type: ignore[call-arg]
+    p = Progress(wp.where(dt > 0.0, 1.0, 0.0), 1.0, 1, 0, 0.0, 0.0)  # type: ignore[call-arg]
     w.dt = dt
-    stale = bool(single)
+    stale = bool(single or dt == 0.0)
     while True:
         if stale:
             kinematics(s, w)
         if not p.left > 0.0:
             break
         if stable and p.parts == 1:
-            begin_span(w)
+            begin_span(s, w)
         w.h = dt * p.span / float(p.parts)
-        euler_step(s, w, not stable or p.parts == 3)
+        counts = not stable or p.parts == 3
+        euler_step(s, w, counts)
+        if counts and not single:
+            p.span_work += external_work(s, w)
+        if w.info.features & HAS_GIMBALS != 0:
+            update_gimbals(s, w)
         if stable:
-            after_euler_step(w, p)
+            after_euler_step(s, w, p)
         else:
             p.left = 0.0
         if single and p.left <= 0.0:
             observe(s, w)
         stale = True
+    return p.work + p.span_work

@@ -95,10 +95,12 @@ class Explorer(Player):
         move(self.controls, self._attempted)
 
     def _simulate(self, values: Mapping[str, Any] | None) -> dict[str, Any]:
-        result: Result = self.experiment.run(values)
+        result: Result = self.experiment.simulate(values)
         runs = []
         for i, run in enumerate(result.runs):
-            read = {"t", "body_q", "diverged_at", "overflow"}.union(*(x.outputs() for x in self.experiment.formulas(i)))
+            read = {"t", "body_q", "diverged_at", "overflow", "energy_gain"}.union(
+                *(x.outputs() for x in self.experiment.formulas(i))
+            )
             runs.append({name: array for name, array in run.items() if name in read})
         if (size := sum(array.nbytes for run in runs for array in run.values())) > MAX_RUN_BYTES:
             raise ValueError(

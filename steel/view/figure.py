@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from steel.experiment.chart import INK, Chart, chart, colour, titled
-from steel.experiment.evaluate import evaluate_batch
 from steel.experiment.experiment import Experiment
 from steel.experiment.parameters import Slider
 from steel.experiment.sweep import sweep
+from steel.simulation.evaluate import evaluate_batch
 
 
 def figure(
@@ -60,7 +60,7 @@ def _against_time(
     log: bool,
 ) -> Chart:
     titles = [(plot["title"], any(curve["theory"] for curve in plot["curves"])) for plot in experiment.plots]
-    plot, result = experiment.plot(title or _default(titles, "plot")), experiment.run(values)
+    plot, result = experiment.plot(title or _default(titles, "plot")), experiment.simulate(values)
     curves = [curve for curve in plot["curves"] if curve["variant"] in shown]
     start, end = span or (0, experiment.seconds)
     y_label = titled(plot["title"], plot["unit"])

@@ -10,11 +10,12 @@ from newton import BodyFlags, JointType
 from steel.experiment.chart import PALETTE
 from steel.experiment.experiment import Experiment
 from steel.experiment.plan import Plan
+from steel.simulation.expression import Expr, formula
 from steel.simulation.shapes import visible_shapes
 from steel.solver.arrays import host
 
 MAX_WORLDS = 64  # drawn; all are simulated and plotted
-_FOLLOWED = {"scene.model.shape_scale": ("s", 3), "scene.model.shape_transform": ("x", 7)}
+_FOLLOWED = {"shape_scale": ("s", 3), "shape_transform": ("x", 7)}
 
 
 class Scenery:
@@ -70,11 +71,13 @@ def _add(made: Scenery, plan: Plan, several: bool) -> int:
         shape["passive"] = index not in moving
 
     place, writes = {index: i for i, index in enumerate(shapes)}, []
-    for leaf, flat, expr in plan.writes:
-        if leaf in _FOLLOWED:
-            key, width = _FOLLOWED[leaf]
-            entries = [[place[i // width], i % width] for i in flat.tolist() if i // width in place]
-            writes.append({"key": key, "entries": entries, "value": expr.json()})
+    for target, flat, value in plan.writes:
+        if target.name in _FOLLOWED:
+            key, width = _FOLLOWED[target.name]
+            shared = [(flat, value)] if isinstance(value, Expr) else [(flat[value == x], x) for x in np.unique(value)]
+            for group, expr in shared:
+                entries = [[place[i // width], i % width] for i in group.tolist() if i // width in place]
+                writes.append({"key": key, "entries": entries, "value": formula(expr).json()})
     about = {"up": int(model.up_axis), "worlds": int(model.world_count), "drawn": min(model.world_count, MAX_WORLDS)}
     return made.add(list(shapes.values()), **about, writes=writes, pins=_pins(model))
 

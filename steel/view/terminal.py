@@ -34,7 +34,7 @@ def run_chapter(
         recorder.fps = experiments[0].fps
         for experiment, values in zip(experiments, chapters.read_settings(experiments, settings), strict=True):
             start = time.perf_counter()
-            result = experiment.run(values)
+            result = experiment.simulate(values)
             _record(recorder, result, time.perf_counter() - start, prefix=len(experiments) > 1)
             print(*_report(result), "", sep="\n")
         recorder.save()

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from steel.experiment import chapters
-from steel.experiment.evaluate import evaluate_batch
+from steel.simulation.evaluate import evaluate_batch
 
 BOOK = Path(__file__).parents[2] / "book"
 

@@ -17,8 +17,8 @@ const BLOBS = `
 const MESSAGES = `
   const { parentPort } = require("node:worker_threads");
   globalThis.postMessage = (data, transfer) =>
-    loaded.then(({ kernel, programs }) =>
-      parentPort.postMessage({ ...data, memory: kernel.memory.buffer.byteLength, programs: programs.size }, transfer));
+    loaded.then(({ kernel, kept }) =>
+      parentPort.postMessage({ ...data, memory: kernel.memory.buffer.byteLength, kept: kept.size }, transfer));
   parentPort.on("message", (data) => globalThis.onmessage({ data }));`;
 
 const answers = [];
@@ -29,7 +29,7 @@ globalThis.Worker = class {
       .then((source) => new Thread(BLOBS + source + MESSAGES, { eval: true }))
       .then((thread) =>
         thread.on("message", (data) => {
-          answers.push({ memory: data.memory, programs: data.programs });
+          answers.push({ memory: data.memory, kept: data.kept });
           this.onmessage({ data });
         }),
       );

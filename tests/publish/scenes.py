@@ -6,6 +6,10 @@ import warp as wp
 
 import steel
 from steel import signals as s
+from tests.simulation.test_simulation import shared_platform
+from tests.solver.support import worlds
+from tests.solver.test_closures import crank_pair, geared
+from tests.solver.test_spin import gimbal, tumbler
 
 
 def chain(links=1):
@@ -72,3 +76,13 @@ def measured_in_python():
 
     sets = {"joint_armature": steel.Slider("armature", 0, 0, 1)}
     return steel.Experiment("heights", chain(), seconds=1, sets=sets, plots=[steel.Plot("Height", height)])
+
+
+def oddities():
+    """What takes the solver's rarer paths, with a warm start: gimbals, loops, a far world and a shared platform."""
+    far = tumbler("offset child")
+    far.joint_q[0] = 3000.0
+    odd = worlds(far, tumbler("offset ball"), gimbal("d6", qd=(0.3, 8.0, 0)), crank_pair(f=1.0), geared("follower"))
+    variants = [steel.Variant("odd", odd), steel.Variant("stable", odd, options={"integrator": "stable"})]
+    variants.append(steel.Variant("platform", shared_platform(), options={"contact_warmstart": True}))
+    return steel.Experiment("oddities", variants, seconds=1, sets={"baumgarte": steel.Slider("beta", 0.2, 0, 1)})

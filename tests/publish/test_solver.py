@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import steel
 from steel.experiment.bundle import bundle
+from steel.experiment.live import LiveRun
 from steel.publish.wasm import solver_script
 from tests.publish import scenes
 
@@ -128,10 +130,40 @@ def test_memory_does_not_grow_and_a_closed_session_is_forgotten(in_page, arms):
     """
     before, after, reopened, closed = in_page(arms, code, cores=1)
     assert after["memory"] == before["memory"]
-    assert (after["programs"], reopened["programs"], closed) == (4, 2, None)
+    assert (after["kept"], reopened["kept"], closed) == (4, 2, None)
 
 
 def test_a_bundle_is_reproducible_and_names_an_obstacle(arms):
     assert bundle(arms) == bundle(scenes.arms())
     with pytest.raises(ValueError, match="Python function height"):
         bundle(scenes.measured_in_python())
+
+
+@pytest.mark.parametrize("scene", ["arms", "boxes", "oddities"])
+def test_a_live_run_gives_pythons_bits_however_it_is_split_pulled_changed_and_restored(in_page, scene):
+    experiment = getattr(scenes, scene)()
+    pull = {
+        "body": 0,
+        "point": [0.01, 0, 0.02],
+        "target": [0.3, 0.2, 1],
+        "stiffness": 90,
+        "damping": 3,
+        "max_force": 40,
+    }
+    changed = {name: p.default * 1.1 for name, p in experiment.parameters.items() if isinstance(p, steel.Slider)}
+    requests = [
+        {"start": 0, "frames": 4},
+        {"start": 4 / 30, "frames": 3, "save": 1},
+        {"start": 7 / 30, "frames": 5, "pulls": [[pull]] * len(experiment.variants), "values": changed},
+        {"start": 7 / 30, "frames": 5, "restore": 1, "values": experiment.values()},
+    ]
+    code = f"""
+        const [live, all] = [session.live({{}}), []];
+        for (const request of {json.dumps(requests)}) all.push(await live.advance({{ fps: 30, ...request }}));
+        return all;
+    """
+    live, results = LiveRun(experiment), in_page(experiment, code)
+    for request, runs in zip(requests, results, strict=True):
+        assert_same(runs, live.advance(fps=30, **request))
+    for run, whole in zip(results[-1], experiment.simulate().runs, strict=True):
+        np.testing.assert_array_equal(np.float32(run["joint_q"]["data"]), whole["joint_q"][7:12].ravel())

@@ -1,4 +1,4 @@
-// CUDA's lanes as coroutines, so that a CPU can run the rollout kernel's GPU branches. See test_lanes.py.
+// CUDA's lanes as coroutines, so that a CPU can run the simulation kernel's GPU branches. See test_lanes.py.
 // A lane runs all the way to its next barrier before another has a turn, so a missing barrier changes the result.
 #include <setjmp.h>
 #include <ucontext.h>
@@ -50,6 +50,8 @@ __attribute__((noinline)) void resume(Lane& lane) {
 #define __ballot_sync(mask, predicate) emulated::vote(predicate)
 #define __popc __builtin_popcount
 #define threadIdx emulated::thread
+#define atan2f(y, x) wp::atan2((double)(y), (double)(x))
+#define cbrtf(x) wp::cbrt((double)(x))
 #define sincospif(turns, sine, cosine) (*(sine) = wp::sin(0.5 * angle), *(cosine) = wp::cos(0.5 * angle))
 
 // THE KERNEL

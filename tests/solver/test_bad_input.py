@@ -55,7 +55,7 @@ def test_every_option_of_newtons_solver_is_accepted_at_its_default_which_is_ours
     assert differing == {"contact_torsion_device"}
 
 
-@pytest.mark.parametrize("dt", [0, -DT, math.nan, math.inf, None, "0.01"])
+@pytest.mark.parametrize("dt", [0, -DT, math.nan, math.inf, None, "0.01", 1e6, 1e-50])
 def test_a_bad_step(dt):
     with pytest.raises(ValueError, match="dt must be"):
         Sim(wheel(0.1), dt=dt).step()

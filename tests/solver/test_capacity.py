@@ -20,7 +20,7 @@ def solver_of(scene):
 
 def test_a_chain_takes_the_same_memory_among_any_number_and_1024_take_under_5_mb():
     solver = solver_of("chain")
-    (spill,) = {capacity.layout(solver._room, count, PROCESSORS)["workspace_words"] / count for count in COUNTS}
+    (spill,) = {capacity.workspace_words(capacity.layout(solver._room, count, PROCESSORS)) / count for count in COUNTS}
     rest = solver._memory_bytes - solver._arrays["scene.memory.workspace"].capacity
     assert 1024 * (rest + 4 * spill) <= 5e6
 

@@ -104,3 +104,97 @@ def test_a_loop_through_a_slider_is_refused_by_name():
     builder.add_joint_prismatic(-1, 0, label="rail")
     with pytest.raises(NotImplementedError, match="'rail'"):
         steel.SolverSteel(builder.finalize())
+
+
+def crank_pair(closing="revolute", **joint):
+    """A parallelogram of 0.5 kg·m² about its pivots, without gravity. The second pivot closes the loop."""
+    builder, hinge = weightless(), {"axis": (0, 0, 1)}
+    left, bar, right = (builder.add_link(mass=mass, inertia=ball_inertia(0.1)) for mass in (1.0, 1.2, 1.0))
+    joints = [
+        builder.add_joint_revolute(-1, left, **hinge),
+        builder.add_joint_revolute(left, bar, parent_xform=at(y=0.5), child_xform=at(-0.5), **hinge),
+        builder.add_joint_revolute(bar, right, parent_xform=at(0.5), child_xform=at(y=0.5), **hinge),
+    ]
+    builder.add_articulation(joints)
+    getattr(builder, f"add_joint_{closing}")(
+        -1, right, parent_xform=at(1.0), **(hinge if closing == "revolute" else {})
+    )
+    for name, value in joint.items():
+        getattr(builder, f"joint_{name}")[-1] = value
+    return builder
+
+
+@pytest.mark.parametrize("closing", ["revolute", "ball"])
+@pytest.mark.parametrize(
+    ("joint", "speed"),
+    [({}, 1.0), ({"armature": 0.5}, 0.5), ({"armature": 9.5}, 0.05), ({"damping": 2.0}, (1 - math.exp(-2)) / 2)],
+)
+def test_a_closing_joint_takes_torque_armature_and_damping(closing, joint, speed):
+    model = crank_pair(closing, f=1.0, **joint).finalize()
+    run = steel.rollout(model, seconds=0.5)
+    assert run.joint_qd[-1, 0] == pytest.approx(speed, rel=0.02)
+    assert not run.energy_gain.any()
+    if "damping" not in joint:
+        assert run.energy[-1, 0] == pytest.approx(run.joint_q[-1, 0], rel=0.03)  # the torque's work
+
+
+def pinned_arm(angles, pin, closing="ball"):
+    """A planar arm of rods of 0.5 m, without gravity."""
+    builder, joints = weightless(), []
+    for i in range(len(angles)):
+        rod = builder.add_link(mass=1.0, inertia=wp.mat33(np.diag([0.001, 0.02, 0.02])))
+        frames = {"parent_xform": at(0.25 * (i > 0)), "child_xform": at(-0.25)}
+        joints.append(builder.add_joint_revolute(rod - 1, rod, axis=(0, 0, 1), **frames))
+    builder.add_articulation(joints)
+    builder.joint_q[:] = angles
+    hinge = {"axis": (0, 0, 1)} if closing == "revolute" else {}
+    getattr(builder, f"add_joint_{closing}")(-1, rod, parent_xform=at(*pin), child_xform=at(0.25), **hinge)
+    return builder
+
+
+@pytest.mark.parametrize("closing", ["ball", "revolute"])
+@pytest.mark.parametrize(
+    ("angles", "pin", "gap"),
+    [
+        ((0.3, -0.6), (1.2, 0), 0.2),
+        ((0.3, -0.6), (1.01, 0), 0.01),
+        ((0.3, -0.6), (1.0, 0), 0.0),
+        ((0.3, -0.6), (0, 30.0), 29.0),
+        ((0.0, 0.0), (1.0, 0), 0.0),
+        ((0.0, 1e-4), (0.8, 0), 0.0),
+        ((0.3, -0.6, 0.2), (1.7, 0), 0.2),
+        ((0.3, -0.6), (0.8, 0, 0.1), 0.1),
+    ],
+)
+def test_a_loop_closes_as_far_as_it_can(closing, angles, pin, gap):
+    run = steel.rollout(pinned_arm(angles, pin, closing).finalize(), seconds=3, warn_energy_gain=False)
+    tips = run.body_q[-30:, -1, :3] + rotate(run.body_q[-30:, -1, 3:], np.array([0.25, 0, 0]))
+    assert_allclose(np.linalg.norm(tips - np.pad(pin, (0, 3 - len(pin))), axis=1), gap, atol=2e-3)
+    assert np.abs(run.joint_qd[-30:]).max() < 1
+
+
+def geared(massless, ratio=2.0, **follower):
+    """Two joints in a mimic, of which one moves 0.1 kg·m² and the other nothing."""
+    builder = weightless()
+    links = [
+        builder.add_link(**({} if role == massless else {"mass": 1.0, "inertia": ball_inertia(0.1)}))
+        for role in ("leader", "follower")
+    ]
+    hub = builder.add_link(mass=1.0, inertia=ball_inertia(0.1))
+    joints = [builder.add_joint_fixed(-1, hub), builder.add_joint_revolute(hub, links[0], axis=(0, 0, 1))]
+    joints.append(builder.add_joint_revolute(hub, links[1], axis=(1, 0, 0), **follower))
+    builder.add_articulation(joints)
+    builder.set_joint_mimic(joints[2], joints[1], coeffs=(0.0, ratio))
+    return builder
+
+
+@pytest.mark.parametrize("ratio", [2.0, -0.1, 30.0])
+@pytest.mark.parametrize("massless", ["leader", "follower"])
+def test_a_massless_side_of_a_mimic_passes_torque_and_adds_no_inertia(massless, ratio):
+    speed = (1 + 0.5 * ratio) * 48 * DT / (0.1 * (ratio**2 if massless == "leader" else 1))
+    assert_allclose(Sim(geared(massless, ratio)).push(1.0, 0.5).step(48).qd, [speed, ratio * speed], rtol=1e-3)
+
+
+def test_a_massless_followers_limit_stops_its_leader():
+    sim = Sim(geared("follower", limit_lower=-1.0, limit_upper=0.5), enable_joint_limits=True).push(1.0, 0).step(240)
+    assert_allclose(sim.q, [0.25, 0.5], atol=2e-3)

@@ -3,7 +3,7 @@
 import pytest
 import warp as wp
 
-from steel.experiment.kernel import rollout_kernel
+from steel.simulation.kernel import simulation_kernel
 from steel.solver.collision import binning
 from steel.solver.compile import for_cuda
 from steel.solver.step_kernel import step_kernel
@@ -11,7 +11,7 @@ from steel.solver.step_kernel import step_kernel
 MODULES = {
     "step": lambda: for_cuda(step_kernel, True).module,
     "step with a workspace in global memory": lambda: for_cuda(step_kernel, False).module,
-    "rollout": lambda: for_cuda(rollout_kernel, True).module,
+    "rollout": lambda: for_cuda(simulation_kernel, True).module,
     "binning": lambda: binning,
 }
 

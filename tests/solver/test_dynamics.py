@@ -14,7 +14,7 @@ from tests.solver.support import DT, G, Sim, at, ball_inertia, edit, momentum, r
 
 def acceleration_error(model, seed, loads=True, **options):
     """Relative to MuJoCo's. The step is explicit here, so a long one only spares float32 a small difference."""
-    rng, sim = np.random.default_rng(seed), Sim(model, dt=0.125, collide=False, **options)
+    rng, sim = np.random.default_rng(seed), Sim(model, dt=0.125, collide=False, gyroscopic_mode="explicit", **options)
     joint_f = rng.normal(0, 2, model.joint_dof_count) * loads
     joint_f[: 6 * (model.joint_type.numpy()[0] == newton.JointType.FREE)] = 0
     body_f = rng.normal(0, 3, (model.body_count, 6)) * loads

@@ -9,11 +9,14 @@ import pytest
 
 import steel
 from steel.bench import scenes
-from steel.experiment import launch
 from steel.publish.standalone import compile_with_zig, kernel_source
+from steel.simulation import launch
 from steel.solver.model import capacity
+from tests.simulation.test_energy_gain import turntable_pendulum
 from tests.solver.support import worlds
+from tests.solver.test_closures import crank_pair, geared
 from tests.solver.test_properties import SEEDS, busy_tree, random_options
+from tests.solver.test_spin import gimbal, tumbler
 
 pytestmark = pytest.mark.filterwarnings("ignore:Steel will not simulate")
 
@@ -28,8 +31,8 @@ def library(tmp_path_factory):
 
 @pytest.fixture
 def agree(request, monkeypatch):
-    def on_lanes(values, _, backwards):
-        library, structs = request.getfixturevalue("library"), launch._structs(values)
+    def on_lanes(launcher, steps, backwards):
+        library, structs = request.getfixturevalue("library"), launcher._binding.arguments
         fields = [(f"_{i}", type(struct.__ctype__())) for i, struct in enumerate(structs)]
         packed = type("Arguments", (ctypes.Structure,), {"_fields_": fields})(*(s.__ctype__() for s in structs))
         layout = structs[0].layout
@@ -43,7 +46,7 @@ def agree(request, monkeypatch):
         for processors, backwards in ((1000, False), (1000, True), (0.001, False), (0.001, True)):  # idle, and crowded
             with monkeypatch.context() as patch:
                 patch.setattr(capacity, "layout", lambda room, count, _, sms=processors: laid(room, count, sms))
-                patch.setattr(launch, "_on_all_cores", functools.partial(on_lanes, backwards=backwards))
+                patch.setattr(launch.Launcher, "_dispatch", functools.partialmethod(on_lanes, backwards=backwards))
                 found = steel.rollout(model, seconds=seconds, **options)
             for name, values in vars(right).items():
                 np.testing.assert_array_equal(getattr(found, name), values, f"{name}, {processors=}, {backwards=}")
@@ -59,3 +62,11 @@ def test_random_trees(agree, seed):
 @pytest.mark.parametrize("scene", ["chain", "quadruped", "stack"])
 def test_the_benchmarks_scenes(agree, device, scene):
     agree(scenes.model(scene, 2, 6, False, device.alias), 0.5, drive_mode="rows", enable_joint_limits=True)
+
+
+@pytest.mark.parametrize("integrator", ["euler", "stable"])
+def test_gimbals_closures_and_far_worlds(agree, integrator):
+    far = tumbler("offset child")
+    far.joint_q[0] = 3000.0
+    scenes = [far, gimbal("hinges"), gimbal("d6"), geared("follower"), crank_pair(armature=0.2), turntable_pendulum()]
+    agree(worlds(*scenes), 0.25, integrator=integrator)

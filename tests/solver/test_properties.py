@@ -26,6 +26,7 @@ CHOICES = {
     "velocity_iterations": [0, 0, 3],
     "velocity_drive_mode": ["freeze", "active"],
     "relaxation": [1.0, 0.8],
+    "gyroscopic_mode": ["midpoint", "midpoint", "explicit"],
 }
 JOINT = {
     **{"target_ke": 60.0, "target_kd": 2.0, "target_q": 0.2, "effort_limit": 3.0, "friction": 0.4},

@@ -1,6 +1,5 @@
 """The simulations that decide whether a setup is stable, and that show what one joint's drive does."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +11,11 @@ from steel.check.analysis.setup import ARRAYS, Setup
 from steel.check.analysis.theory import mass_matrices
 from steel.check.reading.robot import Robot
 from steel.check.wording import figure, rounded_up
-from steel.experiment.program import Program
-from steel.solver.validate import SteelWarning
+from steel.simulation.batch import run_copies
+from steel.simulation.compiled import CompiledModel
+from steel.simulation.inputs import Schedule
+from steel.simulation.targets import Targets
+from steel.solver.model.checks import checked_model
 
 SECONDS = 2.0
 FALLS, MOVES = 6, 3
@@ -61,13 +63,14 @@ class Failure:
 
 
 class Trials:
-    """Runs the same trials for any setup, as copies of one program, and remembers the outcomes."""
+    """Runs the same trials for any setup, as copies of one model, and remembers the outcomes."""
 
     def __init__(self, robot: Robot, poses: Poses, setup: Setup, weakest_pose: int) -> None:
         self._robot, self._poses = robot, poses
         for name in ARRAYS:  # the solver refuses a singular model, and `setup` has its cure
             getattr(robot.model, name).assign(getattr(setup, name).astype(np.float32))
-        self._program = self._compile(SECONDS, 30, setup.dt, ("t", "energy", "joint_qd", "diverged_at"))
+        options = {"enable_joint_limits": True, "enable_joint_friction": True}
+        self._targets = Targets(CompiledModel(checked_model(robot.model), setup.dt, False, options))
         self._ranges = robot.array("joint_limit_upper") - robot.array("joint_limit_lower")
         self._outcomes: dict[tuple[bytes, Trial], Failure | None] = {}
         some = list(dict.fromkeys([0, int(poses.potential.argmax()), *range(len(poses.q))]))[:FALLS]
@@ -83,14 +86,14 @@ class Trials:
         key, trials = setup.fingerprint(), trials or self.all
         if new := [trial for trial in trials if (key, trial) not in self._outcomes]:
             starts = [self.start(setup, trial) for trial in new]
-            runs = self._run(self._program, starts)
+            runs = self._run(starts, SECONDS, 30, ("energy", "joint_qd"))
             for copy, (trial, start) in enumerate(zip(new, starts, strict=True)):
                 self._outcomes[key, trial] = self._judge(trial, start, {k: v[copy] for k, v in runs.items()})
         failed = [failure for trial in trials if (failure := self._outcomes[key, trial])]
         return sorted(failed, key=lambda failure: (-(failure.gain or np.inf), failure.time))
 
     def start(self, setup: Setup, trial: Trial) -> dict[str, Any]:
-        """Everything that a trial writes into the program."""
+        """Everything that a trial writes into its copy of the model."""
         robot, q = self._robot, self._poses.q
         push = np.random.default_rng(trial.pose).choice([-1.0, 1.0], len(robot.dofs))
         push *= np.where(robot.mask("slides"), 0.1, 1.0) * ~robot.mask("free")
@@ -129,20 +132,9 @@ class Trials:
             start["joint_armature"] = np.where(moves, setup.joint_armature, LOCKED)
             start["joint_friction"] = setup.joint_friction * moves
             starts.append(start | {"joint_stiffness": 0.0, "enable_joint_limits": limits})
-        program = self._compile(max(seconds, 50 * setup.dt), 1 / setup.dt, setup.dt, ("joint_q",))
-        q = self._run(program, starts)["joint_q"]
+        q = self._run(starts, max(seconds, 50 * setup.dt), 1 / setup.dt, ("joint_q",))["joint_q"]
         moved = np.array([q[copy, :, robot.dofs[dof].coord] for copy, dof in enumerate(dofs)], dtype=float)
         return np.asarray(moved - moved[:, :1])
-
-    def _compile(self, seconds: float, fps: float, dt: float, record: tuple[str, ...]) -> Program:
-        options = {"enable_joint_limits": True, "enable_joint_friction": True}
-        varied = ("enable_joint_limits", "damping_mode", "spring_mode", "integrator")
-        model = self._robot.model
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", SteelWarning)  # loading has put it in the report
-            return Program(
-                model, seconds=seconds, fps=fps, dt=dt, collide=False, options=options, varied=varied, record=record
-            )
 
     def _at_rest(self, setup: Setup, pose: int, *, weightless: bool) -> dict[str, Any]:
         return vars(setup) | {
@@ -153,15 +145,17 @@ class Trials:
             "gravity": self._robot.array("gravity") * (not weightless),
         }
 
-    def _run(self, program: Program, starts: list[dict[str, Any]]) -> dict[str, np.ndarray]:
+    def _run(
+        self, starts: list[dict[str, Any]], seconds: float, fps: float, outputs: Sequence[str]
+    ) -> dict[str, np.ndarray]:
         writes = []
-        for name in starts[0]:
-            leaf, flat = program.locate(name)
-            values = [Program.encode(name, s[name]) if isinstance(s[name], str | bool) else s[name] for s in starts]
-            rows = [np.broadcast_to(np.ravel(value), np.size(flat)) for value in values]
-            writes.append((leaf, np.ravel(flat), np.array(rows)))
+        for target in map(self._targets.__getitem__, starts[0]):
+            rows = [
+                np.broadcast_to(np.ravel(target.encode(start[target.name])), target.entries.size) for start in starts
+            ]
+            writes.append((target, target.entries.ravel(), np.array(rows, float)))
         self.runs += len(starts)
-        return program.run(writes=writes, copies=len(starts), device="cpu")
+        return run_copies(self._targets.compiled, writes, Schedule(), len(starts), "cpu", seconds, fps, outputs)
 
     def _judge(self, trial: Trial, start: dict[str, Any], run: dict[str, np.ndarray]) -> Failure | None:
         t, speed, energy = run["t"][:, 0], np.abs(run["joint_qd"]), run["energy"][:, 0].astype(float)

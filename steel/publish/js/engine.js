@@ -1,96 +1,150 @@
-// Runs one program of a bundle (steel/experiment/bundle.py) in the WebAssembly kernel. It only lays out memory: the
-// physics is all in the kernel.
-import { evaluate } from "../../view/js/evaluate.js";
+// A plan of a bundle (steel/experiment/bundle.py) and its state, which persist in the WebAssembly kernel. It has the
+// calls of steel/simulation/batch.py, and only moves numbers: the physics is all in the kernel.
+import { checkedNumbers, sampleInputs } from "./inputs.js";
+import { Arguments } from "./memory.js";
 
-const byteCount = ({ shape, itemBytes }) => shape.reduce((a, b) => a * b, itemBytes);
-const aligned = (address) => Math.ceil(address / 16) * 16;
+const FLAGS = { diverged_at: "status.diverged_at", energy_gain: "status.energy_gain", overflow: "scene.memory.overflow" };
+const timeOf = ({ epoch, steps, dt }) => epoch + steps * dt;
 
-/** Turns a program's base64 into bytes, once. */
-export function decodeProgram(program) {
-  for (const argument of Object.values(program.arguments)) {
+/** Turns a plan's base64 into bytes, once. */
+export function decodePlan(plan) {
+  for (const argument of Object.values(plan.arguments)) {
     if (argument.data) argument.data = Uint8Array.from(atob(argument.data), (letter) => letter.charCodeAt(0));
   }
-  return program;
+  return plan;
 }
 
-/** The inputs as channels × samples: one sample a step, or one in all where none changes with time. */
-function sampleInputs(program, values) {
-  const dt = evaluate(program.dt, values);
-  if (!(dt > 0 && dt < Infinity)) throw new Error(`dt must be a positive, finite number, not ${dt}.`);
-  if (program.seconds / dt > program.maxSteps) {
-    throw new Error(`${program.seconds} s at dt=${dt} is more than the limit of ${program.maxSteps} steps.`);
-  }
-  const count = program.timed ? Math.floor((program.seconds + 1 / program.fps) / dt) + 2 : 1;
-  const clock = { t: { shape: [count], data: new Float64Array(count).map((_, i) => i * dt) } };
-  const samples = new Float32Array(program.inputs.length * count);
-  program.inputs.forEach((input, channel) => {
-    const value = evaluate(input, values, clock);
-    if (typeof value === "number") samples.fill(value, channel * count, (channel + 1) * count);
-    else samples.set(value, channel * count);
-  });
-  return { shape: [program.inputs.length, count], itemBytes: 4, data: new Uint8Array(samples.buffer) };
-}
+export class Simulation {
+  #kernel;
+  #plan;
+  #arguments;
+  #timers;
+  #values = {};
+  #worlds;
 
-function checkedValue(write, values) {
-  const value = Math.fround(evaluate(write.value, values));
-  if (Number.isNaN(value) || (value < 0 && !write.negative) || (!Number.isFinite(value) && !write.infinite)) {
-    throw new Error(`${write.name} must be ${write.demand}, not ${Number(value.toPrecision(6))}.`);
-  }
-  return value;
-}
-
-/** Copies the arguments into the module and returns each array's address. Every run reuses the same memory. */
-function bindArguments(kernel, leaves, given) {
-  const addresses = {};
-  let end = aligned(kernel.__heap_base.value);
-  const start = end;
-  for (const leaf of leaves.filter((name) => given[name].shape)) {
-    addresses[leaf] = end;
-    end = aligned(end + byteCount(given[leaf]));
-  }
-  const missing = end - kernel.memory.buffer.byteLength;
-  if (missing > 0) kernel.memory.grow(Math.ceil(missing / 65536));
-
-  const bytes = new Uint8Array(kernel.memory.buffer).fill(0, start, end);
-  const view = new DataView(kernel.memory.buffer);
-  leaves.forEach((leaf, index) => {
-    const { shape, itemBytes, data, int, float } = given[leaf];
-    if (data) bytes.set(data, addresses[leaf]);
-    if (shape) kernel.bind(kernel.leaf(index), addresses[leaf], itemBytes, shape.length, ...shape);
-    else if (int === undefined) view.setFloat32(kernel.leaf(index), float, true);
-    else view.setInt32(kernel.leaf(index), int, true);
-  });
-  return addresses;
-}
-
-/**
- * One variant's raw run, as in Python: {name: {shape, data}}. With `frames`, only that many are simulated. Only the
- * worlds of one `part` out of `parts` are run, and what the others would write stays zero.
- */
-export function runProgram(kernel, leaves, program, values, { frames = Infinity, part = 0, parts = 1 } = {}) {
-  const given = { ...program.arguments, "inputs.values": sampleInputs(program, values) };
-  const [allFrames, worlds] = given["out.t"].shape;
-  const [first, end] = [part, part + 1].map((k) => Math.floor((k * worlds) / parts));
-  given["scene.layout.first_world"] = { int: first };
-  given["out.t"] = { ...given["out.t"], shape: [Math.min(frames, allFrames), worlds] };
-  const addresses = bindArguments(kernel, leaves, given);
-  const { buffer } = kernel.memory;
-  const floats = (leaf) => new Float32Array(buffer, addresses[leaf], byteCount(given[leaf]) / 4);
-  for (const write of program.writes) {
-    const [array, value] = [floats(write.leaf), checkedValue(write, values)];
-    for (const index of write.at) array[index] = value;
+  /** Only the worlds of one `part` out of `parts` are run, and what the others would write stays zero. */
+  constructor(kernel, leaves, plan, { part = 0, parts = 1 } = {}) {
+    [this.#kernel, this.#plan, this.#arguments] = [kernel, plan, new Arguments(kernel, leaves)];
+    this.#timers = Array.from({ length: plan.worlds }, () => ({ epoch: 0, steps: 0, dt: plan.dt }));
+    this.#worlds = [part, part + 1].map((k) => Math.floor((k * plan.worlds) / parts));
+    for (const leaf of leaves) this.#put(leaf);
+    this.#put("scene.layout.first_world", { value: this.#worlds[0] });
+    for (const name of plan.state) {
+      if (plan.sharesLinks) this.#arguments.put(`scene.result.${name}`, plan.arguments[`scene.state.${name}`]);
+      else this.#arguments.alias(`scene.result.${name}`, `scene.state.${name}`);
+    }
   }
 
-  kernel.launch(end - first);
+  /** Takes the values of an experiment's parameters. Those that set the start also `move` the state there. */
+  set(values, { move = true } = {}) {
+    const { writes, state } = this.#plan;
+    const checked = writes.map((write) => checkedNumbers(write, values));
+    writes.forEach(({ name, leaf, entries, at }, i) => {
+      const isFlag = this.#plan.arguments[leaf].itemBytes === 1;
+      for (const target of move && state.includes(name) ? [leaf, `scene.state.${name}`] : [leaf]) {
+        const array = this.#arguments.view(target, isFlag ? Uint8Array : Float32Array);
+        at.forEach((place, k) => (array[place] = isFlag ? checked[i][k] > 0.5 : checked[i][k]));
+      }
+      if (name === "dt") entries.forEach((world, k) => this.#setStep(world, checked[i][k]));
+    });
+    this.#values = values;
+    // The energy has changed by no work, so each world's balance opens anew: its first two fields say so.
+    const balance = this.#arguments.view("status.balance", Int32Array);
+    for (let i = 0; i < balance.length; i += balance.length / this.#plan.worlds) balance.fill(0, i, i + 2);
+  }
 
-  if (new Int32Array(buffer, addresses["scene.memory.singular"], worlds).some(Boolean)) {
-    throw new Error("The mass matrix is singular: a joint moves nothing that has mass, inertia or armature.");
+  /** Replaces the pulls. Each is {body, point, target, stiffness, damping, max_force}, as in scene.Pull. */
+  pull(pulls) {
+    const [numbers, links] = [Float32Array, Int32Array].map((Kind) => this.#arguments.view("scene.pulls", Kind).fill(0));
+    for (const { body, point, target, stiffness, damping, max_force } of pulls.filter(({ body }) => this.#plan.links[body])) {
+      const [world, link] = this.#plan.links[body];
+      const first = (world * numbers.length) / this.#plan.worlds;
+      links[first] = link;
+      numbers.set([...point, ...target, stiffness, damping, max_force], first + 1);
+    }
   }
-  const overflow = Float32Array.from(new Uint8Array(buffer, addresses["scene.memory.overflow"], worlds));
-  const run = { overflow: { shape: [worlds], data: overflow } };
-  for (const leaf of leaves.filter((name) => name.startsWith("out."))) {
-    const { shape, itemBytes } = given[leaf];
-    run[leaf.slice(4)] = { shape: itemBytes > 4 ? [...shape, itemBytes / 4] : shape, data: floats(leaf).slice() };
+
+  step(count) {
+    this.#arguments.temporarily(() => this.#launch(count));
+    for (const timer of this.#timers) timer.steps += count;
   }
-  return run;
+
+  /** A copy of `joint_q`, `joint_qd`, `body_q` or `body_qd`. */
+  state(name) {
+    this.step(0);
+    return this.#arguments.view(`scene.state.${name}`).slice();
+  }
+
+  /** Steps on through the times start + i / fps, and returns the outputs at each and the flags: {name: {shape, data}}. */
+  record(start, frames, fps, names = Object.keys(this.#plan.outputs)) {
+    const { outputs, maxSteps, worlds } = this.#plan;
+    const least = (of) => this.#timers.reduce((found, timer) => Math.min(found, of(timer)), Infinity);
+    const [seconds, dt] = [start + (frames - 1) / fps - least(timeOf), least((timer) => timer.dt)];
+    if (seconds / dt > maxSteps) throw new Error(`${seconds} s at dt=${dt} is more than the limit of ${maxSteps} steps.`);
+
+    const run = this.#arguments.temporarily(() => {
+      try {
+        for (const name of names) this.#put(`out.${name}`, { shape: [frames, outputs[name][0]] });
+        this.#put("clock.start", { value: start });
+        this.#put("clock.fps", { value: fps });
+        this.#launch(Math.max(Math.floor(seconds / dt) + 2, 0));
+        const copy = (name) => ({ shape: [frames, ...outputs[name]], data: this.#arguments.view(`out.${name}`).slice() });
+        return Object.fromEntries(names.map((name) => [name, copy(name)]));
+      } finally {
+        for (const name of names) this.#put(`out.${name}`);
+      }
+    });
+    this.#timers.forEach((timer, world) => {
+      timer.steps += Math.max(Math.round((run.t.data[(frames - 1) * worlds + world] - timeOf(timer)) / timer.dt), 0);
+    });
+    for (const name of ["body_q", "body_qd"].filter((name) => run[name])) this.#addJointless(run[name], name);
+    for (const [name, leaf] of Object.entries(FLAGS)) {
+      const data = new Float32Array(worlds);
+      data.set(this.#arguments.view(leaf, name === "overflow" ? Uint8Array : Float32Array).subarray(...this.#worlds), this.#worlds[0]);
+      run[name] = { shape: [worlds], data };
+    }
+    return run;
+  }
+
+  snapshot() {
+    const arrays = this.#plan.persistent.map((leaf) => [leaf, this.#arguments.view(leaf, Uint8Array).slice()]);
+    return { arrays, timers: structuredClone(this.#timers) };
+  }
+
+  restore({ arrays, timers }) {
+    for (const [leaf, bytes] of arrays) this.#arguments.view(leaf, Uint8Array).set(bytes);
+    const now = this.#timers;
+    this.#timers = structuredClone(timers);
+    now.forEach(({ dt }, world) => this.#setStep(world, dt));
+  }
+
+  #put(leaf, changes = {}) {
+    this.#arguments.put(leaf, { ...this.#plan.arguments[leaf], ...changes });
+  }
+
+  #setStep(world, dt) {
+    if (dt !== this.#timers[world].dt) this.#timers[world] = { epoch: timeOf(this.#timers[world]), steps: 0, dt };
+  }
+
+  #launch(steps) {
+    this.#arguments.put("inputs.values", sampleInputs(this.#plan, this.#values, this.#timers, steps));
+    this.#put("clock.steps", { value: steps });
+    for (const leaf of ["clock.step", "clock.frame"]) this.#arguments.view(leaf).fill(0);
+    this.#kernel.launch(this.#worlds[1] - this.#worlds[0]);
+    for (const name of this.#plan.sharesLinks ? this.#plan.state : []) {
+      this.#arguments.view(`scene.state.${name}`).set(this.#arguments.view(`scene.result.${name}`));
+    }
+    const singular = this.#arguments.view("scene.memory.singular", Int32Array);
+    if (singular.some(Boolean)) {
+      singular.fill(0);
+      throw new Error("The mass matrix is singular: a joint moves nothing that has mass, inertia or armature.");
+    }
+  }
+
+  #addJointless({ shape: [frames, bodies, width], data }, name) {
+    const state = this.#arguments.view(`scene.state.${name}`);
+    for (const body of this.#plan.jointless) {
+      for (let frame = 0; frame < frames; frame++) data.set(state.subarray(body * width, (body + 1) * width), (frame * bodies + body) * width);
+    }
+  }
 }

@@ -15,17 +15,23 @@ function mergeParts([whole, ...others]) {
   return whole;
 }
 
-/** Workers that take jobs in the order they came. */
+function structureFor(bundle, values) {
+  const found = bundle.structures.find((structure) => Object.entries(structure.values).every(([name, value]) => values[name] === value));
+  if (!found) throw new Error("This page has no model for these choices.");
+  return found;
+}
+
+/** Workers that take jobs in the order they came. What a job has to `load` is sent to each worker once for its `key`. */
 class WorkerPool {
   #jobs = [];
   #idle = [];
   #workers = [];
 
-  constructor(module, { worker, leaves }) {
+  constructor(module, { worker, leaves }, most) {
     this.start = { action: "start", module, leaves };
     this.url = URL.createObjectURL(new Blob([worker], { type: "text/javascript" }));
-    this.cores = Math.min(navigator.hardwareConcurrency || 1, MAX_WORKERS);
-    this.size = Math.min(2 * this.cores - 1, MAX_WORKERS); // three variants end soonest on two cores if all share them
+    this.cores = Math.min(navigator.hardwareConcurrency || 1, most);
+    this.size = Math.min(2 * this.cores - 1, most); // three variants end soonest on two cores if all share them
   }
 
   run(job) {
@@ -37,16 +43,16 @@ class WorkerPool {
   }
 
   forget(keys) {
-    for (const { worker, loadedPrograms } of this.#workers) {
-      for (const key of keys) loadedPrograms.delete(key);
+    for (const { worker, loaded } of this.#workers) {
+      for (const key of keys) loaded.delete(key);
       worker.postMessage({ action: "forget", keys });
     }
   }
 
   #spawnWorker() {
-    const slot = { worker: new Worker(this.url), loadedPrograms: new Set(), task: null };
+    const slot = { worker: new Worker(this.url), loaded: new Set(), task: null };
     slot.worker.onmessage = ({ data }) => {
-      if (data.run) slot.task.resolve(data.run);
+      if (data.runs) slot.task.resolve(data.runs);
       else slot.task.reject(new Error(data.error));
       this.#idle.push(slot);
       this.#dispatch();
@@ -65,9 +71,9 @@ class WorkerPool {
     while (this.#jobs.length && this.#idle.length) {
       const slot = this.#idle.pop();
       slot.task = this.#jobs.shift();
-      const { key, program, ...rest } = slot.task.job;
-      slot.worker.postMessage({ action: "run", key, program: slot.loadedPrograms.has(key) ? null : program, ...rest });
-      slot.loadedPrograms.add(key);
+      const { key, load, ...rest } = slot.task.job;
+      slot.worker.postMessage({ key, load: slot.loaded.has(key) ? null : load, ...rest });
+      slot.loaded.add(key);
     }
   }
 }
@@ -82,9 +88,9 @@ class ExperimentRunner {
   #closed = false;
   #requested = false;
 
-  constructor(pool, bytes) {
+  constructor(pools, bytes) {
     const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-    this.#ready = Promise.all([pool, new Response(stream).json()]);
+    this.#ready = Promise.all([pools, new Response(stream).json()]);
     this.#busy = this.#warmUp().catch(() => {}); // whatever fails here fails again in run, where it is seen
   }
 
@@ -100,9 +106,30 @@ class ExperimentRunner {
     return result;
   }
 
+  /**
+   * A run at its start that goes on for as long as it is asked to, with `advance(request)` as in live.js and `close()`.
+   * Requests are answered in order. Another value of a structural choice needs another live run.
+   */
+  live(given) {
+    const key = this.#key(`live ${ExperimentRunner.#count++}`);
+    return {
+      advance: async (request) => {
+        const [{ livePool }, bundle] = await this.#ready;
+        const values = { ...bundle.defaults, ...given };
+        const structure = structureFor(bundle, values);
+        if (structureFor(bundle, { ...values, ...request.values }) !== structure) {
+          throw new Error("A choice that rebuilds the scene cannot change while it runs.");
+        }
+        const load = { plans: structure.plans.map((index) => bundle.plans[index]), values };
+        return livePool.run({ action: "advance", key, load, request });
+      },
+      close: () => this.#ready.then(([{ livePool }]) => livePool.forget([key]), () => {}),
+    };
+  }
+
   close() {
     this.#closed = true;
-    const forget = ([pool, bundle]) => pool.forget(bundle.programs.map((_, index) => this.#key(index)));
+    const forget = ([{ pool }, bundle]) => pool.forget(bundle.plans.map((_, index) => this.#key(index)));
     this.#busy.then(() => this.#ready).then(forget, () => {});
   }
 
@@ -116,31 +143,31 @@ class ExperimentRunner {
   }
 
   async #simulate(given, frames) {
-    const [pool, bundle] = await this.#ready;
+    const [{ pool }, bundle] = await this.#ready;
     const values = { ...bundle.defaults, ...given };
-    const chosen = (structure) => Object.entries(structure.values).every(([name, value]) => values[name] === value);
-    const structure = bundle.structures.find(chosen);
-    if (!structure) throw new Error("This page has no model for these choices.");
-    const jobs = structure.programs.map((index) => {
-      const [key, program] = [this.#key(index), bundle.programs[index]];
-      const parts = Math.min(program.arguments["out.t"].shape[1], Math.ceil(pool.cores / structure.programs.length));
-      return Array.from({ length: parts }, (_, part) => pool.run({ key, program, values, frames, part, parts }));
+    const { plans } = structureFor(bundle, values);
+    const jobs = plans.map((index) => {
+      const [key, load] = [this.#key(index), bundle.plans[index]];
+      const parts = Math.min(load.worlds, Math.ceil(pool.cores / plans.length));
+      return Array.from({ length: parts }, (_, part) => pool.run({ action: "run", key, load, values, frames, part, parts }));
     });
     await Promise.allSettled(jobs.flat());
-    return Promise.all(jobs.map((parts) => Promise.all(parts).then(mergeParts)));
+    return Promise.all(jobs.map((parts) => Promise.all(parts).then((runs) => mergeParts(runs.flat()))));
   }
 }
 
 /** `parts` are the worker's source, the names of the kernel's arguments and the module in base64. */
 export function createSolver(parts) {
-  let pool;
+  let pools;
   const start = async () => {
     try {
       const bytes = Uint8Array.from(atob(parts.wasm), (letter) => letter.charCodeAt(0));
-      return new WorkerPool(await WebAssembly.compile(bytes), parts);
+      const module = await WebAssembly.compile(bytes);
+      // A live run keeps its state in a worker, so all of them stay with one.
+      return { pool: new WorkerPool(module, parts, MAX_WORKERS), livePool: new WorkerPool(module, parts, 1) };
     } catch (error) {
       throw new Error(`This browser cannot run the solver, which needs WebAssembly with SIMD: ${error.message}`);
     }
   };
-  return { open: (bundle) => new ExperimentRunner((pool ??= start()), bundle) };
+  return { open: (bundle) => new ExperimentRunner((pools ??= start()), bundle) };
 }

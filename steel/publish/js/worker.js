@@ -1,24 +1,36 @@
-// A worker that holds one instance of the kernel. It answers each job from solver.js with a run or an error.
-import { decodeProgram, runProgram } from "./engine.js";
+// A worker that holds the kernel. It answers each job from solver.js with runs or an error.
+import { decodePlan, Simulation } from "./engine.js";
+import { LiveRun } from "./live.js";
 
-export const programs = new Map();
+// What the page has sent, by its key: plans, and live runs.
+export const kept = new Map();
 export let kernel;
-let leaves;
+let module, leaves;
+
+function answer(runs) {
+  postMessage({ runs }, runs.flatMap((run) => Object.values(run).map((array) => array.data.buffer)));
+}
 
 const actions = {
   async start(message) {
-    leaves = message.leaves;
-    kernel = (await WebAssembly.instantiate(message.module)).exports;
+    ({ module, leaves } = message);
+    kernel = (await WebAssembly.instantiate(module)).exports;
     kernel._initialize();
   },
   forget({ keys }) {
-    for (const key of keys) programs.delete(key);
+    for (const key of keys) kept.delete(key);
   },
-  run({ key, program, values, ...extent }) {
-    if (program) programs.set(key, decodeProgram(program));
-    const run = runProgram(kernel, leaves, programs.get(key), values, extent);
-    const buffers = Object.values(run).map((array) => array.data.buffer);
-    postMessage({ run }, buffers);
+  run({ key, load, values, frames = Infinity, ...part }) {
+    if (load) kept.set(key, decodePlan(load));
+    const plan = kept.get(key);
+    const simulation = new Simulation(kernel, leaves, plan, part);
+    simulation.set(values);
+    const outputs = Object.keys(plan.outputs).filter((name) => name !== "pull_force");
+    answer([simulation.record(0, Math.min(frames, plan.frames), plan.fps, outputs)]);
+  },
+  advance({ key, load, request }) {
+    if (load) kept.set(key, new LiveRun(module, leaves, load.plans.map((plan) => decodePlan(structuredClone(plan))), load.values));
+    answer(kept.get(key).advance(request));
   },
 };
 

@@ -3,6 +3,7 @@
 import warp as wp
 from newton import Contacts
 
+from steel.solver.collision.contacts import owner_world
 from steel.solver.compile import block_dim
 from steel.solver.model.scene import Memory, Scene, ShapeInfo
 
@@ -21,15 +22,12 @@ def bin_contacts_kernel(
 ) -> None:
     """List each of the pipeline's contacts under its world. The order is left to `contact_rows.row_order`."""
     thread = wp.tid()
-    if count[0] > shape0.shape[0]:  # the pipeline lost contacts, and any world may have been theirs
-        for world in range(thread, memory.overflow.shape[0], threads):
-            memory.overflow[world] = True
     for c in range(thread, wp.min(count[0], shape0.shape[0]), threads):
         if shape0[c] < 0 or shape1[c] < 0:
             continue
         a = shapes[shape0[c]].world
         b = shapes[shape1[c]].world
-        world = wp.max(a, b)
+        world = owner_world(shapes[shape0[c]], shapes[shape1[c]])
         if world < 0:
             continue
         if a >= 0 and b >= 0 and a != b:  # a dynamic body outside every world touches one that is not world 0's
@@ -50,7 +48,7 @@ def bin_contacts(contacts: Contacts, scene: Scene, device: wp.Device) -> None:
 
 
 @wp.kernel
-def reset_worlds(mask: wp.array[wp.bool], memory: Memory, globals_move: bool) -> None:
+def reset_worlds(mask: wp.array[wp.bool], memory: Memory, coord_max: int, globals_move: bool) -> None:
     """Clear the history and the flags of the masked worlds, or of all when the mask is empty."""
     world = wp.tid()
     last = memory.overflow.shape[0] - 1
@@ -59,3 +57,5 @@ def reset_worlds(mask: wp.array[wp.bool], memory: Memory, globals_move: bool) ->
         if world < last:
             memory.anchor_count[world] = 0
             memory.singular[world] = 0
+            for c in range(world * coord_max, (world + 1) * coord_max):
+                memory.remainders[c] = wp.vec3()

@@ -37,6 +37,22 @@ COVERED = {
 }
 
 
+@stage
+def bounding_radius(s: wp.ref[Scene], shape: int) -> float:
+    """A primitive's follows from its scale as that is now."""
+    kind = s.model.shape_type[shape]
+    size = wp.abs(s.model.shape_scale[shape])
+    if kind == GeoType.SPHERE:
+        return size[0]
+    if kind == GeoType.BOX:
+        return wp.length(size)
+    if kind == GeoType.ELLIPSOID:
+        return wp.max(size)
+    if kind == GeoType.CAPSULE or kind == GeoType.CYLINDER or kind == GeoType.CONE:
+        return size[0] + size[1]
+    return s.model.shape_collision_radius[shape]
+
+
 @wp.struct
 class Placed:
     """A shape where it is now."""
@@ -140,7 +156,7 @@ def against_box(s: wp.ref[Scene], slot: int, a: Placed, b: Placed, reach: float)
 
 
 @stage
-def finish(s: wp.ref[Scene], pair: PairInfo, a: Placed, b: Placed, reach: float) -> None:
+def finish(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo, a: Placed, b: Placed, reach: float) -> None:
     """Keep the contacts within reach, each as a point in either body's frame."""
     for c in range(pair.slot, pair.slot + pair.slot_count):
         distance = s.contacts.margin0[c]
@@ -155,6 +171,9 @@ def finish(s: wp.ref[Scene], pair: PairInfo, a: Placed, b: Placed, reach: float)
             s.contacts.point1[c] = wp.transform_point(wp.transform_inverse(b.body), on_b)
             s.contacts.margin0[c] = a.radius + a.margin
             s.contacts.margin1[c] = b.radius + b.margin
+            if wp.length_sq(w.origin) > 0.0:  # a far point of the static world rounds, and the gap must not
+                s.contacts.margin0[c] += wp.dot(normal, on_a - wp.transform_point(a.body, s.contacts.point0[c]))
+                s.contacts.margin1[c] -= wp.dot(normal, on_b - wp.transform_point(b.body, s.contacts.point1[c]))
 
 
 @stage
@@ -165,10 +184,10 @@ def collide(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         a = placed(s, w, pair.shape0)
         b = placed(s, w, pair.shape1)
         reach = s.model.shape_gap[pair.shape0] + s.model.shape_gap[pair.shape1] + a.margin + b.margin
-        apart = wp.length(b.centre - a.centre) - s.model.shape_collision_radius[pair.shape0]
+        apart = wp.length(b.centre - a.centre) - bounding_radius(s, pair.shape0)
         if a.type == GeoType.PLANE:
             apart = wp.dot(b.centre - a.centre, a.axis)
-        if apart - s.model.shape_collision_radius[pair.shape1] <= reach:
+        if apart - bounding_radius(s, pair.shape1) <= reach:
             for c in range(pair.slot, pair.slot + pair.slot_count):
                 s.contacts.margin0[c] = wp.inf
             if a.type == GeoType.PLANE:
@@ -179,7 +198,7 @@ def collide(s: wp.ref[Scene], w: wp.ref[World]) -> None:
                 against_capsule(s, pair.slot, a, b)
             else:
                 against_box(s, pair.slot, a, b, reach)
-            finish(s, pair, a, b, reach)
+            finish(s, w, pair, a, b, reach)
         else:
             for c in range(pair.slot, pair.slot + pair.slot_count):
                 s.contacts.shape0[c] = -1

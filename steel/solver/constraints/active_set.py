@@ -8,17 +8,32 @@ from steel.solver.constraints.dense_pgs import dense_pgs, fits_dense_pgs
 from steel.solver.constraints.joint_rows import allocate_joint_rows, fuses_speed_limits, joint_rows
 from steel.solver.constraints.manifolds import find_manifolds
 from steel.solver.constraints.pgs import apply_impulse, pgs
+from steel.solver.constraints.pull_rows import allocate_pull, pull_rows
 from steel.solver.constraints.rows import Rows, build_block
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import CONTACT, DRIVE, LOWER, MIMIC, TOO_FAST, TOO_SLOW, UPPER, World, block_at, sync
+from steel.solver.model.workspace import (
+    CONTACT,
+    DRIVE,
+    LOWER,
+    PULL,
+    TOO_FAST,
+    TOO_SLOW,
+    UPPER,
+    VIRTUAL_INERTIA,
+    World,
+    block_at,
+    sync,
+)
 
 
 @stage
 def rows_of(s: wp.ref[Scene], w: wp.ref[World], kind: int, source: int) -> Rows:
     if kind >= CONTACT:
         return contact_rows(s, w, kind, source)
-    if kind >= MIMIC:
+    if kind == PULL:
+        return pull_rows(s, w, source)
+    if kind >= VIRTUAL_INERTIA:
         return closure_rows(s, w, source)
     return joint_rows(s, w, kind, source)
 
@@ -30,6 +45,8 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     Drives come first, so they are the last to be dropped. Velocity limits come last, so they have the last word.
     """
     listed = w.block_count
+    if listed == 0:
+        allocate_pull(s, w)
     allocate_joint_rows(s, w, DRIVE, UPPER, listed)
     if listed == 0:
         allocate_closures(s, w)

@@ -7,6 +7,7 @@ matching from the collision pipeline.
 
 import warp as wp
 
+from steel.solver.collision.narrow_phase import bounding_radius
 from steel.solver.constraints.rows import residual
 from steel.solver.dynamics.spatial import frame_about
 from steel.solver.lanes import ballot, stage
@@ -31,7 +32,7 @@ def anchor_at(s: wp.ref[Scene], c: int) -> Anchor:
     anchor = Anchor()
     anchor.shape0 = s.contacts.shape0[c]
     anchor.shape1 = s.contacts.shape1[c]
-    first = s.model.shape_collision_radius[anchor.shape0] < s.model.shape_collision_radius[anchor.shape1]
+    first = bounding_radius(s, anchor.shape0) < bounding_radius(s, anchor.shape1)
     anchor.point = wp.where(first, s.contacts.point0[c], s.contacts.point1[c])
     return anchor
 
@@ -40,7 +41,7 @@ def anchor_at(s: wp.ref[Scene], c: int) -> Anchor:
 def find_anchor(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
     """The contact's anchor of the last step, or one without slip or force."""
     now = anchor_at(s, c)
-    reach = REACH * wp.min(s.model.shape_collision_radius[now.shape0], s.model.shape_collision_radius[now.shape1])
+    reach = REACH * wp.min(bounding_radius(s, now.shape0), bounding_radius(s, now.shape1))
     nearest = reach * reach
     found = int(-1)
     start = w.index * s.layout.anchor_max

@@ -1,30 +1,62 @@
-"""Rows that hold both ways: mimic joints, and the joints that close a loop.
+"""Bilateral rows: mimic joints, and the joints that close a loop.
 
-A ball joint is a pin. A revolute joint is a pin and a hinge, and a fixed joint is a pin and a weld.
+A ball joint is a pin. A revolute joint is a pin and a hinge, and a fixed joint is a pin and a weld. Each axis that a
+closing joint leaves free has a soft row for its armature and damping.
 """
 
 import warp as wp
 
-from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, no_rows
-from steel.solver.dynamics.kinematics import body_pose
+from steel.solver.constraints.rows import Rows, allocate_block, unbounded_rows
+from steel.solver.dynamics.closure_forces import closure_axis, closure_speed, parent_frame, virtual_inertia
+from steel.solver.dynamics.coordinates import precise_coordinate
+from steel.solver.dynamics.kinematics import joint_axis, jointless_twist
 from steel.solver.dynamics.spatial import frame_about, point_acceleration, rotation_vector_between
 from steel.solver.lanes import stage
-from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import HINGE, MIMIC, PIN, World
+from steel.solver.model.scene import ClosureInfo, Scene
+from steel.solver.model.workspace import AXIS, HINGE, MIMIC, PIN, VIRTUAL_INERTIA, World, coordinate_of
+
+
+@stage
+def axis_inertia(s: wp.ref[Scene], w: wp.ref[World], closure: ClosureInfo) -> float:
+    """Armature and implicit damping, as they would stand on the mass matrix's diagonal."""
+    return s.model.joint_armature[closure.qd_start] + w.h * s.model.joint_damping[closure.qd_start]
 
 
 @stage
 def allocate_closures(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
         closure = s.tables.closures[c]
-        size = wp.where(closure.kind == MIMIC, 1, wp.where(closure.kind == HINGE, 2, 3))
-        allocate_block(s, w, w.lane == 0 and s.model.joint_enabled[closure.joint], closure.kind, c, size)
+        wanted = w.lane == 0 and s.model.joint_enabled[closure.joint]
+        if closure.kind == AXIS:
+            wanted = wanted and axis_inertia(s, w, closure) > 0.0
+        elif closure.kind == VIRTUAL_INERTIA:
+            wanted = wanted and wp.max(virtual_inertia(s, w, closure)) > 0.0
+        size = wp.where(closure.kind < PIN, 1, wp.where(closure.kind == HINGE, 2, 3))
+        allocate_block(s, w, wanted, closure.kind, c, size)
 
 
 @stage
-def coordinate(w: wp.ref[World], d: int) -> float:
-    info = w.links[w.dofs[d].link].info
-    return w.coords[info.coord + d - info.dof].q
+def mimic_rows(s: wp.ref[Scene], w: wp.ref[World], closure: ClosureInfo) -> Rows:
+    rows = unbounded_rows()
+    rows.weight_b = 1.0
+    if closure.kind == VIRTUAL_INERTIA:  # λ = a·(v − v₀) cancels the lent inertia a
+        lent = virtual_inertia(s, w, closure)
+        rows.dof_b = wp.where(lent[0] > 0.0, closure.dof_a, closure.dof_b)
+        rows.link_b = w.dofs[rows.dof_b].link
+        rows.target = wp.vec3(w.dofs[rows.dof_b].qd, 0.0, 0.0)
+        rows.softness = -1.0 / wp.max(lent)
+        return rows
+    coeffs = s.model.joint_mimic_coeffs[closure.joint]
+    rows.link_a = closure.link_a
+    rows.link_b = closure.link_b
+    rows.dof_a = closure.dof_a
+    rows.dof_b = closure.dof_b
+    rows.weight_a = -coeffs[1]
+    leader = precise_coordinate(s, w, coordinate_of(w, closure.dof_a))
+    follower = precise_coordinate(s, w, coordinate_of(w, closure.dof_b))
+    error = float(follower - wp.float64(coeffs[0]) - wp.float64(coeffs[1]) * leader)
+    rows.correction = wp.vec3(-s.settings[w.index].baumgarte / w.dt * error, 0.0, 0.0)
+    return rows
 
 
 @stage
@@ -36,45 +68,52 @@ def bias_acceleration(w: wp.ref[World], link: int, point: wp.vec3) -> wp.vec3:
 
 
 @stage
+def link_size(s: wp.ref[Scene], w: wp.ref[World], link: int, point: wp.vec3) -> float:
+    """The link's radius of gyration about a point."""
+    if link < 0:
+        return 0.0
+    body = w.links[link].info.body
+    spread = 0.5 * wp.trace(s.model.body_inertia[body]) / wp.max(s.model.body_mass[body], 1.0e-20)
+    return wp.sqrt(wp.length_sq(point - w.links[link].com) + spread)
+
+
+@stage
 def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     closure = s.tables.closures[c]
+    if closure.kind <= MIMIC:
+        return mimic_rows(s, w, closure)
     rate = s.settings[w.index].baumgarte / w.dt
-    rows = no_rows()
+    a = parent_frame(s, w, closure)
+    b = w.links[closure.link_b].pose * s.model.joint_X_c[closure.joint]
+    rows = unbounded_rows()
     rows.link_a = closure.link_a
     rows.link_b = closure.link_b
-    rows.low = -UNBOUNDED
-    rows.high = UNBOUNDED
-    if closure.kind == MIMIC:
-        coeffs = s.model.joint_mimic_coeffs[closure.joint]
-        rows.dof_a = closure.dof_a
-        rows.dof_b = closure.dof_b
-        rows.weight_a = -coeffs[1]
-        rows.weight_b = 1.0
-        error = coordinate(w, closure.dof_b) - coeffs[0] - coeffs[1] * coordinate(w, closure.dof_a)
-        rows.correction = wp.vec3(-rate * error, 0.0, 0.0)
-        return rows
-
-    a = body_pose(s, w, closure.link_a, closure.body_a) * s.model.joint_X_p[closure.joint]
-    b = w.links[closure.link_b].pose * s.model.joint_X_c[closure.joint]
     rows.point_a = wp.transform_get_translation(a)
     rows.point_b = wp.transform_get_translation(b)
     rows.axes = wp.identity(3, dtype=float)
     rows.angular = closure.kind != PIN
     rows.cone = -1.0
-    if closure.kind == PIN:
+    rows.reach = 1.0
+    if closure.kind == AXIS:  # λ = −armature·(v − v₀) − h·damping·v
+        rows.axes = wp.matrix_from_rows(closure_axis(s, w, closure), wp.vec3(), wp.vec3())
+        rows.softness = 1.0 / axis_inertia(s, w, closure)
+        momentum = s.model.joint_armature[closure.qd_start] * closure_speed(s, w, closure, 0.0)
+        rows.target = wp.vec3(momentum * rows.softness, 0.0, 0.0)
+        rows.cone = 0.0
+    elif closure.kind == PIN:
         # The anchors travel on arcs, which part by ½h²·(their difference in acceleration) within the step.
-        parting = (
-            0.5
-            * w.h
-            * (bias_acceleration(w, rows.link_b, rows.point_b) - bias_acceleration(w, rows.link_a, rows.point_a))
-        )
-        rows.correction = rate * (rows.point_a - rows.point_b) - parting
+        parting = bias_acceleration(w, rows.link_b, rows.point_b) - bias_acceleration(w, rows.link_a, rows.point_a)
+        rows.correction = rate * (rows.point_a - rows.point_b) - 0.5 * w.h * parting
+        size = wp.max(link_size(s, w, rows.link_a, rows.point_a), link_size(s, w, rows.link_b, rows.point_b))
+        rows.reach = wp.max(size, 1.0e-3)
     elif closure.kind == HINGE:
-        axis = s.model.joint_axis[closure.qd_start]
+        axis = joint_axis(s, closure.qd_start)
         rows.axes = frame_about(wp.transform_vector(a, axis))
         rows.correction = rate * (rows.axes * wp.cross(wp.transform_vector(b, axis), rows.axes[0]))
         rows.low = 0.0  # the turn about the hinge itself is free
         rows.high = 0.0
     else:
         rows.correction = rate * rotation_vector_between(wp.transform_get_rotation(b), wp.transform_get_rotation(a))
+    carried = jointless_twist(s, w, closure.link_a, closure.body_a, rows.point_a)
+    rows.target += rows.axes * wp.where(rows.angular, wp.spatial_bottom(carried), wp.spatial_top(carried))
     return rows

@@ -5,13 +5,15 @@ when the motion solved so far would close it within the step, so none is missed 
 """
 
 import warp as wp
+from newton import ShapeFrictionMode
 
+from steel.solver.collision.contacts import owner_world
 from steel.solver.constraints.anchors import find_anchor
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
-from steel.solver.dynamics.kinematics import body_pose, twist_of
+from steel.solver.dynamics.kinematics import body_pose, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about
 from steel.solver.lanes import stage
-from steel.solver.model.scene import Scene
+from steel.solver.model.scene import HAS_PRESCRIBED_MOTION, Scene
 from steel.solver.model.workspace import CONTACT, TORSION, World, block_at, sync
 
 # A contact gets its rows at once when the step would end this near to touching [m]. Later it must overlap.
@@ -21,8 +23,16 @@ SAME_PATCH = wp.constant(0.999)
 
 
 @stage
+def jointless_difference(s: wp.ref[Scene], w: wp.ref[World], c: int, rows: Rows) -> wp.spatial_vector:
+    """The twist of side a less that of side b, as far as they are bodies on no joint."""
+    a = jointless_twist(s, w, rows.link_a, s.tables.shapes[s.contacts.shape0[c]].body, rows.point_a)
+    return a - jointless_twist(s, w, rows.link_b, s.tables.shapes[s.contacts.shape1[c]].body, rows.point_b)
+
+
+@stage
 def witnesses(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
-    """The links of a contact, and the point on the surface of each."""
+    """The links of a contact and the point on the surface of each. `target` is what the links' relative velocity
+    must be, in the world's axes, for the surfaces to move as one."""
     a = s.tables.shapes[s.contacts.shape0[c]]
     b = s.tables.shapes[s.contacts.shape1[c]]
     normal = s.contacts.normal[c]
@@ -33,18 +43,41 @@ def witnesses(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     rows.point_b = wp.transform_point(body_pose(s, w, b.link, b.body), s.contacts.point1[c])
     rows.point_a += normal * s.contacts.margin0[c]
     rows.point_b -= normal * s.contacts.margin1[c]
+    if w.info.features & HAS_PRESCRIBED_MOTION != 0:
+        rows.target = wp.spatial_top(jointless_difference(s, w, c, rows))
+    if s.contacts.surface_velocity.shape[0] > 0:
+        belt = s.contacts.surface_velocity[c]
+        rows.target -= belt - normal * wp.dot(normal, belt)
     return rows
 
 
 @stage
 def separation_speed(w: wp.ref[World], rows: Rows, normal: wp.vec3, share: float) -> float:
     relative = twist_of(w, rows.link_b, rows.point_b, share) - twist_of(w, rows.link_a, rows.point_a, share)
-    return wp.dot(normal, wp.spatial_top(relative))
+    return wp.dot(normal, wp.spatial_top(relative) - rows.target)
+
+
+@stage
+def rebound_speed(s: wp.ref[Scene], w: wp.ref[World], c: int, rows: Rows, gap: float) -> float:
+    """The speed at which a contact bounces in this step, or 0."""
+    restitution = s.model.shape_material_restitution
+    bounce = wp.min(0.5 * (restitution[s.contacts.shape0[c]] + restitution[s.contacts.shape1[c]]), 1.0)
+    if not bounce > 0.0 or s.settings[w.index].enable_restitution == 0.0:
+        return 0.0
+    impact = -separation_speed(w, rows, s.contacts.normal[c], 0.0)
+    if not impact > s.settings[w.index].restitution_velocity_threshold:
+        return 0.0
+    # A force that slows the approach may turn it round within the step, and the shapes still meet on the way.
+    end = separation_speed(w, rows, s.contacts.normal[c], 1.0)
+    travel = wp.where(end > 0.0, 0.5 * impact * impact / (end + impact), wp.max(-end, 0.5 * (impact - end)))
+    return wp.where(gap <= w.h * travel, bounce * impact, 0.0)
 
 
 @stage
 def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
     if wp.min(s.contacts.shape0[c], s.contacts.shape1[c]) < 0:
+        return False
+    if owner_world(s.tables.shapes[s.contacts.shape0[c]], s.tables.shapes[s.contacts.shape1[c]]) < 0:
         return False
     settings = s.settings[w.index]
     rows = witnesses(s, w, c)
@@ -52,7 +85,7 @@ def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
     gap = wp.dot(normal, rows.point_b - rows.point_a)
     room = wp.where(gap > 0.0, gap * settings.contact_speculative_scale, gap)
     closes = room + w.h * separation_speed(w, rows, normal, 1.0) < wp.where(first, CONTACT_SLOP, 0.0)
-    return closes and gap <= settings.contact_gap_gate and wp.max(rows.link_a, rows.link_b) >= 0
+    return gap <= settings.contact_gap_gate and (closes or (first and rebound_speed(s, w, c, rows, gap) > 0.0))
 
 
 @stage
@@ -161,6 +194,7 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
             normal = s.host_torsion.axis[c]
         rows.axes = wp.matrix_from_rows(normal, wp.vec3(), wp.vec3())
         rows.angular = True
+        rows.target = rows.axes * wp.spatial_bottom(jointless_difference(s, w, c, rows))
         rows.high = torsion_radius(s, c)  # the sweep multiplies it by the friction that sliding leaves over
         return rows
 
@@ -169,19 +203,16 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
     b = s.contacts.shape1[c]
     rows.axes = frame_about(normal)
     rows.high = UNBOUNDED
-    rows.cone = 0.5 * (s.model.shape_material_mu[a] + s.model.shape_material_mu[b]) * settings.contact_friction_scale
+    mu = s.model.shape_material_mu
+    if s.model.shape_material_friction_mode[a] | s.model.shape_material_friction_mode[b] != ShapeFrictionMode.NONE:
+        rows.cone = 0.5 * (mu[a] + mu[b]) * settings.contact_friction_scale
 
     gap = wp.dot(normal, rows.point_b - rows.point_a)
     least = stabilization_velocity(s, w, gap) * wp.where(gap > 0.0, settings.contact_speculative_scale, 1.0)
-    bounce = wp.clamp(0.5 * (s.model.shape_material_restitution[a] + s.model.shape_material_restitution[b]), 0.0, 1.0)
-    if bounce > 0.0 and settings.enable_restitution != 0.0:
-        impact = -separation_speed(w, rows, normal, 0.0)
-        if (
-            impact > settings.restitution_velocity_threshold
-            and gap + w.h * separation_speed(w, rows, normal, 1.0) <= 0.0
-        ):
-            rows.target = wp.vec3(bounce * impact, 0.0, 0.0)
-            least = 0.0
+    rebound = rebound_speed(s, w, c, rows, gap)
+    rows.target = rows.axes * rows.target + wp.vec3(rebound, 0.0, 0.0)
+    if rebound > 0.0:
+        least = 0.0
 
     anchor = find_anchor(s, w, c)
     back = rows.axes * anchor.slip * (-settings.friction_anchor_beta / w.dt)

@@ -3,10 +3,20 @@
 import warp as wp
 
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
-from steel.solver.dynamics.forces import distance_to, is_actuated
+from steel.solver.dynamics.forces import distance_to, drive_gains, is_actuated
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import DRIVE, FRICTION, LOWER, TOO_FAST, TOO_SLOW, UPPER, World, has_quaternion
+from steel.solver.model.workspace import (
+    DRIVE,
+    FRICTION,
+    LOWER,
+    TOO_FAST,
+    TOO_SLOW,
+    UPPER,
+    World,
+    coordinate_of,
+    has_quaternion,
+)
 
 # A limit gets its row at once when the step would end this near to it [rad or m]. Later it must be crossed.
 LIMIT_SLOP = wp.constant(2.0e-3)
@@ -14,8 +24,7 @@ LIMIT_SLOP = wp.constant(2.0e-3)
 
 @stage
 def limit_gap(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int) -> float:
-    info = w.links[w.dofs[d].link].info
-    q = w.coords[info.coord + d - info.dof].q
+    q = w.coords[coordinate_of(w, d)].q
     i = w.dofs[d].index
     return wp.where(kind == LOWER, q - s.model.joint_limit_lower[i], s.model.joint_limit_upper[i] - q)
 
@@ -35,13 +44,18 @@ def fuses_speed_limits(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
 
 
 @stage
+def is_driven(s: wp.ref[Scene], i: int) -> bool:
+    gains = drive_gains(s, i)
+    return gains[0] + gains[1] > 0.0
+
+
+@stage
 def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool) -> bool:
     dof = w.dofs[d]
     if dof.root == 0.0 or not is_actuated(w, d):
         return False
-    driven = s.model.joint_target_ke[dof.index] + s.model.joint_target_kd[dof.index] > 0.0
     if kind == DRIVE:
-        return driven
+        return is_driven(s, dof.index)
     if kind == FRICTION:
         return s.model.joint_friction[dof.index] > 0.0
     if has_quaternion(w.links[dof.link].info):
@@ -53,7 +67,8 @@ def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool
         return near and gap <= s.settings[w.index].joint_limit_activation_gap
     limit = s.model.joint_velocity_limit[dof.index]
     awake = wp.abs(dof.qd) >= s.settings[w.index].velocity_limit_activation_fraction * limit
-    return awake and away < -limit * wp.where(first, 0.98, 1.0) and not (driven and fuses_speed_limits(s, w))
+    fused = fuses_speed_limits(s, w) and is_driven(s, dof.index)
+    return awake and away < -limit * wp.where(first, 0.98, 1.0) and not fused
 
 
 @stage
@@ -85,10 +100,11 @@ def joint_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int) -> Rows:
     rows.high = UNBOUNDED
     if kind == DRIVE:
         # λ = h·(ke·(q* − q − h·v) + kd·(v* − v)), solved for v. With no limit it equals the augmented drive.
-        ke = s.model.joint_target_ke[i]
-        kd = s.model.joint_target_kd[i]
+        gains = drive_gains(s, i)
+        ke = gains[0]
+        kd = gains[1]
         gain = kd + w.h * ke
-        pull = ke * distance_to(w, d, s.control.joint_target_q) + kd * s.control.joint_target_qd[i]
+        pull = ke * distance_to(s, w, d, s.control.joint_target_q) + kd * s.control.joint_target_qd[i]
         rows.target = wp.vec3(pull / gain, 0.0, 0.0)
         rows.softness = 1.0 / (w.h * gain)
         rows.high = w.h * s.model.joint_effort_limit[i]

@@ -7,7 +7,7 @@ acts, which velocity it aims for, how softly and within which bounds. Nothing af
 import warp as wp
 
 from steel.solver.dynamics.kinematics import twist_of
-from steel.solver.dynamics.spatial import cross_rows
+from steel.solver.dynamics.spatial import cross_rows, solve_positive_definite
 from steel.solver.lanes import ballot, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import Block, Entry, World, block_at, entries_of
@@ -31,7 +31,8 @@ class Rows:
     weight_b: float
     target: wp.vec3
     correction: wp.vec3  # added to the target while positions are solved for
-    softness: float
+    reach: float  # a loop closure's length scale [m or rad]: see `damped_correction`
+    softness: float  # negative for a row that takes inertia away
     low: float
     high: float
     cone: float
@@ -45,6 +46,14 @@ def no_rows() -> Rows:
     rows.link_b = -1
     rows.dof_a = -1
     rows.dof_b = -1
+    return rows
+
+
+@wp.func
+def unbounded_rows() -> Rows:
+    rows = no_rows()
+    rows.low = -UNBOUNDED
+    rows.high = UNBOUNDED
     return rows
 
 
@@ -162,12 +171,32 @@ def project(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Bloc
     return response
 
 
+@wp.func
+def damped_correction(response: wp.mat33, correction: wp.vec3, share: float) -> wp.vec3:
+    """Damped least squares (Levenberg-Marquardt), for a correction that moves a `share` of the mechanism in a step.
+
+    Near a singular pose, closing a gap would take unbounded joint speeds, and a loop that cannot close ends in one.
+    Directions in which the mechanism moves freely keep their correction, and the others lose it: with a
+    response a and a damping μ, the share that is kept is 1 − (μ / (a + μ))².
+    """
+    scale = wp.trace(response)
+    if not scale > 0.0:
+        return correction
+    damping = wp.max(4.0 * share, 1.0e-5)
+    damped = response / scale + wp.diag(wp.vec3(damping))
+    first = solve_positive_definite(damped, correction)
+    return response * (first + damping * solve_positive_definite(damped, first)) / scale
+
+
 @stage
 def build_block(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Block]) -> None:
     a = project(s, w, rows, block)
     cfm = s.settings[w.index].cfm
-    block[0].offset = velocity_of(w, rows) - rows.target - rows.correction
-    block[0].correction = rows.correction
+    correction = rows.correction
+    if rows.reach > 0.0:
+        correction = damped_correction(a, correction, w.dt * wp.length(correction) / rows.reach)
+    block[0].offset = velocity_of(w, rows) - rows.target - correction
+    block[0].correction = correction
     block[0].softness = rows.softness
     block[0].low = rows.low
     block[0].high = rows.high
@@ -179,7 +208,8 @@ def build_block(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[
 
     # A row along which nothing can move has only rounding error to act on, so it takes no step.
     noise = 1.0e-9 * wp.trace(a) + 1.0e-20
-    block[0].step = wp.where(a[0, 0] > noise, 1.0 / (a[0, 0] + rows.softness + cfm), 0.0)
+    slope = wp.where(rows.softness < 0.0, rows.softness, a[0, 0] + rows.softness + cfm)
+    block[0].step = wp.where(a[0, 0] > noise, 1.0 / slope, 0.0)
     trace = a[1, 1] + a[2, 2]
     pair_step = float(0.0)
     if trace > noise and rows.cone != 0.0:

@@ -1,8 +1,9 @@
-"""Symplectic Euler: positions move with the velocities that the step ends on."""
+"""Semi-implicit (symplectic) Euler: positions move with the velocities that the step ends on."""
 
 import warp as wp
 from newton import JointType
 
+from steel.solver.dynamics.coordinates import move_coordinate
 from steel.solver.dynamics.kinematics import quaternion_at
 from steel.solver.dynamics.spatial import integrate_rotation
 from steel.solver.lanes import stage
@@ -36,7 +37,7 @@ def integrate_positions(s: wp.ref[Scene], w: wp.ref[World]) -> None:
                 swing = wp.quat_rotate(before, com) - wp.quat_rotate(after, com)
         for k in range(plain):
             extra = wp.where(k == 0, swing[0], wp.where(k == 1, swing[1], swing[2]))
-            w.coords[info.coord + k].q = w.coords[info.coord + k].q + (travel(w, info.dof + k) + extra)
+            move_coordinate(s, w, info.coord + k, travel(w, info.dof + k) + extra)
     sync(w)
 
 

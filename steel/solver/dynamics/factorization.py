@@ -7,24 +7,17 @@ proportion to the number of DOFs, and trees that only touch share nothing.
 
 import warp as wp
 
-from steel.solver.dynamics.spatial import cross_rows, twist_at, wrench_from
+from steel.solver.dynamics.articulated import shifted
+from steel.solver.dynamics.gyroscopic import midpoint_impulse, needs_midpoint
+from steel.solver.dynamics.spatial import twist_at
 from steel.solver.lanes import stage
-from steel.solver.model.scene import DYNAMIC, Scene
-from steel.solver.model.workspace import Articulated, World, sync
+from steel.solver.model.scene import DYNAMIC, GIMBAL, OUTER_RING, Scene
+from steel.solver.model.workspace import World, sync
 
 # A pivot this far under the inertia around it is rounding error.
 SINGULAR = wp.constant(2.0e-7)
-
-
-@wp.func
-def shifted(a: Articulated, r: wp.vec3) -> Articulated:
-    """The inertia and impulse of a subtree that is taken about r, seen at the origin."""
-    b = Articulated()
-    b.mass = a.mass
-    b.coupling = a.coupling - cross_rows(a.mass, r)
-    b.spin = a.spin - cross_rows(wp.transpose(a.coupling), r) - wp.transpose(cross_rows(wp.transpose(b.coupling), r))
-    b.impulse = wrench_from(a.impulse, r)
-    return b
+# At its lock a gimbal has two axes in one line. The outer one's pivot is kept above this share instead.
+LOCKED = wp.constant(4.0e-6)
 
 
 @stage
@@ -38,6 +31,8 @@ def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
         a.coupling += child.coupling
         a.spin += child.spin
         a.impulse += child.impulse
+    if needs_midpoint(s, w, i):
+        a.impulse += midpoint_impulse(s, w, i, a)
 
     for k in range(info.dof_count):
         d = info.dof + info.dof_count - 1 - k
@@ -49,8 +44,10 @@ def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
         pivot = wp.dot(slide, force) + wp.dot(turn, torque) + w.dofs[d].inertia
         root = float(0.0)
         if info.role == DYNAMIC:
-            root = 1.0 / wp.sqrt(pivot)
             around = wp.trace(a.mass) * wp.length_sq(slide) + wp.trace(a.spin) * wp.length_sq(turn)
+            if info.type >= GIMBAL and (info.type == OUTER_RING or k == 2):
+                pivot = wp.max(pivot, LOCKED * around)
+            root = 1.0 / wp.sqrt(pivot)
             if w.fresh and pivot <= SINGULAR * around:
                 s.memory.singular[w.index] = w.dofs[d].index + 1
         force *= root

@@ -5,17 +5,19 @@ where h·c joins the armature on the mass matrix's diagonal. That is all that "i
 """
 
 import warp as wp
-from newton import JointType
+from newton import JointTargetMode, JointType
 
+from steel.solver.dynamics.coordinates import remainder
+from steel.solver.dynamics.gyroscopic import is_lone_free_body, midpoint_spin
 from steel.solver.dynamics.kinematics import quaternion_at
 from steel.solver.dynamics.spatial import rotated_inertia, rotation_vector_between
 from steel.solver.lanes import stage
-from steel.solver.model.scene import DYNAMIC, Scene
+from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import Articulated, World, sync
 
 
 @stage
-def distance_to(w: wp.ref[World], d: int, goal: wp.array[float]) -> float:
+def distance_to(s: wp.ref[Scene], w: wp.ref[World], d: int, goal: wp.array[float]) -> float:
     """goal − q for one DOF, where `goal` is laid out like `joint_q`."""
     info = w.links[w.dofs[d].link].info
     k = d - info.dof
@@ -24,13 +26,28 @@ def distance_to(w: wp.ref[World], d: int, goal: wp.array[float]) -> float:
         return rotation_vector_between(
             quaternion_at(w, info.coord), wp.quat(goal[g], goal[g + 1], goal[g + 2], goal[g + 3])
         )[k]
-    return goal[g + k] - w.coords[info.coord + k].q
+    return (goal[g + k] - w.coords[info.coord + k].q) - remainder(s, w, info.coord + k)
 
 
 @stage
 def is_actuated(w: wp.ref[World], d: int) -> bool:
     """Whether springs, dampers, drives and friction act on a DOF. A free joint has none."""
     return w.links[w.dofs[d].link].info.type != JointType.FREE
+
+
+@stage
+def drive_gains(s: wp.ref[Scene], i: int) -> wp.vec2:
+    """A DOF's ke and kd, as far as its target mode lets them act.
+
+    Newton's builder writes NONE for a DOF whose gains come later, and POSITION for one with both gains and both
+    targets. So those two modes take nothing away.
+    """
+    mode = s.model.joint_target_mode[i]
+    if mode == JointTargetMode.EFFORT:
+        return wp.vec2()
+    return wp.vec2(
+        wp.where(mode == JointTargetMode.VELOCITY, 0.0, s.model.joint_target_ke[i]), s.model.joint_target_kd[i]
+    )
 
 
 @stage
@@ -45,21 +62,22 @@ def joint_impulse(s: wp.ref[Scene], w: wp.ref[World], d: int) -> None:
         settings = s.settings[w.index]
         stiffness = s.model.joint_stiffness[i]
         damping = s.model.joint_damping[i]
-        ke = s.model.joint_target_ke[i]
-        kd = s.model.joint_target_kd[i]
+        gains = drive_gains(s, i)
+        ke = gains[0]
+        kd = gains[1]
         force = s.control.joint_f[i] - damping * qd
         if settings.damping_mode != 0.0:
             inertia += h * damping
 
         if stiffness != 0.0:
-            force += stiffness * distance_to(w, d, s.model.joint_rest_q)
+            force += stiffness * distance_to(s, w, d, s.model.joint_rest_q)
             if settings.spring_mode != 0.0:
                 force -= stiffness * h * qd
                 inertia += h * h * stiffness
 
         # An augmented drive: only the explicit part meets the effort limit.
         if settings.drive_mode == 0.0 and ke + kd > 0.0:
-            pull = ke * (distance_to(w, d, s.control.joint_target_q) - h * qd)
+            pull = ke * (distance_to(s, w, d, s.control.joint_target_q) - h * qd)
             limit = s.model.joint_effort_limit[i]
             drive = wp.clamp(pull + kd * (s.control.joint_target_qd[i] - qd), -limit, limit)
             inertia += h * (kd + h * ke)
@@ -68,17 +86,12 @@ def joint_impulse(s: wp.ref[Scene], w: wp.ref[World], d: int) -> None:
     w.dofs[d].u = h * (force + drive)
 
 
-@wp.func
-def midpoint_spin(inertia: wp.mat33, spin: wp.vec3, h: float) -> wp.vec3:
-    """The m of I·(m − ω) + ½h·m × I·m = 0, by Newton's method. A torque taken there keeps a tumbling body's energy."""
-    m = spin
-    for _ in range(wp.where(wp.length_sq(spin) * h * h > 0.01, 3, 1)):
-        momentum = inertia * m
-        slope = wp.matrix_from_cols(wp.cross(m, inertia[0]), wp.cross(m, inertia[1]), wp.cross(m, inertia[2]))
-        slope = inertia + 0.5 * h * (slope - wp.skew(momentum))
-        scale = 1.0 / wp.max(wp.trace(inertia), 1.0e-30)
-        m -= wp.inverse(slope * scale) * (scale * (inertia * (m - spin) + 0.5 * h * wp.cross(m, momentum)))
-    return m
+@stage
+def augmented_drive_torque(s: wp.ref[Scene], w: wp.ref[World], d: int) -> float:
+    """What an augmented drive applied in the last step, its implicit part included."""
+    dof = w.dofs[d]
+    gains = drive_gains(s, dof.index)
+    return wp.where(is_actuated(w, d), dof.torque - (gains[1] + w.h * gains[0]) * dof.change, 0.0)
 
 
 @stage
@@ -93,7 +106,7 @@ def unbalanced_wrench(
     """Gravity and `State.body_f` on a link, less what it takes to give it the acceleration `accel`."""
     info = w.links[i].info
     spin = wp.spatial_bottom(w.links[i].twist)
-    if info.type == JointType.FREE and info.child_count == 0:
+    if is_lone_free_body(info) and s.settings[w.index].gyroscopic_mode == 0.0:
         spin = midpoint_spin(inertia, spin, w.h)
     force = s.model.body_mass[info.body] * (s.model.gravity[info.gravity] - wp.spatial_top(accel))
     torque = -(inertia * wp.spatial_bottom(accel)) - wp.cross(spin, inertia * spin)
@@ -121,24 +134,3 @@ def apply_forces(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for i in range(w.lane, w.info.link_count, w.lanes):
         link_impulse(s, w, i)
     sync(w)
-
-
-@stage
-def energy(s: wp.ref[Scene], w: wp.ref[World]) -> float:
-    """Kinetic energy, armature's included, plus the potential of gravity and of passive springs."""
-    total = float(0.0)
-    for i in range(w.info.link_count):
-        link = w.links[i]
-        mass = s.model.body_mass[link.info.body]
-        spin = wp.quat_rotate_inv(wp.transform_get_rotation(link.pose), wp.spatial_bottom(link.twist))
-        if link.info.role == DYNAMIC:
-            total += 0.5 * wp.dot(spin, s.model.body_inertia[link.info.body] * spin)
-            total += 0.5 * mass * wp.length_sq(wp.spatial_top(link.twist))
-            total -= mass * wp.dot(s.model.gravity[link.info.gravity], link.com)
-    for d in range(w.info.dof_count):
-        i = w.dofs[d].index
-        total += 0.5 * s.model.joint_armature[i] * w.dofs[d].qd * w.dofs[d].qd
-        if is_actuated(w, d) and s.model.joint_stiffness[i] != 0.0:
-            stretch = distance_to(w, d, s.model.joint_rest_q)
-            total += 0.5 * s.model.joint_stiffness[i] * stretch * stretch
-    return total

@@ -3,10 +3,24 @@
 import warp as wp
 from newton import JointType
 
+from steel.solver.dynamics.coordinates import reduced_angle, remainder
+from steel.solver.dynamics.gimbal import ball_bias, steps_as_ball
 from steel.solver.dynamics.spatial import axis_angle_rotation, point_acceleration, twist_at
 from steel.solver.lanes import stage
-from steel.solver.model.scene import Scene
+from steel.solver.model.scene import FREE_GIMBAL, GIMBAL, Scene
 from steel.solver.model.workspace import World, has_quaternion, sync
+
+# A world whose roots are all further out than this [m] is simulated about a floating origin near them.
+FAR = wp.constant(32.0)
+
+
+@stage
+def joint_axis(s: wp.ref[Scene], i: int) -> wp.vec3:
+    """Of unit length, as Newton's builder makes it, even after an edit."""
+    axis = s.model.joint_axis[i]
+    if wp.abs(wp.length_sq(axis) - 1.0) > 1.0e-5:
+        return wp.normalize(axis)
+    return axis
 
 
 @stage
@@ -34,17 +48,16 @@ def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
     shift = wp.vec3()
     rotation = wp.quat_identity()
     for k in range(info.dof_count):
-        axis = s.model.joint_axis[info.qd_start + k]
-        q = w.coords[info.coord + k].q
+        axis = joint_axis(s, info.qd_start + k)
         if k < info.linear_count:
-            shift += axis * q
+            shift += axis * w.coords[info.coord + k].q
             w.dofs[info.dof + k].motion = wp.spatial_vector(wp.transform_vector(mount, axis), wp.vec3())
         else:
             # Each axis of a D6 joint rides on the turns before it. Those of a ball joint stay with the parent.
             riding = wp.transform_vector(mount, wp.quat_rotate(rotation, axis))
             w.dofs[info.dof + k].motion = wp.spatial_vector(wp.vec3(), riding)
             if not has_quaternion(info):
-                rotation = rotation * axis_angle_rotation(axis, q)
+                rotation = rotation * axis_angle_rotation(axis, reduced_angle(s, w, info.coord + k))
     if has_quaternion(info):
         rotation = quaternion_at(w, info.coord + info.linear_count)
     seat = s.model.joint_X_c[info.joint]
@@ -53,6 +66,34 @@ def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
     com = s.model.body_com[info.body]
     w.links[i].com = com
     set_lever(w, i, wp.where(info.type == JointType.FREE, wp.vec3(), com - wp.transform_get_translation(seat)))
+
+
+@stage
+def shift_origin(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """Choose `w.origin`, and place the roots from there with all the precision that their coordinates have."""
+    w.origin = wp.vec3()
+    if w.info.link_count == 0:
+        return
+    roots = w.links[0].info.level_end
+    nearest = wp.vec3(wp.inf)
+    for i in range(roots):
+        position = wp.transform_get_translation(w.links[i].pose)
+        if not wp.length_sq(position) > FAR * FAR:
+            return
+        nearest = wp.where(wp.length_sq(position) < wp.length_sq(nearest), position, nearest)
+    w.origin = wp.vec3(wp.round(nearest[0] / FAR), wp.round(nearest[1] / FAR), wp.round(nearest[2] / FAR)) * FAR
+    sync(w)
+    for i in range(w.lane, roots, w.lanes):
+        info = w.links[i].info
+        rotation = wp.transform_get_rotation(w.links[i].pose)
+        coarse = wp.transform_get_translation(s.model.joint_X_p[info.joint]) - w.origin
+        fine = -wp.quat_rotate(rotation, wp.transform_get_translation(s.model.joint_X_c[info.joint]))
+        for k in range(info.linear_count):
+            axis = wp.spatial_top(w.dofs[info.dof + k].motion)
+            coarse += axis * w.coords[info.coord + k].q
+            fine += axis * remainder(s, w, info.coord + k)
+        w.links[i].pose = wp.transform(coarse + fine, rotation)
+    sync(w)
 
 
 @stage
@@ -75,7 +116,7 @@ def rotate_axes_to_world(w: wp.ref[World], i: int) -> None:
 
 
 @stage
-def propagate_motion(w: wp.ref[World], i: int) -> None:
+def propagate_motion(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
     """Go from the parent's centre of mass to the joint, through it, and on to the link's centre of mass."""
     info = w.links[i].info
     lever = lever_of(w, i)
@@ -99,6 +140,11 @@ def propagate_motion(w: wp.ref[World], i: int) -> None:
         else:
             spin_rate += wp.cross(wp.where(has_quaternion(info), parent_spin, spin), wp.spatial_bottom(rate))
             spin += wp.spatial_bottom(rate)
+    if info.type == GIMBAL or info.type == FREE_GIMBAL:
+        as_ball = steps_as_ball(s, w, i)
+        w.links[i].info.type = wp.where(as_ball, FREE_GIMBAL, GIMBAL)
+        if as_ball:
+            spin_rate = ball_bias(w, i, spin)
     w.links[i].twist = twist_at(wp.spatial_vector(velocity, spin), lever)
     w.links[i].bias = wp.spatial_vector(point_acceleration(wp.spatial_vector(accel, spin_rate), spin, lever), spin_rate)
 
@@ -110,6 +156,7 @@ def kinematics(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for i in range(w.lane, count, w.lanes):
         place_in_parent(s, w, i)
     sync(w)
+    shift_origin(s, w)
 
     start = int(0)
     while start < count:
@@ -128,7 +175,7 @@ def kinematics(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     while start < count:
         end = w.links[start].info.level_end
         for i in range(start + w.lane, end, w.lanes):
-            propagate_motion(w, i)
+            propagate_motion(s, w, i)
         sync(w)
         start = end
 
@@ -138,9 +185,19 @@ def body_pose(s: wp.ref[Scene], w: wp.ref[World], link: int, body: int) -> wp.tr
     """The pose of a link, of a body that no joint carries, or of the world."""
     if link >= 0:
         return w.links[link].pose
+    pose = wp.transform_identity()
     if body >= 0:
-        return s.state.body_q[body]
-    return wp.transform_identity()
+        pose = s.state.body_q[body]
+    return wp.transform(wp.transform_get_translation(pose) - w.origin, wp.transform_get_rotation(pose))
+
+
+@stage
+def jointless_twist(s: wp.ref[Scene], w: wp.ref[World], link: int, body: int, point: wp.vec3) -> wp.spatial_vector:
+    """A body on no joint stays where the state has it, and its `body_qd` is the velocity of its surface."""
+    if link >= 0 or body < 0:
+        return wp.spatial_vector()
+    com = wp.transform_point(body_pose(s, w, link, body), s.model.body_com[body])
+    return twist_at(s.state.body_qd[body], point - com)
 
 
 @stage

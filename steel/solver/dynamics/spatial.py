@@ -57,6 +57,42 @@ def axis_angle_rotation(axis: wp.vec3, angle: float) -> wp.quat:
     ...
 
 
+@wp.func_native("""
+#if defined(__CUDA_ARCH__)
+    return atan2f(y, x);
+#else
+    return wp::atan2((double)y, (double)x);
+#endif
+""")
+def arctan2(y: float, x: float) -> float:  # type: ignore[empty-body]
+    """Rounded from double precision off the GPU, as the sine above is, so that a page gives the CPU's bits."""
+    ...
+
+
+@wp.func_native("""
+#if defined(__CUDA_ARCH__)
+    return cbrtf(x);
+#else
+    return wp::cbrt((double)x);
+#endif
+""")
+def cube_root(x: float) -> float:  # type: ignore[empty-body]
+    """Rounded in the same way."""
+    ...
+
+
+@wp.func
+def solve_positive_definite(a: wp.mat33, b: wp.vec3) -> wp.vec3:
+    """By elimination, which stays accurate where the cofactors of a nearly singular matrix do not."""
+    second = a[1] - a[0] * (a[1, 0] / a[0, 0])
+    third = a[2] - a[0] * (a[2, 0] / a[0, 0])
+    y = b[1] - b[0] * (a[1, 0] / a[0, 0])
+    share = third[1] / second[1]
+    z = (b[2] - b[0] * (a[2, 0] / a[0, 0]) - share * y) / (third[2] - share * second[2])
+    y = (y - second[2] * z) / second[1]
+    return wp.vec3((b[0] - a[0, 1] * y - a[0, 2] * z) / a[0, 0], y, z)
+
+
 @wp.func
 def integrate_rotation(rotation: wp.quat, turn: wp.vec3) -> wp.quat:
     """The rotation after a further turn, given as a rotation vector in the outer frame."""
@@ -68,4 +104,4 @@ def rotation_vector_between(start: wp.quat, end: wp.quat) -> wp.vec3:
     """The shortest rotation vector that takes `start` to `end`, in the outer frame."""
     d = end * wp.quat_inverse(start)
     axis = wp.vec3(d[0], d[1], d[2]) * wp.sign(d[3])
-    return wp.normalize(axis) * (2.0 * wp.atan2(wp.length(axis), wp.abs(d[3])))
+    return wp.normalize(axis) * (2.0 * arctan2(wp.length(axis), wp.abs(d[3])))

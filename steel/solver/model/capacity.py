@@ -11,13 +11,18 @@ from steel.solver.arrays import host, records
 from steel.solver.lanes import BLOCKS, SHARED_WORDS, THREADS
 from steel.solver.model.scene import Anchor, Settings
 from steel.solver.model.topology import Topology
-from steel.solver.model.workspace import HINGE, MIMIC, Articulated, Block, Coord, Dof, Entry, Link, words
+from steel.solver.model.workspace import HINGE, PIN, Articulated, Block, Coord, Dof, Entry, Link, words
 from steel.solver.options import FIELDS, Options, encode
 
 # How many touching contacts a shape of a robot is given room for.
 _CONTACTS_A_SHAPE = {GeoType.SPHERE: 3, GeoType.CAPSULE: 3, GeoType.MESH: 64}
 _CONTACTS_OTHERWISE = 16
 _CANDIDATES_A_SHAPE = 512
+# The settings on which a world's room depends.
+NEEDS_ROOM = frozenset(
+    {"collide", "drive_mode", "articulation_constraint_max"}
+    | {"enable_joint_friction", "enable_joint_limits", "enable_joint_velocity_limits"}
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,10 @@ def _support(tree: Topology) -> int:
 
 
 def capacity(model: Model, tree: Topology, options: Options, varied: Collection[str] = ()) -> Capacity:
-    """Leave room for every row that the options allow, whatever the gains now are. A `varied` option may be on."""
+    """Leave room for every row that the options allow, whatever the gains now are.
+
+    A `varied` option may be on, and "pull" among them leaves room for a pull.
+    """
 
     def on(name: str) -> bool:
         return name in varied or encode(name, getattr(options, name)) != 0
@@ -83,7 +91,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     always = actuated * (on("drive_mode") + on("enable_joint_friction"))
     joint_rows = always + actuated * (2 * on("enable_joint_limits") + 2 * on("enable_joint_velocity_limits"))
     closures = tree.worlds["closure_count"]
-    closure_rows = np.bincount(np.arange(count).repeat(closures), 3 - (kinds == HINGE) - 2 * (kinds == MIMIC), count)
+    closure_rows = np.bincount(np.arange(count).repeat(closures), 3 - (kinds == HINGE) - 2 * (kinds < PIN), count)
     dense, free, candidates = _contact_room(model, tree)
     torsion = int(host(model, "min_torsional_patch_radius").size > 0)
 
@@ -92,6 +100,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         rows = int(options.articulation_constraint_max)
     free_rows = min(int(options.free_body_constraint_max), (3 + torsion) * int(free.max()))
     anchors = min(int(candidates.max()), (rows + free_rows) // 3)
+    pull_rows = 3 * ("pull" in varied)
     single = np.bincount(tree.link_world, (links["type"] == JointType.FREE) & (links["child_count"] == 0), count)
     usual = always + closures + np.minimum(dense, tree.worlds["link_count"] * 0.7) + np.minimum(free, 4 * single)
     blocks = min(rows + free_rows, int((joint_rows + closures).max()) + (1 + torsion) * anchors)
@@ -100,8 +109,8 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         dofs=int(tree.worlds["dof_count"].max()),
         coords=int(tree.worlds["coord_count"].max()),
         rows=rows,
-        free_rows=free_rows,
-        blocks=blocks,
+        free_rows=free_rows + pull_rows,
+        blocks=blocks + pull_rows,
         usual_blocks=min(blocks, int(usual.max())),
         support=_support(tree),
         candidates=int(candidates.max()),
@@ -132,7 +141,7 @@ def _worlds_per_block(least: int, wanted: int, per_processor: float) -> int:
 
 
 def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
-    """The fields of `scene.Layout`, and `workspace_words`, for a GPU's multiprocessors, or for a CPU if there are 0."""
+    """The fields of `scene.Layout` for a GPU's multiprocessors, or for a CPU if there are 0."""
     scratch_offset = room.dofs * words(Dof)
     coord_words, link_words = _aligned(room.coords * words(Coord)), room.links * words(Link)
     block_words = (words(Block) + room.support * words(Entry)) | 4  # so that neighbouring lanes use other banks
@@ -165,7 +174,8 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         "free_row_max": room.free_rows,
         "candidate_max": room.candidates,
         "anchor_max": room.anchors,
-        "workspace_words": size(room.blocks),
+        "coord_max": room.coords,
+        "link_max": room.links,
     }
     if processors:
         sharing = _worlds_per_block(size(0), size(room.usual_blocks), world_count / processors)
@@ -177,12 +187,18 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
             # Room to spill as on a full GPU, so that what a few worlds take tells what many will.
             crowded = cut(_shared_words(_worlds_per_block(size(0), 0, np.inf)))
             fields["global_words"] = (room.blocks - crowded["near_blocks"]) * block_words
-        fields["workspace_words"] = max(world_count * fields["global_words"], 1)
-    if fields["workspace_words"] >= 2**31 or world_count * max(room.anchors * words(Anchor), room.candidates) >= 2**30:
+    if workspace_words(fields) >= 2**31 or world_count * max(room.anchors * words(Anchor), room.candidates) >= 2**30:
         raise ValueError(
             f"{world_count} worlds with room for {room.rows + room.free_rows} rows each are too many for one solver"
         )
     return fields
+
+
+def workspace_words(fields: dict[str, int]) -> int:
+    """Each world's part on a GPU. On a CPU, the worlds of a launch take turns on one workspace."""
+    if fields["threads"] > 1:
+        return max(fields["world_count"] * fields["global_words"], 1)
+    return fields["link_offset"] + fields["link_max"] * words(Link)
 
 
 def launch_size(fields: dict[str, int], worlds: int) -> int:
@@ -193,11 +209,12 @@ def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
     """The length and the type of each array of `scene.Memory`."""
     count = fields["world_count"]
     return {
-        "workspace": (fields["workspace_words"], wp.float32),
+        "workspace": (workspace_words(fields), wp.float32),
         "candidates": (count * fields["candidate_max"], wp.int32),
         "candidate_count": (count, wp.int32),
         "anchors": (count * fields["anchor_max"], Anchor),
         "anchor_count": (count, wp.int32),
+        "remainders": (count * fields["coord_max"], wp.vec3),
         "overflow": (count + 1, wp.bool),
         "singular": (count, wp.int32),
     }

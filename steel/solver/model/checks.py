@@ -1,10 +1,13 @@
 """What a model's numbers and joints must satisfy."""
 
+from typing import Any
+
 import numpy as np
 from newton import JointType, Model
 
-from steel.solver.arrays import host, members
+from steel.solver.arrays import HostModel, host, members
 from steel.solver.model.scene import ControlArrays, ModelArrays
+from steel.solver.model.topology import carries_child
 from steel.solver.validate import joints_of, named
 
 # What a number may be, by the array that holds it. Any other must be finite.
@@ -28,13 +31,10 @@ _BY_JOINT = ("joint_X_p", "joint_X_c", "joint_enabled", "joint_mimic_coeffs")
 _JOINT_TYPES = (JointType.PRISMATIC, JointType.REVOLUTE, JointType.BALL, JointType.FIXED, JointType.FREE, JointType.D6)
 
 
-def faults(field: str, values: np.ndarray) -> tuple[np.ndarray, str]:
-    """Which values of a model's array are not allowed, and what they must be."""
-    bad = np.isnan(values) if field in _MAY_BE_INFINITE else ~np.isfinite(values)
-    demand = "a number" if field in _MAY_BE_INFINITE else "finite"
-    if field in _NOT_NEGATIVE:
-        return bad | (values < 0), f"{demand} and not negative"
-    return bad, demand
+def value_range(field: str) -> tuple[float, float, str]:
+    """The least and the greatest number that an array of a model may hold, and the same in words."""
+    high, demand = (np.inf, "a number") if field in _MAY_BE_INFINITE else (float(np.finfo(np.float32).max), "finite")
+    return (0.0, high, f"{demand} and not negative") if field in _NOT_NEGATIVE else (-high, high, demand)
 
 
 def _owner(model: Model, field: str, rows: np.ndarray) -> str:
@@ -49,10 +49,11 @@ def _owner(model: Model, field: str, rows: np.ndarray) -> str:
     return named(model, "body" if field.startswith("body") else "shape", rows)
 
 
-def check_model(model: Model) -> None:
-    """Raise for a number or a joint that cannot be simulated."""
+def checked_model(model: Any) -> HostModel:
+    """The model on the host. Raises for a number or a joint that cannot be simulated."""
     if not isinstance(model, Model):
         raise TypeError(f"expected a newton.Model, as ModelBuilder.finalize() gives, not {type(model).__name__}")
+    model = HostModel(model)
     kinds = host(model, "joint_type", int)
     if (odd := np.flatnonzero(~np.isin(kinds, _JOINT_TYPES))).size:
         kind = JointType(kinds[odd[0]])
@@ -61,13 +62,20 @@ def check_model(model: Model) -> None:
         )
     for field in (*members(ModelArrays), *members(ControlArrays)):
         values = host(model, field)
-        bad, demand = faults(field, values)
-        if bad.any():
+        low, high, demand = value_range(field)
+        if (bad := ~((values >= low) & (values <= high))).any():
             owner = _owner(model, field, np.unique(np.nonzero(bad)[0]))
             raise ValueError(f"{field} must be {demand}, but is {values[bad][0]:g} for {owner}")
     inertia = host(model, "body_inertia").reshape(-1, 3, 3)
     if (odd := np.flatnonzero((np.diagonal(inertia, axis1=1, axis2=2) < 0).any(axis=1))).size:
         raise ValueError(f"body_inertia has a negative moment for {named(model, 'body', odd)}")
+    check_enabled(model)
+    return model
+
+
+def check_enabled(model: Model, error: type[Exception] = ValueError) -> None:
+    if (off := np.flatnonzero(carries_child(model) & ~host(model, "joint_enabled", bool))).size:
+        raise error(f"only a joint that closes a loop can be disabled, not {named(model, 'joint', off)}")
 
 
 def singular_error(qd_start: np.ndarray, labels: list[str], dof: int) -> ValueError:

@@ -1,16 +1,32 @@
 """What a model asks for that a step would leave out."""
 
-import warnings
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from newton import JointType, Model, ShapeFrictionMode
+from newton import BodyFlags, JointTargetMode, JointType, Model, ShapeFrictionMode
 
 from steel.solver.arrays import host
-from steel.solver.validate import SteelWarning, joints_of, named
+from steel.solver.model.topology import carries_child
+from steel.solver.validate import joints_of, named, warn
 
 _NO_LIMIT = 1.0e6  # Newton's builder writes this, or more, for a limit that was not given
+# The arrays in which a new value can be one that is left out.
+MAY_BE_OMITTED = frozenset(
+    f"joint_{name}" for name in ("friction", "limit_lower", "limit_upper", "velocity_limit", "stiffness", "damping")
+)
+
+# The attributes of Newton's solver that Steel does not simulate: what has them, the value that asks for nothing,
+# and their name in USD. They are registered all the same, so that a file's values are named and not lost on import.
+UNSIMULATED_ATTRIBUTES = {
+    "rigid_body_angular_damping": ("BODY", 0.0, "physxRigidBody:angularDamping"),
+    "rigid_body_linear_damping": ("BODY", 0.0, "physxRigidBody:linearDamping"),
+    "rigid_body_max_linear_velocity": ("BODY", math.inf, "physxRigidBody:maxLinearVelocity"),
+    "rigid_body_max_angular_velocity": ("BODY", math.inf, "physxRigidBody:maxAngularVelocity"),
+    "rigid_body_max_depenetration_velocity": ("BODY", math.inf, "physxRigidBody:maxDepenetrationVelocity"),
+    "joint_friction_load_coefficient": ("JOINT_DOF", 0.0, None),
+}
 
 
 class Omission(NamedTuple):
@@ -24,68 +40,99 @@ class Omission(NamedTuple):
         return f"{self.text} (set {self.option}=True)" if self.option else self.text
 
 
-def _left_off(model: Model, decided: Collection[str]) -> list[Omission]:
-    """What joints set that an option leaves off, or that their type has no use for."""
+def _of_joints(model: Model, decided: Collection[str]) -> Iterator[Omission]:
+    """What joints set that an option or their target mode leaves off, or that their type has no use for."""
     dofs = host(model, "joint_dof_dim", int).reshape(-1, 2).sum(1)
-    kind = host(model, "joint_type", int).repeat(dofs)
-    in_tree = (host(model, "joint_articulation", int) >= 0).repeat(dofs)
-    actuated = in_tree & (kind != JointType.FREE)
+    kind, in_tree = host(model, "joint_type", int).repeat(dofs), carries_child(model).repeat(dofs)
+    free = kind == JointType.FREE
+    actuated = in_tree & ~free
     plain = actuated & (kind != JointType.BALL)
-    friction = host(model, "joint_friction") > 0
+    friction, spring, damper, ke, kd = (
+        host(model, f"joint_{name}") > 0 for name in ("friction", "stiffness", "damping", "target_ke", "target_kd")
+    )
+    mode = host(model, "joint_target_mode", int)
     limited = (host(model, "joint_limit_lower") > -_NO_LIMIT) | (host(model, "joint_limit_upper") < _NO_LIMIT)
     capped = host(model, "joint_velocity_limit") < _NO_LIMIT
-    forced = friction | (sum(host(model, f"joint_{x}") for x in ("stiffness", "damping", "target_ke", "target_kd")) > 0)
-    cases = [
-        (friction & actuated, "friction", "enable_joint_friction"),
-        (limited & plain, "position limits", "enable_joint_limits"),
-        (capped & plain, "velocity limits", "enable_joint_velocity_limits"),
-    ]
-    lines = [
-        Omission(what, f"the {what} of {named(model, 'joint', joints_of(model, np.flatnonzero(mask)))}", option)
-        for mask, what, option in cases
-        if mask.any() and option not in decided
-    ]
+    forced = friction | spring | ke | kd
+    for mask, what, text, option in (
+        (friction & actuated, "friction", "the friction of", "enable_joint_friction"),
+        (limited & plain, "position limits", "the position limits of", "enable_joint_limits"),
+        (capped & plain, "velocity limits", "the velocity limits of", "enable_joint_velocity_limits"),
+        ((forced | damper) & free, "free joint forces", "drives, springs, damping and friction on free", None),
+        (forced & ~in_tree, "closing joint forces", "drives, springs and friction on loop-closing", None),
+        ((limited | capped) & ~plain, "other limits", "limits on ball, free or loop-closing", None),
+        (ke & actuated & (mode == JointTargetMode.VELOCITY), "target mode", "target_ke in the mode VELOCITY of", None),
+        ((ke | kd) & actuated & (mode == JointTargetMode.EFFORT), "target mode", "gains in the mode EFFORT of", None),
+    ):
+        if mask.any() and option not in decided:
+            yield Omission(what, f"{text} {named(model, 'joint', joints_of(model, np.flatnonzero(mask)))}", option)
+
+
+def _of_shapes(model: Model) -> Iterator[Omission]:
+    modes = host(model, "shape_material_friction_mode", int)
+    pairs = host(model, "shape_contact_pairs", int).reshape(-1, 2)
+    frictionless = modes[pairs] == ShapeFrictionMode.NONE
+    overruled = np.setdiff1d(pairs[frictionless], pairs[frictionless.all(axis=1)])
+    if overruled.size:
+        reason = "a contact is frictionless only if both of its shapes say so"
+        yield Omission("friction mode", f"the friction mode NONE of {named(model, 'shape', overruled)} ({reason})")
+    rolling, spinning = (
+        modes & (mode ^ ShapeFrictionMode.SLIDING) != 0
+        for mode in (ShapeFrictionMode.SLIDING_ROLLING, ShapeFrictionMode.SLIDING_TORSIONAL)
+    )
     for mask, what in (
-        (forced & ~actuated, "drives, springs, damping and friction on free or loop-closing"),
-        ((limited | capped) & ~plain, "limits on ball, free or loop-closing"),
+        (rolling, "rolling friction"),
+        (spinning & ~host(model, "min_torsional_patch_radius").any(), "mu_torsional (set min_torsional_patch_radius)"),
+        (host(model, "shape_material_mu_static") > host(model, "shape_material_mu"), "mu_static (mu serves for both)"),
     ):
         if mask.any():
-            lines.append(Omission(what, f"{what} {named(model, 'joint', joints_of(model, np.flatnonzero(mask)))}"))
-    return lines
+            yield Omission(what.partition(" (")[0], f"shapes' {what}: {mask.sum()}")
 
 
-def _not_simulated(model: Model) -> list[Omission]:
+def _of_the_rest(model: Model) -> Iterator[Omission]:
     mujoco = getattr(model, "mujoco", None)
     equalities = host(mujoco, "equality_constraint_enabled", bool) & (host(mujoco, "equality_constraint_target") < 0)
-    modes = host(model, "shape_material_friction_mode", int)
-    spinning = modes & (ShapeFrictionMode.SLIDING_TORSIONAL ^ ShapeFrictionMode.SLIDING) != 0
     counts = {
         "particles": model.particle_count,
         "tendons": model.tendon_count + model.custom_frequency_counts.get("mujoco:tendon", 0),
         "muscles": model.muscle_count,
         "MuJoCo equality constraints": equalities.sum(),
-        "shapes' rolling friction": (
-            modes & (ShapeFrictionMode.SLIDING_ROLLING ^ ShapeFrictionMode.SLIDING) != 0
-        ).sum(),
-        "shapes' mu_torsional (set min_torsional_patch_radius)": spinning.sum()
-        * (not host(model, "min_torsional_patch_radius").any()),
-        "shapes' mu_static (mu serves for both)": (
-            host(model, "shape_material_mu_static") > host(model, "shape_material_mu")
-        ).sum(),
     }
-    lines = [Omission(what, f"{what}: {count}") for what, count in counts.items() if count]
-    attributes = [name for name in vars(getattr(model, "steel", SteelWarning())) if not name.startswith("_")]
-    return lines + [
-        Omission(name, f"the attribute steel:{name}") for name in attributes if name != "min_torsional_patch_radius"
-    ]
+    yield from (Omission(what, f"{what}: {count}") for what, count in counts.items() if count)
+    if model.actuators:
+        yield Omission("actuators", "model.actuators (they act only if you step them yourself, into a Control)")
+    if model.requires_grad:
+        yield Omission("gradients", "gradients (with requires_grad=True they stay zero through a step)")
+    heavy = (host(model, "body_flags", int) & int(BodyFlags.KINEMATIC) == 0) & (host(model, "body_mass") > 0)
+    if (stuck := np.setdiff1d(np.flatnonzero(heavy), host(model, "joint_child", int))).size:
+        yield Omission("jointless bodies", f"the motion of {named(model, 'body', stuck)} on no joint (use add_body)")
+    namespace = getattr(model, "steel", None)
+    for name in vars(getattr(namespace, "source", namespace)) if namespace else ():
+        if name[0] == "_" or name == "min_torsional_patch_radius":
+            continue
+        if name not in UNSIMULATED_ATTRIBUTES or (host(namespace, name) != UNSIMULATED_ATTRIBUTES[name][1]).any():
+            yield Omission(name, f"the attribute steel:{name}")
 
 
 def omissions(model: Model, decided: Collection[str] = ()) -> list[Omission]:
     """An option that the caller has `decided`, either way, omits nothing."""
-    return _left_off(model, decided) + _not_simulated(model)
+    return [*_of_joints(model, decided), *_of_shapes(model), *_of_the_rest(model)]
 
 
-def warn_ignored(model: Model, decided: Collection[str], stacklevel: int) -> None:
-    """One warning for all of it."""
-    if found := omissions(model, decided):
-        warnings.warn("Steel will not simulate " + "; ".join(map(str, found)), SteelWarning, stacklevel=stacklevel + 1)
+def _drives_without_mode(model: Model) -> str | None:
+    gains = host(model, "joint_target_ke") + host(model, "joint_target_kd")
+    free = host(model, "joint_type", int).repeat(np.diff(host(model, "joint_qd_start", int))) == JointType.FREE
+    dofs = np.flatnonzero((gains > 0) & ~free & (host(model, "joint_target_mode", int) == JointTargetMode.NONE))
+    if not dofs.size:
+        return None
+    return f"drives {named(model, 'joint', joints_of(model, dofs))} although joint_target_mode is NONE: set the mode"
+
+
+def warn_ignored(model: Model, decided: Collection[str], known: Sequence[str] = ()) -> list[str]:
+    """One warning for all of it that is not `known` from an earlier call. Returns what is known now."""
+    left_out = [text for text in map(str, omissions(model, decided)) if text not in known]
+    driven = [text for text in [_drives_without_mode(model)] if text and text not in known]
+    if left_out or driven:
+        sentences = [f"will not simulate {'; '.join(left_out)}"] * bool(left_out) + driven
+        warn("Steel " + ". It ".join(sentences))
+    return [*known, *left_out, *driven]

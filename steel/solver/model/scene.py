@@ -25,6 +25,7 @@ class ModelArrays:
     joint_stiffness: wp.array[float]
     joint_damping: wp.array[float]
     joint_friction: wp.array[float]
+    joint_target_mode: wp.array[int]
     joint_target_ke: wp.array[float]
     joint_target_kd: wp.array[float]
     joint_effort_limit: wp.array[float]
@@ -36,7 +37,8 @@ class ModelArrays:
     shape_scale: wp.array[wp.vec3]
     shape_margin: wp.array[float]
     shape_gap: wp.array[float]
-    shape_collision_radius: wp.array[float]
+    shape_collision_radius: wp.array[float]  # read for meshes and planes only: see `narrow_phase.bounding_radius`
+    shape_material_friction_mode: wp.array[int]
     shape_material_mu: wp.array[float]
     shape_material_restitution: wp.array[float]
     min_torsional_patch_radius: wp.array[float]  # empty when the attribute is not registered
@@ -69,6 +71,9 @@ class ContactArrays:
     normal: wp.array[wp.vec3]  # from shape 0 to shape 1, in the world
     margin0: wp.array[float]
     margin1: wp.array[float]
+    # Only Newton's pipeline has these two.
+    surface_velocity: wp.array[wp.vec3]  # of shape 1 relative to shape 0, where a mesh is a conveyor
+    counters: wp.array[int]  # [0]: the contacts that it found; [2]: whether its mesh reduction dropped any
 
 
 @wp.struct
@@ -83,6 +88,12 @@ class WorldInfo:
     closure_count: int
     pair_start: int
     pair_count: int
+    features: int
+
+
+# Bits of WorldInfo.features, so that a world skips the stages that it has no use for.
+HAS_GIMBALS = wp.constant(1)
+HAS_PRESCRIBED_MOTION = wp.constant(2)  # kinematic or jointless bodies
 
 
 @wp.struct
@@ -115,6 +126,11 @@ DYNAMIC = wp.constant(0)
 KINEMATIC = wp.constant(1)
 SHARED = wp.constant(2)
 
+# LinkInfo.type is Newton's joint type, or one of these for a gimbal (`dynamics/gimbal.py`).
+GIMBAL = wp.constant(100)  # a D6 joint with three axes of rotation, or the last of three hinges about one point
+FREE_GIMBAL = wp.constant(101)  # in the workspace only: a gimbal that takes this step as a ball joint
+OUTER_RING = wp.constant(102)  # the first of the three hinges
+
 
 @wp.struct
 class ShapeInfo:
@@ -125,7 +141,10 @@ class ShapeInfo:
 
 @wp.struct
 class ClosureInfo:
-    """One block of a loop-closing or mimic joint. Side b is the joint's child, or the follower."""
+    """One block of a loop-closing or mimic joint. Side b is the joint's child, or the follower.
+
+    `qd_start` is the joint's first DOF in Newton's arrays or, for a block about one axis, that axis's DOF.
+    """
 
     kind: int
     joint: int
@@ -172,6 +191,7 @@ class Settings:
     relaxation: float
     spring_mode: float
     damping_mode: float
+    gyroscopic_mode: float
     drive_mode: float
     enable_joint_friction: float
     enable_joint_limits: float
@@ -212,6 +232,8 @@ class Layout:
     free_row_max: int
     candidate_max: int
     anchor_max: int
+    coord_max: int
+    link_max: int
 
 
 @wp.struct
@@ -232,6 +254,7 @@ class Memory:
     candidate_count: wp.array[int]
     anchors: wp.array[Anchor]  # world × anchor_max
     anchor_count: wp.array[int]
+    remainders: wp.array[wp.vec3]  # world × coord_max: see `dynamics/coordinates.py`
     overflow: wp.array[wp.bool]
     singular: wp.array[int]  # per world: 1 + a DOF that was found without inertia, or 0
 
@@ -255,6 +278,18 @@ class Observed:
 
 
 @wp.struct
+class Pull:
+    """A spring and damper from a point of a body to a target. One without stiffness is off."""
+
+    link: int
+    point: wp.vec3  # in the body's frame
+    target: wp.vec3
+    stiffness: float
+    damping: float
+    max_force: float  # along each axis of the world
+
+
+@wp.struct
 class Scene:
     model: ModelArrays
     control: ControlArrays
@@ -263,6 +298,7 @@ class Scene:
     contacts: ContactArrays
     host_torsion: HostTorsion
     observed: Observed
+    pulls: wp.array[Pull]  # one a world, or empty
     tables: Tables
     settings: wp.array[Settings]
     layout: Layout

@@ -8,8 +8,22 @@ from newton import BodyFlags, GeoType, JointType, Model
 
 from steel.solver.arrays import host, records
 from steel.solver.collision.narrow_phase import COVERED
-from steel.solver.model.scene import DYNAMIC, KINEMATIC, SHARED, ClosureInfo, LinkInfo, PairInfo, ShapeInfo, WorldInfo
-from steel.solver.model.workspace import HINGE, MIMIC, PIN, WELD
+from steel.solver.model.gimbals import find_gimbals
+from steel.solver.model.scene import (
+    DYNAMIC,
+    GIMBAL,
+    HAS_GIMBALS,
+    HAS_PRESCRIBED_MOTION,
+    KINEMATIC,
+    OUTER_RING,
+    SHARED,
+    ClosureInfo,
+    LinkInfo,
+    PairInfo,
+    ShapeInfo,
+    WorldInfo,
+)
+from steel.solver.model.workspace import AXIS, HINGE, MIMIC, PIN, VIRTUAL_INERTIA, WELD
 from steel.solver.validate import named
 
 MAX_TREE_DOFS = 256
@@ -17,7 +31,12 @@ MAX_TREE_DOFS = 256
 CONVEX_CONTACTS = 5
 MESH_CONTACTS = 256
 
-_CLOSURE_BLOCKS = {JointType.BALL: (PIN,), JointType.REVOLUTE: (PIN, HINGE), JointType.FIXED: (PIN, WELD)}
+# The kind of each block of a closing joint, and the axis that it is about.
+_CLOSURE_BLOCKS = {
+    JointType.BALL: ((AXIS, 0), (AXIS, 1), (AXIS, 2), (PIN, 0)),
+    JointType.REVOLUTE: ((AXIS, 0), (PIN, 0), (HINGE, 0)),
+    JointType.FIXED: ((PIN, 0), (WELD, 0)),
+}
 
 
 @dataclass
@@ -32,7 +51,7 @@ class Topology:
     link_world: np.ndarray
     pair_world: np.ndarray
     support: np.ndarray  # per link: the DOFs from it to its root
-    loose: np.ndarray  # bodies that no joint carries
+    jointless: np.ndarray  # bodies that no joint carries
 
     def tables(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in ("worlds", "links", "shapes", "closures", "pairs")}
@@ -51,21 +70,24 @@ def _at(values: np.ndarray, index: np.ndarray, otherwise: Any = -1) -> np.ndarra
     return np.append(values, otherwise).astype(values.dtype)[index]
 
 
-def _tree_joints(model: Model) -> np.ndarray:
-    """For each body, the joint that carries it, or -1. Any other joint closes a loop."""
-    child = host(model, "joint_child", int)
+def carries_child(model: Model) -> np.ndarray:
+    """For each joint, whether it is the one that its child hangs on. Any other closes a loop."""
     joints = np.flatnonzero(host(model, "joint_articulation", int) >= 0)
+    first = np.unique(host(model, "joint_child", int)[joints], return_index=True)[1]
+    return np.bincount(joints[first], minlength=model.joint_count) > 0
+
+
+def _tree_joints(model: Model) -> np.ndarray:
+    """For each body, the joint that carries it, or -1."""
+    child, joints = host(model, "joint_child", int), np.flatnonzero(carries_child(model))
     carrier = np.full(model.body_count, -1)
-    bodies, first = np.unique(child[joints], return_index=True)
-    carrier[bodies] = joints[first]
+    carrier[child[joints]] = joints
     if (stray := np.flatnonzero(carrier[child] < 0)).size:
         raise ValueError(f"{named(model, 'joint', stray)} must be in an articulation: call add_articulation")
     tree = carrier[carrier >= 0]
     parent = host(model, "joint_parent", int)[tree]
     if (stray := tree[(parent >= 0) & (carrier[parent] < 0)]).size:
         raise ValueError(f"the parent of {named(model, 'joint', stray)} hangs on no joint; give it one, or use -1")
-    if (off := tree[~host(model, "joint_enabled", bool)[tree]]).size:
-        raise ValueError(f"only a joint that closes a loop can be disabled, not {named(model, 'joint', off)}")
     return carrier
 
 
@@ -123,6 +145,8 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     joint, kind = joint[source], host(model, "joint_type", int)[joint[source]]
     dofs = dofs[source]
     coords = dofs + np.isin(kind, (JointType.BALL, JointType.FREE))
+    outer, inner = find_gimbals(model, joint, parent, children[source])
+    kind[outer], kind[inner] = OUTER_RING, GIMBAL
     levels = world * (depth.max(initial=0) + 1) + depth
     links = records(
         LinkInfo,
@@ -158,7 +182,7 @@ def _closures(model: Model, carrier: np.ndarray, bodies: dict[str, np.ndarray]) 
     parts = [np.zeros((0, 4), int)]
     for joint_type, blocks in _CLOSURE_BLOCKS.items():
         joints = loops[kind[loops] == joint_type]
-        parts += [np.column_stack(np.broadcast_arrays(joints, block, parent[joints], 0)) for block in blocks]
+        parts += [np.column_stack(np.broadcast_arrays(joints, block, parent[joints], axis)) for block, axis in blocks]
     leader = host(model, "joint_mimic_joint", int)
     dofs = host(model, "joint_dof_dim", int).reshape(-1, 2).sum(1)
     followers = np.flatnonzero(leader >= 0)
@@ -168,7 +192,8 @@ def _closures(model: Model, carrier: np.ndarray, bodies: dict[str, np.ndarray]) 
         )
     for axis in range(dofs[followers].max(initial=0)):
         joints = followers[dofs[followers] > axis]
-        parts.append(np.column_stack(np.broadcast_arrays(joints, MIMIC, child[leader[joints]], axis)))
+        for block in (VIRTUAL_INERTIA, MIMIC):
+            parts.append(np.column_stack(np.broadcast_arrays(joints, block, child[leader[joints]], axis)))
 
     table = np.concatenate(parts)
     world = np.maximum(bodies["world"][child[table[:, 0]]], 0)
@@ -181,7 +206,7 @@ def _closures(model: Model, carrier: np.ndarray, bodies: dict[str, np.ndarray]) 
         ClosureInfo,
         kind=block,
         joint=joint,
-        qd_start=host(model, "joint_qd_start", int)[joint],
+        qd_start=host(model, "joint_qd_start", int)[joint] + axis,
         body_a=body_a,
         link_a=_at(bodies["link"], body_a),
         link_b=bodies["link"][child[joint]],
@@ -231,6 +256,9 @@ def topology(model: Model) -> Topology:
     pairs, pair_world = _pairs(model, shapes)
     closure_count, pair_count = (np.bincount(world, minlength=count) for world in (closure_world, pair_world))
     quaternions = np.isin(links["type"], (JointType.BALL, JointType.FREE))
+    jointless = np.flatnonzero(carrier < 0)
+    gimbals = np.bincount(link_world, links["type"] == GIMBAL, count) > 0
+    prescribed = (np.bincount(link_world, links["role"] != DYNAMIC, count) > 0) | (jointless.size > 0)
     worlds = records(
         WorldInfo,
         link_start=_starts(link_count),
@@ -241,7 +269,6 @@ def topology(model: Model) -> Topology:
         closure_count=closure_count,
         pair_start=_starts(pair_count),
         pair_count=pair_count,
+        features=HAS_GIMBALS * gimbals + HAS_PRESCRIBED_MOTION * prescribed,
     )
-    return Topology(
-        worlds, links, shapes, closures, pairs, link_world, pair_world, support, np.flatnonzero(carrier < 0)
-    )
+    return Topology(worlds, links, shapes, closures, pairs, link_world, pair_world, support, jointless)

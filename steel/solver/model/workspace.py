@@ -104,12 +104,16 @@ LOWER = wp.constant(2)
 UPPER = wp.constant(3)
 TOO_SLOW = wp.constant(4)
 TOO_FAST = wp.constant(5)
-MIMIC = wp.constant(6)
-PIN = wp.constant(7)
-HINGE = wp.constant(8)
-WELD = wp.constant(9)
-CONTACT = wp.constant(10)
-TORSION = wp.constant(11)
+VIRTUAL_INERTIA = wp.constant(6)
+MIMIC = wp.constant(7)
+# The rows above are in joint space, and those below act at points or about axes in space.
+AXIS = wp.constant(8)
+PIN = wp.constant(9)
+HINGE = wp.constant(10)
+WELD = wp.constant(11)
+PULL = wp.constant(12)
+CONTACT = wp.constant(13)
+TORSION = wp.constant(14)
 
 
 def words(struct: type) -> int:
@@ -136,6 +140,7 @@ class World:
     spill: wp.uint64  # where block 0 would lie if it had spilled
     near_blocks: int  # those that have not
     candidate_count: int
+    origin: wp.vec3  # positions in the workspace are taken from here; zero unless the whole world is far away
     alone: bool  # every contact is this world's, so that none needed listing in `Memory.candidates`
     block_count: int
     row_count: int
@@ -217,6 +222,13 @@ def coord_count(info: LinkInfo) -> int:
 
 
 @stage
+def coordinate_of(w: wp.ref[World], d: int) -> int:
+    """The coordinate of a DOF that is not part of a quaternion."""
+    info = w.links[w.dofs[d].link].info
+    return info.coord + d - info.dof
+
+
+@stage
 def load(s: wp.ref[Scene], w: wp.ref[World], joint_q: wp.array[float], joint_qd: wp.array[float]) -> None:
     """Bring the world's structure and coordinates into the workspace."""
     w.info = s.tables.worlds[w.index]
@@ -235,12 +247,18 @@ def load(s: wp.ref[Scene], w: wp.ref[World], joint_q: wp.array[float], joint_qd:
 
 
 @stage
+def world_pose(w: wp.ref[World], i: int) -> wp.transform:
+    pose = w.links[i].pose
+    return wp.transform(wp.transform_get_translation(pose) + w.origin, wp.transform_get_rotation(pose))
+
+
+@stage
 def store(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Write coordinates, poses and twists to the resulting state."""
     for i in range(w.lane, w.info.link_count, w.lanes):
         info = w.links[i].info
         if info.role != SHARED:
-            s.result.body_q[info.body] = w.links[i].pose
+            s.result.body_q[info.body] = world_pose(w, i)
             s.result.body_qd[info.body] = w.links[i].twist
             for k in range(info.dof_count):
                 s.result.joint_qd[info.qd_start + k] = w.dofs[info.dof + k].qd

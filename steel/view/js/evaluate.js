@@ -1,4 +1,4 @@
-// Evaluates a formula that Python's Expr.json() wrote. steel/experiment/evaluate.py is its twin, and a test holds the
+// Evaluates a formula that Python's Expr.json() wrote. steel/simulation/evaluate.py is its twin, and a test holds the
 // two equal. A value is a number, or a Float64Array with an entry a frame.
 
 const FUNCTIONS = {

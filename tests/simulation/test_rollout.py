@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import steel
 from steel.bench.scenes import chain
-from steel.experiment import launch
-from steel.experiment.program import Program
+from steel.simulation import launch
 from steel.solver.validate import SteelWarning
 from tests.solver.support import DT, G, Sim, add_box, at, device, floor, random_tree, wheel, worlds  # noqa: F401
 from tests.solver.test_closures import gears, parallelogram
@@ -62,7 +61,7 @@ def test_one_shape_dropped_on_another(lower, upper):
 
 def test_shapes_that_need_the_collision_pipeline():
     model = worlds(every_shape("plane"), every_shape("box"))
-    assert "collision pipeline" in Program(model, seconds=1).uncovered
+    assert "collision pipeline" in steel.Experiment("shapes", model).obstacle
     run = assert_agrees(model, 40, 1e-4)
     assert_allclose(run.body_q[-1, :, 2], 0.1, atol=1e-3)
     assert_allclose(run.contact_force[-1, :, 2], G * model.body_mass.numpy(), rtol=0.02)
@@ -134,8 +133,13 @@ def test_a_model_with_nothing_that_moves():
         ({"seconds": -1}, "seconds"),
         ({"seconds": math.inf}, "seconds"),
         ({"fps": 0}, "fps"),
-        ({"dt": 1e-12}, "limit of .* steps"),
-        ({"fps": 1e12}, "GiB"),
+        ({"dt": 1e-8}, "limit of .* steps"),
+        ({"fps": 1e9}, "GiB"),
+        ({"fps": 1e308}, "fps"),
+        ({"seconds": 1e308}, "GiB"),
+        ({"seconds": 1e308, "fps": 1e-308}, "limit of .* steps"),
+        ({"dt": 1e6}, "dt"),
+        ({"dt": 1e-12}, "dt"),
     ],
 )
 def test_a_run_that_cannot_be_made_is_refused_at_once(arguments, words):

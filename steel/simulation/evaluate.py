@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from steel.experiment.expression import FUNCTIONS, Expr
+from steel.simulation.expression import FUNCTIONS, Expr
 
 Runs = Mapping[str, np.ndarray]
 
@@ -31,8 +31,8 @@ def evaluate_batch(steps: list[list[Any]], values: Mapping[str, Any], runs: Runs
 def _step(op: str, args: list[np.ndarray], data: list[Any], values: Mapping[str, Any], runs: Runs) -> Any:
     if op in FUNCTIONS:
         return getattr(np, op)(*args)
-    if op in _OVER_TIME:
-        return _OVER_TIME[op](*np.broadcast_arrays(_column(runs, "t", np.zeros((1, 1))), *args))
+    if op in OVER_TIME:
+        return OVER_TIME[op](*np.broadcast_arrays(_column(runs, "t", np.zeros((1, 1))), *args))
     match op:
         case "number":
             return [[float(data[0])]]
@@ -113,7 +113,7 @@ def _integral(t: np.ndarray, x: np.ndarray) -> np.ndarray:
     return np.pad(np.cumsum(np.diff(t) * (x[:, 1:] + x[:, :-1]) / 2, axis=1), ((0, 0), (1, 0)))
 
 
-_OVER_TIME: dict[str, Callable[..., np.ndarray]] = {
+OVER_TIME: dict[str, Callable[..., np.ndarray]] = {
     "series": lambda t, x: x,
     "first": lambda t, x: x[:, :1],
     "last": lambda t, x: x[:, -1:],

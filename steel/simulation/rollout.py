@@ -1,14 +1,11 @@
 """`steel.rollout`: a whole trajectory in one call."""
 
-import warnings
 from typing import Any
 
 from newton import Model
 
-from steel.solver.validate import SteelWarning
-
-from .program import Program
-from .trajectory import Trajectory
+from steel.simulation.simulation import Simulation
+from steel.simulation.trajectory import Trajectory
 
 
 def rollout(
@@ -21,15 +18,10 @@ def rollout(
 
     Args:
         model: A finalized model. It runs on its own device, and is left unchanged.
-        seconds: How long to simulate.
-        dt: The step [s].
-        fps: Frames to record each second. There are round(seconds·fps) + 1.
+        seconds: How long to simulate: at most ten million steps, and 8 GiB of frames.
+        dt: The step, from a nanosecond to 100 seconds.
+        fps: Frames to record each second, at most 10⁹. There are round(seconds·fps) + 1.
         collide: False turns all contacts off.
         **options: Those of `SolverSteel`.
     """
-    program = Program(model, seconds=seconds, fps=fps, dt=dt, collide=collide, options=options)
-    trajectory = Trajectory.from_runs(program.run(device=model.device))
-    if trajectory.overflow.any() and options.get("warn_constraint_overflow", True):
-        message = f"{trajectory.overflow.sum()} worlds dropped constraint rows. Raise articulation_constraint_max."
-        warnings.warn(message, SteelWarning, stacklevel=2)
-    return trajectory
+    return Simulation(model, dt, collide, **options).rollout(seconds, fps)

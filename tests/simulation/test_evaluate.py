@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 
 import steel
 from steel import signals as s
-from steel.experiment import evaluate as module
-from steel.experiment.evaluate import evaluate, evaluate_batch
-from steel.experiment.expression import FUNCTIONS, apply, formula
+from steel.simulation import evaluate as module
+from steel.simulation.evaluate import evaluate, evaluate_batch
+from steel.simulation.expression import FUNCTIONS, apply, formula
 
 SCRIPT = (Path(steel.__file__).parent / "view/js/evaluate.js").read_text().replace("export function", "function")
 AWKWARD = [0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 7.25, 1e-30, 1e30, math.inf, -math.inf, math.nan]
@@ -66,7 +66,7 @@ def test_a_page_agrees_on_every_function_at_awkward_numbers(page):
 
 @pytest.mark.parametrize(("frames", "diverged"), [(40, False), (40, True), (2, False)])
 def test_a_page_agrees_on_every_signal_and_reduction(page, frames, diverged):
-    python = steel.experiment.expression.Expr("python", data=("python_x",))
+    python = steel.simulation.expression.Expr("python", data=("python_x",))
     exprs = [s.t, s.energy, s.diverged, s.diverged_at, s.world_energy(1), s.qd(-1), s.torque(count), s.tilt(1), python]
     exprs += [s.position(1, "x", (x, 0, 1)), s.velocity(0, "y"), s.spin(-1, "z"), s.contact_force(1, "z")]
     exprs += [mode == "a", mode != "a", mode.pick({"a": x, "b": y}), count * 2]
@@ -75,7 +75,7 @@ def test_a_page_agrees_on_every_signal_and_reduction(page, frames, diverged):
         exprs += [s.max(signal, 0.2, 0.5), s.mean(signal, 9), apply("series", signal)]
         exprs += [s.at(signal, time) for time in (-1, 0.02, s.at(s.t, 9), 9, math.nan)]
         exprs += [f(signal, level) for f in (s.time_to, s.settling_time) for level in (0, x, 1, 99)]
-    assert {node.op for expr in exprs for node in expr.nodes()} >= set(module._OVER_TIME)
+    assert {node.op for expr in exprs for node in expr.nodes()} >= set(module.OVER_TIME)
     rng = np.random.default_rng(frames + diverged)
     for _ in range(3):
         assert_page_agrees(page, exprs, random_run(rng, frames, diverged))

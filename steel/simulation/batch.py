@@ -1,0 +1,236 @@
+"""Copies of a compiled model on a device, with their state: the engine behind `Simulation`.
+
+Experiments, sweeps and checks use it as it is, to give each copy its own values. publish/js/engine.js has the same
+calls for a page.
+"""
+
+import copy
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from steel.simulation.buffers import Buffers
+from steel.simulation.compiled import OUTPUTS, STATE, CompiledModel, Zeros
+from steel.simulation.inputs import Schedule
+from steel.simulation.kernel import CHANNELS
+from steel.simulation.launch import PIPELINE_READS, Launcher
+from steel.simulation.targets import SETTINGS, Target
+from steel.simulation.timing import Timers, frame_count, step_count
+from steel.solver.compile import find_device
+from steel.solver.model.checks import singular_error
+from steel.solver.model.scene import DYNAMIC
+
+Write = tuple[Target, np.ndarray, np.ndarray]  # some entries, and values that broadcast to copies × entries
+
+RECORDED = tuple(name for name in OUTPUTS if name != "pull_force")
+# All that a step leaves for the next, the inputs included.
+PERSISTENT = (
+    *(f"scene.state.{name}" for name in (*STATE, "body_f")),
+    *(f"scene.control.{name}" for name in ("joint_f", "joint_target_q", "joint_target_qd")),
+    *(f"scene.memory.{name}" for name in ("anchors", "anchor_count", "remainders", "overflow", "singular")),
+    *(f"status.{name}" for name in ("time", "diverged_at", "energy_gain", "balance")),
+    *("scene.model.joint_enabled", "inputs.reset"),
+)
+_SAMPLES_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A simulation's state at one moment, for `restore`."""
+
+    arrays: Mapping[str, np.ndarray]
+    timers: Timers
+    schedule: Schedule
+
+
+class Batch:
+    """Its worlds are those of copy 0, then those of copy 1, and so on."""
+
+    def __init__(self, compiled: CompiledModel, copies: int = 1, device: wp.DeviceLike = None) -> None:
+        self.compiled, self.copies, self.worlds = compiled, copies, copies * compiled.world_count
+        self.buffers = Buffers(compiled.model.device if compiled.uncovered else find_device(device))
+        self.buffers.put(compiled.arguments(copies, self.buffers.device.sm_count))
+        self._launcher = Launcher(compiled, self.buffers)
+        self.timers = Timers(np.full(self.worlds, compiled.dt), np.zeros(self.worlds), np.zeros(self.worlds, int))
+        self.schedule = Schedule()
+        self._posed = False
+
+    def write(self, writes: Sequence[Write], *, move: bool = True, checked: bool = False) -> None:
+        """Check all values, then write them. `joint_q` and `joint_qd` are the start and, to `move` it, the state."""
+        for target, entries, values in () if checked else writes:
+            target.check(entries, values)
+        for target, entries, values in writes:
+            name, array = target.name, self.buffers.edit(target.leaf)
+            array = array.view(np.float32) if name in SETTINGS else array
+            array.reshape(self.copies, -1)[:, target.places[entries]] = values > 0.5 if array.dtype == bool else values
+            if name in CHANNELS:
+                self._unschedule(name, entries)
+                continue
+            self._edited()
+            if name == "dt":
+                dt = self.timers.dt.reshape(self.copies, -1).copy()
+                dt[:, entries] = values
+                self.timers.set_dt(dt.ravel())
+            elif name in PIPELINE_READS:
+                self._launcher.forget_pipeline()
+            elif name in STATE and move:
+                self.write_state(name, entries, values)
+
+    def _unschedule(self, name: str, entries: np.ndarray) -> None:
+        if self.schedule.formulas:
+            replaced = {(name, entry) for entry in entries.tolist()}
+            kept = {key: expr for key, expr in self.schedule.formulas.items() if key not in replaced}
+            self.schedule = replace(self.schedule, formulas=kept)
+
+    def _edited(self, worlds: Any = slice(None)) -> None:
+        """The poses are out of date, and the energy has changed by no work."""
+        balance = self.buffers.edit("status.balance")
+        balance["open"][worlds] = balance["steps"][worlds] = 0
+        self._posed = False
+
+    def write_state(self, name: str, entries: Any, values: np.ndarray) -> None:
+        """Entries of `joint_q` or `joint_qd`. A world that had diverged goes on once both are finite again."""
+        self.buffers.edit(f"scene.state.{name}").reshape(self.copies, -1)[:, entries] = values
+        self._edited()
+        diverged = ~np.isnan(self.buffers.read("status.diverged_at"))
+        if diverged.any():
+            for field, start in (("joint_q", "q_start"), ("joint_qd", "qd_start")):
+                joints = self.compiled.joints
+                world = np.maximum(joints["world"], 0).repeat(np.diff(joints[start]))
+                world = world + self.compiled.world_count * np.arange(self.copies)[:, None]
+                diverged[world.ravel()[~np.isfinite(self.buffers.read(f"scene.state.{field}"))]] = False
+            self.buffers.edit("status.diverged_at")[diverged] = np.nan
+            self.buffers.edit("status.time")[diverged] = self.timers.time[diverged]
+            self.buffers.edit("scene.memory.anchor_count")[diverged] = 0
+
+    def pull(self, pulls: Iterable[Mapping[str, Any]]) -> None:
+        """Replace the pulls on the first copy. Each has a `body`, and the other fields of `scene.Pull`."""
+        table, tree = self.buffers.edit("scene.pulls"), self.compiled.tree
+        table["stiffness"] = 0
+        for pull in pulls:
+            for row in np.flatnonzero((tree.links["body"] == pull["body"]) & (tree.links["role"] == DYNAMIC)):
+                world = tree.link_world[row]
+                table["link"][world] = row - tree.worlds["link_start"][world]
+                for name in ("point", "target", "stiffness", "damping", "max_force"):
+                    table[name][world] = pull[name]
+
+    def state(self, name: str) -> np.ndarray:
+        """One of `STATE`, valid until the next call of any method."""
+        if not self._posed and name.startswith("body"):
+            self._run(0)
+        return self.buffers.read(f"scene.state.{name}")
+
+    def step(self, count: int) -> None:
+        while count > 0:
+            steps = min(count, _SAMPLES_AT_ONCE) if self.schedule.formulas else count
+            self._run(steps)
+            self.timers.steps += steps
+            count -= steps
+
+    def record(
+        self, start: float, frames: int, fps: float, outputs: Collection[str] = RECORDED
+    ) -> dict[str, np.ndarray]:
+        """Step on through the times start + i / fps, and return the outputs at each and the flags, copies first."""
+        counts, buffers, timers = self.compiled.counts, self.buffers, self.timers
+        steps = step_count(start + (frames - 1) / fps - timers.time.min(), timers.dt.min())
+        shapes = {name: (counts[OUTPUTS[name][0]], *OUTPUTS[name][1]) for name in OUTPUTS if name in {"t", *outputs}}
+        leaves = {f"out.{name}": Zeros((frames, self.copies * shape[0])) for name, shape in shapes.items()}
+        buffers.put(leaves | {"clock.start": start, "clock.fps": fps, "clock.frame": Zeros((self.worlds,))})
+        try:
+            self._run(steps)
+            found = buffers.fetch(leaves)
+        finally:
+            buffers.put(dict.fromkeys(leaves))
+        self.raise_if_singular()
+        timers.steps += np.maximum(np.round((found["out.t"][-1] - timers.time) / timers.dt), 0).astype(int)
+        runs = {name: found[f"out.{name}"].reshape(frames, self.copies, *shape) for name, shape in shapes.items()}
+        for name in runs.keys() & {"body_q", "body_qd"} if self.compiled.tree.jointless.size else ():
+            jointless = self.compiled.tree.jointless
+            runs[name][:, :, jointless] = self.compiled.arrays[f"scene.state.{name}"][jointless]
+        flags = {name: flag.reshape(self.copies, -1).astype(np.float32) for name, flag in self.flags().items()}
+        return {name: run.swapaxes(0, 1) for name, run in runs.items()} | flags
+
+    def rollout(self, seconds: float, fps: float, outputs: Collection[str] = RECORDED) -> dict[str, np.ndarray]:
+        """`record` from now on, with a frame for now."""
+        frames = frame_count(seconds, fps, self.compiled.frame_bytes({"t", *outputs} & OUTPUTS.keys()))
+        return self.record(float(self.timers.time.max()), frames, fps, outputs)
+
+    def _run(self, steps: int) -> None:
+        inputs: dict[str, Any] = {}
+        if self.schedule.formulas and steps:
+            channels, timers = self.schedule.channels(self.compiled, self.copies), self.timers
+            clock = (column[channels["world"]] for column in (timers.epoch, timers.steps, timers.dt))
+            inputs = {
+                "inputs.values": self.schedule.sample(*clock, steps).reshape(-1, steps),  # type: ignore[call-arg]
+                "inputs.channels": channels.ravel(),
+                "inputs.channels_per_copy": channels.shape[1],
+                "clock.step": Zeros((self.worlds,)),
+            }
+        elif self.buffers.values.get("inputs.channels_per_copy"):
+            inputs = {"inputs.channels_per_copy": 0}
+        self.buffers.put(inputs)
+        self._launcher.run(steps)
+        self._posed = True
+
+    def flags(self) -> dict[str, np.ndarray]:
+        """For each world, as in a `Trajectory`."""
+        read = self.buffers.read
+        return {
+            "diverged_at": read("status.diverged_at"),
+            "overflow": read("scene.memory.overflow")[:-1],
+            "energy_gain": read("status.energy_gain"),
+        }
+
+    def raise_if_singular(self) -> None:
+        if dof := self.buffers.read("scene.memory.singular").max():
+            self.buffers.edit("scene.memory.singular")[:] = 0
+            joints = self.compiled.joints["qd_start"], self.compiled.labels["joint"]
+            raise singular_error(*joints, (dof - 1) % self.compiled.counts["dof"])
+
+    def snapshot(self) -> Snapshot:
+        arrays = {leaf: self.buffers.read(leaf).copy() for leaf in PERSISTENT}
+        return Snapshot(arrays, copy.deepcopy(self.timers), self.schedule)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        for leaf, saved in snapshot.arrays.items():
+            if leaf != "scene.memory.anchors" and saved.shape != self.buffers.read(leaf).shape:
+                raise ValueError(f"this snapshot is of another model: its {leaf.rpartition('.')[2]} has another size")
+        for leaf, saved in snapshot.arrays.items():
+            array = self.buffers.edit(leaf)
+            if leaf == "scene.memory.anchors":  # a world's room for them grows with the options
+                array, saved = (a.reshape(self.worlds, len(a) // self.worlds) for a in (array, saved))
+                room = min(array.shape[1], saved.shape[1])
+                array, saved = array[:, :room], saved[:, :room]
+            array[:] = saved
+        counts = self.buffers.edit("scene.memory.anchor_count")
+        np.minimum(counts, self.compiled.room.anchors, out=counts)
+        dt, self.timers, self.schedule = self.timers.dt, copy.deepcopy(snapshot.timers), snapshot.schedule
+        self.timers.set_dt(dt)
+        self._posed = False
+
+
+def run_copies(
+    compiled: CompiledModel,
+    writes: Sequence[Write],
+    schedule: Schedule,
+    copies: int,
+    device: wp.DeviceLike,
+    seconds: float,
+    fps: float,
+    outputs: Collection[str] = RECORDED,
+) -> dict[str, np.ndarray]:
+    """The `Batch.rollout` of copies that each have their own values."""
+    if compiled.uncovered and copies > 1:  # Newton's pipeline knows the one model only
+        runs = []
+        for i in range(copies):
+            own = [(*write[:2], np.broadcast_to(write[2], (copies, len(write[1])))[i]) for write in writes]
+            values = {name: value[i] if np.ndim(value) else value for name, value in schedule.values.items()}
+            runs.append(run_copies(compiled, own, replace(schedule, values=values), 1, device, seconds, fps, outputs))
+        return {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
+    batch = Batch(compiled, copies, device)
+    batch.write(writes)
+    batch.schedule = schedule
+    return batch.rollout(seconds, fps, outputs)

@@ -1,0 +1,80 @@
+"""The kernel's arguments on a device, and their NumPy views or copies."""
+
+import functools
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from steel.simulation.compiled import Zeros
+from steel.simulation.kernel import Clock, Inputs, Outputs, Status
+from steel.solver.arrays import leaves, upload
+from steel.solver.model.scene import Scene
+
+STRUCTS = {"scene": Scene, "inputs": Inputs, "out": Outputs, "status": Status, "clock": Clock}
+_KERNEL_WRITES = (
+    *("scene.state.", "scene.control.", "scene.model.joint_enabled", "scene.memory."),
+    *("inputs.reset", "out.", "status.", "clock."),
+)
+
+
+@functools.cache
+def argument_types() -> dict[str, Any]:
+    """The type of every array and number among the kernel's arguments, by dotted name."""
+    return {leaf: kind for prefix, struct in STRUCTS.items() for leaf, kind in leaves(struct, prefix)}
+
+
+class Buffers:
+    """On a GPU, an array is copied down when it is read after a launch, and up before the next if it was edited.
+
+    `values` has each leaf's Warp array or number, and `replaced` names those that a launch has yet to bind.
+    """
+
+    def __init__(self, device: wp.Device) -> None:
+        self.device = device
+        self.values: dict[str, Any] = {}
+        self.replaced: set[str] = set()
+        self._host: dict[str, np.ndarray] = {}
+        self._edited: set[str] = set()
+
+    def put(self, values: Mapping[str, Any]) -> None:
+        """Give leaves new arrays, which on the CPU share the memory of those given, or new numbers."""
+        for leaf, value in values.items():
+            if isinstance(value, np.ndarray):
+                self._host[leaf] = np.ascontiguousarray(value)
+                value = upload(self._host[leaf], argument_types()[leaf].dtype, self.device)
+            else:
+                self._host.pop(leaf, None)
+            if isinstance(value, Zeros):
+                value = wp.zeros(value.shape, dtype=argument_types()[leaf].dtype, device=self.device)
+            self.values[leaf] = value
+            self.replaced.add(leaf)
+
+    def read(self, leaf: str) -> np.ndarray:
+        if leaf not in self._host:
+            self._host[leaf] = self.values[leaf].numpy()
+        return self._host[leaf]
+
+    def edit(self, leaf: str) -> np.ndarray:
+        """The same, to be written to at once."""
+        self._edited.add(leaf)
+        return self.read(leaf)
+
+    def fetch(self, names: Collection[str]) -> dict[str, np.ndarray]:
+        """Large arrays. Fresh pages take longer to map than to copy into, so that is done while a GPU is still busy."""
+        arrays = {leaf: self.values[leaf] for leaf in names}
+        homes = {leaf: wp.zeros_like(array, device="cpu") for leaf, array in arrays.items() if self.device.is_cuda}
+        for leaf, home in homes.items():
+            wp.copy(home, arrays[leaf])
+        return {leaf: array.numpy() for leaf, array in (arrays | homes).items()}
+
+    def hand_over(self) -> None:
+        """Before a launch."""
+        if self.device.is_cuda:
+            for leaf in self._edited:
+                if leaf in self._host and self._host[leaf].size:
+                    self.values[leaf].assign(self._host[leaf])
+            kept = (item for item in self._host.items() if not (item[0].startswith(_KERNEL_WRITES) and item[1].size))
+            self._host = dict(kept)
+        self._edited.clear()

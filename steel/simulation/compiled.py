@@ -1,0 +1,181 @@
+"""A model laid out as the kernel's arguments: plain NumPy arrays that can be written to, copied and sent away."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import warp as wp
+from newton import GeoType, JointTargetMode
+
+from steel.solver import options as solver_options
+from steel.solver.arrays import HostModel, host, members
+from steel.solver.collision.narrow_phase import COVERED
+from steel.solver.model import capacity
+from steel.solver.model.scene import ControlArrays, ModelArrays
+from steel.solver.model.topology import Topology, carries_child, topology
+from steel.solver.validate import named, time_step
+
+# The columns of each table that index other arrays, and which.
+_REFERENCES = {
+    "scene.tables.worlds": {"link_start": "links", "closure_start": "closures", "pair_start": "pairs"},
+    "scene.tables.links": {
+        "body": "body",
+        "joint": "joint",
+        "q_start": "coord",
+        "qd_start": "dof",
+        "gravity": "gravity",
+    },
+    "scene.tables.shapes": {"body": "body", "world": "world"},
+    "scene.tables.closures": {"joint": "joint", "qd_start": "dof", "body_a": "body"},
+    "scene.tables.pairs": {"shape0": "shape", "shape1": "shape", "slot": "slot"},
+}
+# What each output has one of in a frame, and the shape of that.
+OUTPUTS: dict[str, tuple[str, tuple[int, ...]]] = {
+    "t": ("world", ()),
+    "energy": ("world", ()),
+    "joint_q": ("coord", ()),
+    "joint_qd": ("dof", ()),
+    "joint_torque": ("dof", ()),
+    "body_q": ("body", (7,)),
+    "body_qd": ("body", (6,)),
+    "contact_force": ("body", (3,)),
+    "pull_force": ("world", (3,)),
+}
+STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
+_CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")
+
+
+class Zeros(NamedTuple):
+    """Stands for an array of zeros, which is made on the device that needs it."""
+
+    shape: tuple[int, ...]
+
+
+def _uncovered(model: HostModel, tree: Topology) -> str | None:
+    """Why the kernel's own collision does not do for a model, if it does not."""
+    types, scale = host(model, "shape_type", int), host(model, "shape_scale").reshape(-1, 3)
+    a, b = tree.pairs["shape0"], tree.pairs["shape1"]
+    covered = np.zeros((max(GeoType) + 1,) * 2, bool)
+    covered[tuple(np.array(list(COVERED)).T)] = True
+    odd = ((types == GeoType.PLANE) & scale[:, :2].any(axis=1)) | ((types == GeoType.CYLINDER) & (scale[:, 2] > 0))
+    plain = np.where(odd, GeoType.NONE, types)
+    missed = np.flatnonzero(~covered[plain[a], plain[b]])
+    if not missed.size:
+        return None
+    pair = [a[missed[0]], b[missed[0]]]
+    kinds = " and ".join(f"a {GeoType(types[i]).name.lower().replace('_', ' ')}" for i in pair)
+    return f"collision between {kinds} ({named(model, 'shape', pair)}) needs Newton's collision pipeline"
+
+
+def _open_modes(model: HostModel) -> np.ndarray:
+    """The target modes. One that only reflects a gain of zero must not keep that gain from being set."""
+    mode, ke, kd = (host(model, f"joint_target_{name}") for name in ("mode", "ke", "kd"))
+    overrules = np.where(mode == JointTargetMode.EFFORT, ke + kd, ke * (mode == JointTargetMode.VELOCITY)) > 0
+    return np.where(overrules, mode, JointTargetMode.POSITION_VELOCITY).astype(np.int32)
+
+
+def _repeated(array: np.ndarray, copies: int) -> np.ndarray:
+    """Copies end to end. As bytes, because NumPy copies records field by field."""
+    repeated = np.tile(array.ravel().view(np.uint8), copies)
+    return repeated.view(array.dtype).reshape(copies * len(array), *array.shape[1:])
+
+
+class CompiledModel:
+    """What never changes in a `Simulation`, and the values that it starts with. It needs no device.
+
+    Args:
+        model: From `checked_model`.
+        varied: Options that will be set, "collide" and "pull" among them, so that there is room for their rows.
+    """
+
+    def __init__(
+        self, model: HostModel, dt: float, collide: bool, options: Mapping[str, Any], varied: Collection[str] = ()
+    ) -> None:
+        self.model, self.dt, self.collide, self.options, self.varied = model, time_step(dt), collide, options, varied
+        chosen = solver_options.parse(options)
+        if chosen.contact_torsion_device is False and host(model, "min_torsional_patch_radius").any():
+            raise ValueError("contact_torsion_device=False needs Python between steps: use SolverSteel.step for it")
+        tree = topology(model)
+        if not (collide or "collide" in varied):
+            tree.pairs, tree.pair_world = tree.pairs[:0], tree.pair_world[:0]
+            tree.worlds["pair_start"] = tree.worlds["pair_count"] = 0
+        self.uncovered = _uncovered(model, tree)
+        self.room = capacity.capacity(model, tree, chosen, varied)
+        self.world_count, self.tree = model.world_count, tree
+        self.labels = {"joint": list(model.joint_label), "shape": list(model.shape_label)}
+        self.joints = {name: host(model, f"joint_{name}", int) for name in ("q_start", "qd_start", "world")}
+        self.joints["in_tree"] = carries_child(model)
+        self.body_world = host(model, "body_world", int)
+        self.counts = {name: len(table) for name, table in tree.tables().items()} | {
+            "world": model.world_count,
+            "body": model.body_count,
+            "joint": model.joint_count,
+            "coord": model.joint_coord_count,
+            "dof": model.joint_dof_count,
+            "shape": model.shape_count,
+            "gravity": len(model.gravity),
+            "slot": int(tree.pairs["slot_count"].sum()),
+        }
+        self.arrays = {
+            **{f"scene.model.{name}": host(model, name) for name in members(ModelArrays)},
+            **{f"scene.control.{name}": host(model, name) for name in members(ControlArrays)},
+            **{f"scene.state.{name}": host(model, name) for name in STATE},
+            **{f"scene.tables.{name}": table for name, table in tree.tables().items()},
+            "scene.model.joint_target_mode": _open_modes(model),
+            "scene.state.body_f": np.zeros((model.body_count, 6), np.float32),
+            "scene.settings": capacity.settings(chosen, self.room, model.world_count, dt, collide),
+            "inputs.reset": np.zeros(model.world_count, np.float32),
+            "status.diverged_at": np.full(model.world_count, np.nan, np.float32),
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process needs Newton's model only for its collision pipeline."""
+        return vars(self) | ({} if self.uncovered else {"model": None})
+
+    def frame_bytes(self, outputs: Collection[str]) -> int:
+        return sum(4 * self.counts[kind] * int(np.prod(shape)) for kind, shape in map(OUTPUTS.__getitem__, outputs))
+
+    @property
+    def bytes_per_copy(self) -> int:
+        """About how much memory each copy takes, without its frames."""
+        fields = capacity.layout(self.room, self.world_count, processors=1)
+        solver = sum(n * wp.types.type_size_in_bytes(kind) for n, kind in capacity.memory_shapes(fields).values())
+        return solver + sum(array.nbytes for array in self.arrays.values()) + 56 * self.counts["slot"]
+
+    def arguments(self, copies: int, processors: int) -> dict[str, Any]:
+        """The kernel's arguments by dotted name, for copies of the model side by side as the worlds of one batch."""
+        values: dict[str, Any] = {leaf: _repeated(array, copies) for leaf, array in self.arrays.items()}
+        for leaf, columns in _REFERENCES.items():
+            rows = len(self.arrays[leaf])
+            copy = np.arange(1, copies).repeat(rows)
+            for column, target in columns.items():
+                indices = values[leaf][column][rows:]
+                indices += (copy * self.counts[target] * (indices >= 0)).astype(np.int32)
+
+        count = copies * self.world_count
+        fields = capacity.layout(self.room, count, processors)
+        values |= {f"scene.layout.{name}": value for name, value in fields.items()}
+        values |= {f"scene.memory.{name}": Zeros((n,)) for name, (n, _) in capacity.memory_shapes(fields).items()}
+        per_world = ["status.time", "status.energy_gain", "status.balance", "clock.step", "clock.frame"]
+        values |= dict.fromkeys(per_world + ["scene.pulls"] * ("pull" in self.varied), Zeros((count,)))
+        values |= {"status.alert": Zeros((1,)), "inputs.worlds_per_copy": self.world_count}
+        return values if self.uncovered else values | _own_collision(values)
+
+    @property
+    def shares_links(self) -> bool:
+        """Whether several worlds read one link's state, which a launch must then not overwrite."""
+        return len(self.tree.links) + len(self.tree.jointless) > self.counts["body"]
+
+
+def _own_collision(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Room for the kernel's own contacts, with every slot of a world listed as its candidate."""
+    worlds, pairs = values["scene.tables.worlds"], values["scene.tables.pairs"]
+    starts = np.append(pairs["slot"], pairs["slot_count"].sum())
+    first, end = starts[worlds["pair_start"]], starts[worlds["pair_start"] + worlds["pair_count"]]
+    most = int((end - first).max())
+    return {f"scene.contacts.{name}": Zeros((int(starts[-1]),)) for name in _CONTACT_SLOTS} | {
+        "scene.memory.candidates": (first[:, None] + np.arange(most)).astype(np.int32).ravel(),
+        "scene.memory.candidate_count": (end - first).astype(np.int32),
+        "scene.layout.candidate_max": most,
+        "clock.own_collision": 1,
+    }

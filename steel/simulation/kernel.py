@@ -1,0 +1,265 @@
+"""Any number of steps in one launch: the solver's step in a time loop, with its own collision and recording."""
+
+import warp as wp
+
+from steel.simulation.monitor import EnergyBalance, book_work, check_balance, is_check_due
+from steel.solver.collision.contacts import take_pipeline_contacts
+from steel.solver.collision.narrow_phase import collide
+from steel.solver.constraints.pull_rows import pull_force
+from steel.solver.energy import Energy, energy
+from steel.solver.lanes import MODULE_OPTIONS, ballot, stage
+from steel.solver.model.scene import DYNAMIC, SHARED, Scene
+from steel.solver.model.workspace import (
+    CONTACT,
+    World,
+    block_at,
+    coord_count,
+    load,
+    open_workspace,
+    store,
+    sync,
+    world_pose,
+)
+from steel.solver.observables import contact_force, drive_torque
+from steel.solver.step import advance
+
+wp.set_module_options(MODULE_OPTIONS)
+
+# A world has diverged once a joint is faster than this [rad/s or m/s], or its speed is not a number.
+RUNAWAY = wp.constant(1.0e6)
+
+# What an input can set: Channel.kind is a position in this.
+CHANNELS = ("joint_target_q", "joint_target_qd", "joint_f", "body_f", "joint_enabled", "reset")
+
+
+@wp.struct
+class Channel:
+    world: int
+    kind: int
+    index: int
+
+
+@wp.struct
+class Inputs:
+    channels: wp.array[Channel]
+    values: wp.array2d[float]  # channel × step; the last value is held
+    channels_per_copy: int
+    worlds_per_copy: int
+    reset: wp.array[float]  # a world returns to its start before each step for which this is 1
+
+
+@wp.struct
+class Outputs:
+    """Frames first. An array that is not wanted is empty."""
+
+    t: wp.array2d[float]
+    energy: wp.array2d[float]
+    joint_q: wp.array2d[float]
+    joint_qd: wp.array2d[float]
+    joint_torque: wp.array2d[float]
+    body_q: wp.array2d[wp.transform]
+    body_qd: wp.array2d[wp.spatial_vector]
+    contact_force: wp.array2d[wp.vec3]
+    pull_force: wp.array2d[wp.vec3]
+
+
+@wp.struct
+class Status:
+    """What each world keeps between launches, besides its state and the solver's memory."""
+
+    time: wp.array[wp.float64]
+    diverged_at: wp.array[float]
+    energy_gain: wp.array[float]
+    balance: wp.array[EnergyBalance]
+    alert: wp.array[int]  # one for all worlds: some flag is up, so the host should look
+
+
+@wp.struct
+class Clock:
+    """A launch ends after `steps`, or sooner with the last frame, if there are frames."""
+
+    start: wp.float64  # the time of frame 0
+    fps: wp.float64
+    steps: int
+    own_collision: int  # otherwise Newton's pipeline runs between launches of one step
+    step: wp.array[int]  # per world, since the first sample of the inputs
+    frame: wp.array[int]
+
+
+@stage
+def apply_inputs(s: wp.ref[Scene], w: wp.ref[World], inputs: wp.ref[Inputs], step: int) -> None:
+    first = w.index // inputs.worlds_per_copy * inputs.channels_per_copy
+    sync(w)
+    for c in range(first, first + inputs.channels_per_copy):
+        channel = inputs.channels[c]
+        if channel.world == w.index and w.lane == 0:
+            value = inputs.values[c, wp.min(step, inputs.values.shape[1] - 1)]
+            if channel.kind == 0:
+                s.control.joint_target_q[channel.index] = value
+            elif channel.kind == 1:
+                s.control.joint_target_qd[channel.index] = value
+            elif channel.kind == 2:
+                s.control.joint_f[channel.index] = value
+            elif channel.kind == 3:
+                wrench = s.state.body_f[channel.index // 6]
+                wrench[channel.index % 6] = value
+                s.state.body_f[channel.index // 6] = wrench
+            elif channel.kind == 4:
+                s.model.joint_enabled[channel.index] = value > 0.5
+            else:
+                inputs.reset[channel.index] = value
+    sync(w)
+
+
+@stage
+def net_contact_force(s: wp.ref[Scene], w: wp.ref[World], link: int) -> wp.vec3:
+    total = wp.vec3()
+    for i in range(w.block_count):
+        b = block_at(s, w, i)[0]
+        if b.kind == CONTACT:
+            if s.tables.shapes[s.contacts.shape1[b.source]].link == link:
+                total += contact_force(s, w, b)
+            if s.tables.shapes[s.contacts.shape0[b.source]].link == link:
+                total -= contact_force(s, w, b)
+    return total
+
+
+@stage
+def record(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int, e: Energy, one: float) -> None:
+    """Write a frame. `one` is NaN for a world that has diverged."""
+    if out.energy.shape[0] > 0 and w.lane == 0:
+        out.energy[frame, w.index] = (e.stored + e.height) * one
+    if out.pull_force.shape[0] > 0 and w.lane == 0:
+        out.pull_force[frame, w.index] = pull_force(s, w) * one
+    for i in range(w.lane, w.info.link_count, w.lanes):
+        info = w.links[i].info
+        if info.role == SHARED:
+            continue
+        if out.body_q.shape[0] > 0:
+            out.body_q[frame, info.body] = world_pose(w, i) * one
+        if out.body_qd.shape[0] > 0:
+            out.body_qd[frame, info.body] = w.links[i].twist * one
+        if out.contact_force.shape[0] > 0:
+            out.contact_force[frame, info.body] = net_contact_force(s, w, i) * one
+        if out.joint_q.shape[0] > 0:
+            for k in range(coord_count(info)):
+                out.joint_q[frame, info.q_start + k] = w.coords[info.coord + k].q * one
+        for k in range(info.dof_count):
+            if out.joint_qd.shape[0] > 0:
+                out.joint_qd[frame, info.qd_start + k] = w.dofs[info.dof + k].qd * one
+            if out.joint_torque.shape[0] > 0:
+                out.joint_torque[frame, info.qd_start + k] = drive_torque(s, w, info.dof + k) * one
+    sync(w)
+
+
+@stage
+def has_diverged(w: wp.ref[World]) -> bool:
+    wild = bool(False)
+    for d in range(w.lane, w.info.dof_count, w.lanes):
+        wild = wild or not wp.abs(w.dofs[d].qd) < RUNAWAY
+    return ballot(w.mask, wild)[1] > 0
+
+
+@stage
+def mark_diverged(w: wp.ref[World]) -> None:
+    for i in range(w.lane, w.info.link_count, w.lanes):
+        info = w.links[i].info
+        if info.role == DYNAMIC:
+            for k in range(coord_count(info)):
+                w.coords[info.coord + k].q = wp.nan
+            for k in range(info.dof_count):
+                w.dofs[info.dof + k].qd = wp.nan
+    sync(w)
+
+
+@stage
+def restart(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    sync(w)
+    s.memory.anchor_count[w.index] = 0
+    for c in range(w.lane, s.layout.coord_max, w.lanes):
+        s.memory.remainders[w.index * s.layout.coord_max + c] = wp.vec3()
+    load(s, w, s.model.joint_q, s.model.joint_qd)
+
+
+@wp.kernel(grid_stride=False)
+def simulation_kernel(scene: Scene, inputs: Inputs, out: Outputs, status: Status, clock: Clock) -> None:
+    w = open_workspace(scene, wp.tid())
+    if w.index < 0:
+        return
+    dt = scene.settings[w.index].dt
+    time = status.time[w.index]
+    diverged_at = status.diverged_at[w.index]
+    balance = status.balance[w.index]
+    step = clock.step[w.index]
+    frame = clock.frame[w.index]
+    frames = out.t.shape[0]
+    left = int(clock.steps)
+    load(scene, w, scene.state.joint_q, scene.state.joint_qd)
+    w.candidate_count = scene.memory.candidate_count[w.index]
+    take_pipeline_contacts(scene, w)
+    if scene.settings[w.index].collide == 0.0:
+        w.candidate_count = 0
+    w.h = dt
+    w.fresh = balance.steps == 0
+
+    span = float(0.0)  # a pass of no time only brings the kinematics up to date
+    restarted = bool(False)
+    while True:
+        work = advance(scene, w, span, False)
+        if span > 0.0:
+            time += wp.float64(dt)
+            step += 1
+            left -= 1
+            book_work(balance, work)
+            if has_diverged(w):
+                diverged_at = float(time)
+                mark_diverged(w)
+                span = 0.0
+                continue
+        span = 0.0
+        sound = wp.isnan(diverged_at)
+
+        # A frame is the step nearest to its time. A world that has diverged fills all its frames at once.
+        while True:
+            ahead = wp.float64(0.0)
+            due = frame < frames
+            if due:
+                ahead = (clock.start + wp.float64(frame) / clock.fps - time) / wp.float64(dt) + wp.float64(0.5)
+                due = ahead < wp.float64(1.0) or not sound
+            if due or is_check_due(balance):
+                e = energy(scene, w)
+                check_balance(balance, e)
+                if due:
+                    record(scene, w, out, frame, e, wp.where(sound, 1.0, wp.nan))
+                    out.t[frame, w.index] = float(time + wp.max(wp.floor(ahead), wp.float64(0.0)) * wp.float64(dt))
+                    frame += 1
+            if not due:
+                break
+        if left == 0 or not sound or (frames > 0 and frame == frames):
+            break
+
+        if inputs.channels_per_copy > 0:
+            apply_inputs(scene, w, inputs, step)
+        restarted = inputs.reset[w.index] > 0.5 and not restarted
+        if restarted:
+            restart(scene, w)
+            balance.open = 0
+            w.candidate_count *= clock.own_collision  # the pipeline's contacts belong to the state that is left behind
+        else:
+            if clock.own_collision != 0 and w.candidate_count > 0:
+                collide(scene, w)
+            span = dt
+
+    sync(w)
+    store(scene, w)
+    if w.lane == 0:
+        if clock.own_collision == 0:
+            scene.memory.candidate_count[w.index] = 0
+        clock.step[w.index] = step
+        clock.frame[w.index] = frame
+        status.time[w.index] = time
+        status.diverged_at[w.index] = diverged_at
+        status.energy_gain[w.index] = balance.gain
+        status.balance[w.index] = balance
+        if balance.gain > 0.0 or scene.memory.overflow[w.index] or scene.memory.singular[w.index] != 0:
+            status.alert[0] = 1

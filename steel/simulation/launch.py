@@ -1,0 +1,152 @@
+"""Launching the kernel: on a GPU, on the CPU's cores, or in turns with Newton's collision pipeline."""
+
+import copy
+import operator
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import warp as wp
+from newton import CollisionPipeline, State
+
+from steel.simulation.buffers import STRUCTS, Buffers
+from steel.simulation.compiled import STATE, CompiledModel
+from steel.simulation.kernel import simulation_kernel
+from steel.solver.collision.binning import bin_contacts
+from steel.solver.compile import block_dim, find_device, load_kernel
+from steel.solver.model.binding import Binding
+from steel.solver.model.capacity import launch_size
+
+# Threads pay for their start from about this many steps of a link, and a CUDA graph for its capture from these steps.
+_THREADED_WORK = 4000
+_CAPTURED_STEPS = 16
+# The arrays that the collision pipeline must take from the simulation and not from the model.
+PIPELINE_READS = ("shape_transform", "shape_margin", "shape_gap")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def compile_ahead(device: wp.DeviceLike) -> None:
+    """Start on the CPU's kernel, while the caller waits for those that Newton needs for a first model."""
+    if (target := find_device(device)).is_cpu:
+        threading.Thread(target=load_kernel, args=(simulation_kernel, target)).start()
+
+
+def side_by_side(runs: Sequence[Callable[[], Any]], device: wp.DeviceLike) -> list[Any]:
+    """The results of several runs, which share the CPU's cores. With a thread each, none is left to end alone."""
+    if len(runs) == 1 or find_device(device).is_cuda:
+        return [run() for run in runs]
+    with ThreadPoolExecutor(2 * cores()) as pool:
+        return list(pool.map(operator.call, runs))
+
+
+class Launcher:
+    """Binds a simulation's buffers to the kernel, and runs it."""
+
+    def __init__(self, compiled: CompiledModel, buffers: Buffers) -> None:
+        self._compiled, self._buffers, self._device = compiled, buffers, buffers.device
+        state = {name: buffers.values[f"scene.state.{name}"] for name in STATE}
+        self._results = {name: wp.clone(a) for name, a in state.items() if compiled.shares_links and a is not None}
+        buffers.put({f"scene.result.{name}": array for name, array in (state | self._results).items()})
+        self._layout = {
+            leaf.removeprefix("scene.layout."): value
+            for leaf, value in buffers.values.items()
+            if leaf.startswith("scene.layout.")
+        }
+        self._kernel = load_kernel(simulation_kernel, self._device, shared=self._layout["shared_words"] > 0)
+        self._binding = Binding(STRUCTS, {})
+        self._threaded = self._device.is_cpu and self._layout["world_count"] > 1 and not compiled.uncovered
+        self._command: wp.Launch | None = None
+        self._collide: Callable[[], None] | None = None
+
+    def forget_pipeline(self) -> None:
+        """After a shape has changed, which the pipeline may have taken its measure of."""
+        self._collide = None
+
+    def run(self, steps: int) -> None:
+        """Take so many steps, or fewer if the frames are recorded sooner."""
+        if not self._compiled.uncovered:
+            return self._launch(steps)
+        self._launch(0)  # the poses for the first collision pass
+        collide = self._collide = self._collide or self._pipeline()
+
+        def step() -> None:
+            collide()
+            self._launch(1)
+
+        if self._device.is_cuda and steps > _CAPTURED_STEPS:
+            step()
+            with wp.ScopedCapture(self._device) as capture:
+                step()
+            for _ in range(steps - 1):
+                wp.capture_launch(capture.graph)
+        else:
+            for _ in range(steps):
+                step()
+
+    def _pipeline(self) -> Callable[[], None]:
+        model, state = copy.copy(self._compiled.model.source), State()
+        for name in PIPELINE_READS:
+            setattr(model, name, self._buffers.values[f"scene.model.{name}"])
+        for name in STATE:
+            setattr(state, name, self._buffers.values[f"scene.state.{name}"])
+        pipeline = CollisionPipeline(model, publish_capacity=False)
+        contacts = pipeline.contacts()
+        self._binding.follow(model, contacts=contacts)
+        self._command = None
+
+        def collide() -> None:
+            pipeline.collide(state, contacts)
+            if model.world_count > 1:
+                bin_contacts(contacts, self._binding.scene, self._device)
+
+        return collide
+
+    def _launch(self, steps: int) -> None:
+        buffers = self._buffers
+        if buffers.values.get("clock.steps") != steps:
+            buffers.put({"clock.steps": steps})
+        buffers.hand_over()
+        if buffers.replaced:
+            self._binding.bind({leaf: buffers.values[leaf] for leaf in buffers.replaced})
+            buffers.replaced.clear()
+            self._command = None
+        self._dispatch(steps)
+        for name, result in self._results.items():
+            wp.copy(buffers.values[f"scene.state.{name}"], result)
+
+    def _dispatch(self, steps: int) -> None:
+        count = self._layout["world_count"]
+        if self._threaded and steps * count * self._layout["link_max"] > _THREADED_WORK:
+            self._on_all_cores()
+        else:
+            self._command = self._command or self._record(self._binding, count)
+            self._command.launch()
+
+    def _record(self, binding: Binding, worlds: int) -> wp.Launch:
+        size, device = launch_size(self._layout, worlds), self._device
+        return wp.launch(
+            self._kernel, size, binding.arguments, device=device, block_dim=block_dim(device), record_cmd=True
+        )
+
+    def _on_all_cores(self) -> None:
+        """A launch releases the GIL. Each thread has a workspace, and takes the next few worlds when it is free."""
+        values, count = self._buffers.values, self._layout["world_count"]
+        threads = min(cores(), count)
+        share = -(-count // (16 * threads))
+        firsts = iter(range(0, count, share))
+
+        def work(_: int) -> None:
+            binding = Binding(
+                STRUCTS, values | {"scene.memory.workspace": wp.empty_like(values["scene.memory.workspace"])}
+            )
+            for first in firsts:
+                binding.bind({"scene.layout.first_world": first})
+                self._record(binding, min(share, count - first)).launch()
+
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(work, range(threads)))

@@ -1,0 +1,139 @@
+"""A world's energy, and the work that a step does on it from outside. Whatever else it gains is numerical error."""
+
+import warp as wp
+from newton import JointType
+
+from steel.solver.constraints.contact_rows import witnesses
+from steel.solver.dynamics.closure_forces import closure_speed, is_closed_axis, parent_frame
+from steel.solver.dynamics.forces import (
+    augmented_drive_torque,
+    distance_to,
+    is_actuated,
+    unbalanced_wrench,
+    world_inertia,
+)
+from steel.solver.dynamics.kinematics import jointless_twist, twist_of
+from steel.solver.dynamics.spatial import frame_about, twist_at
+from steel.solver.lanes import stage
+from steel.solver.model.scene import DYNAMIC, HAS_PRESCRIBED_MOTION, Scene
+from steel.solver.model.workspace import CONTACT, DRIVE, PIN, PULL, Block, World, block_at, sync
+
+
+@wp.struct
+class Energy:
+    stored: float  # in motion, armature's included, and in passive springs [J]
+    height: float  # the potential of gravity [J]
+    mass: float  # of the links that can move
+    weight: float
+
+
+@stage
+def energy(s: wp.ref[Scene], w: wp.ref[World]) -> Energy:
+    e = Energy()
+    for i in range(w.info.link_count):
+        link = w.links[i]
+        if link.info.role == DYNAMIC:
+            mass = s.model.body_mass[link.info.body]
+            gravity = s.model.gravity[link.info.gravity]
+            spin = wp.quat_rotate_inv(wp.transform_get_rotation(link.pose), wp.spatial_bottom(link.twist))
+            e.stored += 0.5 * wp.dot(spin, s.model.body_inertia[link.info.body] * spin)
+            e.stored += 0.5 * mass * wp.length_sq(wp.spatial_top(link.twist))
+            e.height -= mass * wp.dot(gravity, link.com + w.origin)
+            if link.info.dof_count > 0 or link.info.parent >= 0:
+                e.mass += mass
+                e.weight += mass * wp.length(gravity)
+    for d in range(w.info.dof_count):
+        i = w.dofs[d].index
+        e.stored += 0.5 * s.model.joint_armature[i] * w.dofs[d].qd * w.dofs[d].qd
+        if is_actuated(w, d) and s.model.joint_stiffness[i] != 0.0:
+            stretch = distance_to(s, w, d, s.model.joint_rest_q)
+            e.stored += 0.5 * s.model.joint_stiffness[i] * stretch * stretch
+    for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
+        closure = s.tables.closures[c]
+        if is_closed_axis(s, closure):
+            speed = closure_speed(s, w, closure, 0.0)
+            e.stored += 0.5 * s.model.joint_armature[closure.qd_start] * speed * speed
+    return e
+
+
+@stage
+def prescribed_twist(w: wp.ref[World], link: int, point: wp.vec3) -> wp.spatial_vector:
+    """The part of a link's twist that it has from a kinematic root."""
+    root = int(link)
+    while root >= 0 and w.links[root].info.parent >= 0:
+        root = w.links[root].info.parent
+    if root < 0 or w.links[root].info.role == DYNAMIC:
+        return wp.spatial_vector()
+    return twist_at(w.links[root].twist, point - w.links[root].com)
+
+
+@stage
+def link_power(s: wp.ref[Scene], w: wp.ref[World], i: int) -> float:
+    """Of the forces applied to a link and at its joint, and of a kinematic root in carrying it."""
+    info = w.links[i].info
+    if info.role != DYNAMIC:
+        return 0.0
+    twist = w.links[i].twist + 0.5 * w.links[i].change
+    power = wp.dot(s.state.body_f[info.body], twist)
+    for k in range(info.dof_count):
+        d = info.dof + k
+        force = s.control.joint_f[info.qd_start + k]
+        if info.type == JointType.FREE:
+            power += force * twist[k]
+        else:
+            if w.dofs[d].inertia != 0.0 and s.settings[w.index].drive_mode == 0.0:
+                force += augmented_drive_torque(s, w, d)
+            power += force * (w.dofs[d].qd - 0.5 * w.dofs[d].change)
+    if w.info.features & HAS_PRESCRIBED_MOTION != 0 and info.parent >= 0:
+        accel = w.links[i].bias + w.links[i].change / w.h
+        surplus = unbalanced_wrench(s, w, i, world_inertia(s, w, i), accel)
+        power -= wp.dot(surplus, prescribed_twist(w, i, w.links[i].com))
+    return power
+
+
+@stage
+def block_work(s: wp.ref[Scene], w: wp.ref[World], b: Block) -> float:
+    """Of a drive or a pull, and of whatever moves by decree on either side of a contact or a pin."""
+    if b.kind == DRIVE:
+        return b.impulse[0] * (w.dofs[b.source].qd - 0.5 * w.dofs[b.source].change)
+    if b.kind == PULL:
+        pull = s.pulls[w.index]
+        held = wp.transform_point(w.links[pull.link].pose, pull.point)
+        return b.impulse[0] * twist_of(w, pull.link, held, 0.5)[b.source]
+    if w.info.features & HAS_PRESCRIBED_MOTION == 0 and s.contacts.surface_velocity.shape[0] == 0:
+        return 0.0
+    if b.kind == CONTACT:
+        rows = witnesses(s, w, b.source)
+        lead = prescribed_twist(w, rows.link_a, rows.point_a) - prescribed_twist(w, rows.link_b, rows.point_b)
+        return wp.dot(b.impulse * frame_about(s.contacts.normal[b.source]), wp.spatial_top(lead) + rows.target)
+    if b.kind == PIN:
+        closure = s.tables.closures[b.source]
+        pin = wp.transform_get_translation(parent_frame(s, w, closure))
+        lead = prescribed_twist(w, closure.link_a, pin) - prescribed_twist(w, closure.link_b, pin)
+        return wp.dot(b.impulse, wp.spatial_top(lead + jointless_twist(s, w, closure.link_a, closure.body_a, pin)))
+    return 0.0
+
+
+@stage
+def external_work(s: wp.ref[Scene], w: wp.ref[World]) -> float:
+    """In the Euler step just taken [J]. Each force meets the mean of its velocities before and after.
+
+    Lanes hand over their terms in the links' biases and the blocks' scratch, which the step is done with.
+    """
+    for i in range(w.lane, w.info.link_count, w.lanes):
+        w.links[i].bias[0] = w.h * link_power(s, w, i)
+    for i in range(w.lane, w.block_count, w.lanes):
+        block = block_at(s, w, i)
+        block[0].scratch[2] = block_work(s, w, block[0])
+    sync(w)
+    work = float(0.0)
+    for i in range(w.info.link_count):
+        work += w.links[i].bias[0]
+    for i in range(w.block_count):
+        work += block_at(s, w, i)[0].scratch[2]
+    for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
+        closure = s.tables.closures[c]
+        if is_closed_axis(s, closure):
+            work += w.h * s.control.joint_f[closure.qd_start] * closure_speed(s, w, closure, 0.5)
+    sync(w)
+    return work

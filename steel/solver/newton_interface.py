@@ -1,0 +1,42 @@
+"""The members of Newton's `SolverSteel` that are about features or caches that Steel does not have."""
+
+from typing import Any
+
+import warp as wp
+from newton import State
+from newton.solvers import SolverBase
+
+_ROW_FAMILIES = ("articulation", "free_body", "propagation")
+_WATERMARKS = (
+    *("high_water", "raw_high_water", "dropped_contact_rows_high_water"),
+    *("overflow_excess_high_water", "overflow_world_steps"),
+)
+
+
+class NewtonInterface(SolverBase):
+    """Each answers as Newton's solver does with that feature off, which is the only way that Steel accepts it."""
+
+    compliance_contact_count = compliance_skipped_contact_count = 0
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("coupling_"):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+        def refuse(*arguments: Any, **keywords: Any) -> None:
+            raise NotImplementedError(f"{name}: Steel cannot be coupled with another of Newton's solvers")
+
+        return refuse
+
+    @property
+    def velocity_limits_fused(self) -> bool:
+        """Whether drive rows clamp their DOFs' speeds, in place of rows for that."""
+        limited = self.enable_joint_velocity_limits and self.velocity_limit_activation_fraction <= 1
+        return bool(limited and self.drive_mode == "rows" and self.fuse_joint_velocity_limits)
+
+    def notify_state_changed(self, state: State, *, world_mask: wp.array | None = None) -> None:
+        """Only checks the mask: every step starts from the state that it is given, and caches no kinematics."""
+        self._normalize_reset_world_mask(world_mask)
+
+    def constraint_row_watermarks(self) -> dict[str, int]:
+        """All zero, as they are without `row_watermark=True`."""
+        return {f"{family}_{mark}": 0 for family in _ROW_FAMILIES for mark in _WATERMARKS} | {"contact_high_water": 0}
