@@ -11,7 +11,7 @@ BLOCKS = 4  # that run at once on a multiprocessor
 SHARED_WORDS = 12032  # 47 KiB a block
 
 # Warp wraps negative indices and lets ranges count down. No index here is negative, and no range counts down.
-_CPU_PREAMBLE = """
+CPU_PREAMBLE = """
 namespace wp {
 template <typename T> inline T* address(const array_t<T>& a, int i)
 {
@@ -26,7 +26,7 @@ MODULE_OPTIONS = {
     "mode": "release",  # debug mode would check indices against the lengths of the workspace's views, which state none
     "fuse_fp": False,  # WebAssembly has no fused multiply-add: without it, the CPU rounds as a page does
     "max_unroll": 3,  # the least that Newton's collision functions allow; more only makes them slower to compile
-    "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=_CPU_PREAMBLE),
+    "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=CPU_PREAMBLE),
 }
 
 # A function that takes the scene or the workspace must be inlined, or CUDA copies them into slow local memory.
@@ -42,6 +42,18 @@ stage = wp.func(inline=True)
 """)
 def on_cuda() -> bool:  # type: ignore[empty-body]
     """Known when compiling, so that the other targets lose their lane arithmetic."""
+    ...
+
+
+@wp.func_native("""
+#if defined(STEEL_BASIC)
+    return false;
+#else
+    return true;
+#endif
+""")
+def extended() -> bool:  # type: ignore[empty-body]
+    """Known when compiling: whether the kernel has the stages that only some models need (`Topology.extended`)."""
     ...
 
 

@@ -104,7 +104,7 @@ class SolverSteel(NewtonInterface):
         tree = topology(model)
         self._room = capacity.capacity(model, tree, self._options)
         self._layout = capacity.layout(self._room, model.world_count, device.sm_count)
-        self._kernel = load_kernel(step_kernel, device, shared=self._layout["shared_words"] > 0)
+        self._kernel = load_kernel(step_kernel, device, self._layout["shared_words"] > 0, tree.extended)
         self._has_jointless_bodies = tree.jointless.size > 0
         self._globals_move = bool((host(model, "body_world", int)[tree.links["body"]] < 0).any())
 

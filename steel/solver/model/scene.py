@@ -94,6 +94,7 @@ class WorldInfo:
 # Bits of WorldInfo.features, so that a world skips the stages that it has no use for.
 HAS_GIMBALS = wp.constant(1)
 HAS_PRESCRIBED_MOTION = wp.constant(2)  # kinematic or jointless bodies
+FIRST_EXTENSION = 4  # the stages for this bit and the higher ones stand behind `lanes.extended()`
 
 
 @wp.struct

@@ -11,6 +11,7 @@ from steel.solver.collision.narrow_phase import COVERED
 from steel.solver.model.gimbals import find_gimbals
 from steel.solver.model.scene import (
     DYNAMIC,
+    FIRST_EXTENSION,
     GIMBAL,
     HAS_GIMBALS,
     HAS_PRESCRIBED_MOTION,
@@ -52,6 +53,11 @@ class Topology:
     pair_world: np.ndarray
     support: np.ndarray  # per link: the DOFs from it to its root
     jointless: np.ndarray  # bodies that no joint carries
+
+    @property
+    def extended(self) -> bool:
+        """Whether some world has one of the features that the basic kernels leave out."""
+        return bool((self.worlds["features"] >= FIRST_EXTENSION).any())
 
     def tables(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in ("worlds", "links", "shapes", "closures", "pairs")}
