@@ -15,7 +15,7 @@ from steel.simulation.evaluate import evaluate_batch
 from steel.simulation.expression import Expr
 from steel.simulation.inputs import needs_whole_run
 from steel.simulation.targets import Targets
-from steel.simulation.timing import MAX_STEPS
+from steel.simulation.timing import MAX_STEPS, frame_count
 from steel.simulation.trajectory import Trajectory, complaints
 from steel.solver.model.capacity import NEEDS_ROOM
 from steel.solver.model.checks import checked_model
@@ -54,9 +54,18 @@ class Simulation:
         if self._batch.buffers.device.is_cpu:  # a GPU is not waited for until something is read
             self._report()
 
-    def rollout(self, seconds: float, fps: float = 30.0) -> Trajectory:
-        """Step on for so long, and return round(seconds·fps) + 1 frames, of which the first is the present."""
+    def rollout(self, seconds: float, fps: float = 30.0, inputs: Mapping[Any, Any] | None = None) -> Trajectory:
+        """Step on for so long, and return round(seconds·fps) + 1 frames, of which the first is the present.
+
+        `inputs` maps an input, as in `set`, to its values or to a row of them for each step. The last row is held.
+        """
         self._take_back()
+        frame_count(seconds, fps)
+        schedule, timers = self._batch.schedule, self._batch.timers
+        for key, values in (inputs or {}).items():
+            tables = self._targets.tables(key, values, float(timers.time.max()), float(timers.dt.min()), seconds)
+            schedule = replace(schedule, formulas={**schedule.formulas, **tables})
+        self._batch.schedule = schedule
         run = Trajectory.from_runs(self._batch.rollout(seconds, fps))
         self._report()
         return run

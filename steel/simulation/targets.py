@@ -163,6 +163,25 @@ class Targets(dict[str, Target]):
                 if name == "mass":
                     yield from self._inertias(entries, values)
 
+    def tables(self, key: Any, values: Any, start: float, dt: float, seconds: float) -> dict[tuple[str, int], Expr]:
+        """For each entry of an input, the formula that reads its column of `values`, a row a step from `start` on."""
+        name, *index = key if isinstance(key, tuple) and key else (key,)
+        target, rows = self[name], np.array(values, float)
+        entries = target.select(tuple(index), np.zeros(()))[0]
+        shape, steps = np.shape(target.entries[tuple(index)]), round(seconds / dt)
+        if rows.shape not in (shape, (steps, *shape), (steps + 1, *shape)):
+            raise ValueError(
+                f"{name} must have the shape {shape}, or {(steps, *shape)} with a row a step, not {rows.shape}"
+            )
+        rows = rows.reshape(1 if rows.shape == shape else len(rows), len(entries))
+        target.check(entries, rows)
+        row = (Expr("output", formula(0), data=("t",)) - start) / dt
+        _check_dependence(name, row)
+        return {
+            (name, int(entry)): Expr("table", row, data=(column,))
+            for entry, column in zip(entries, rows.T, strict=True)
+        }
+
     def _inertias(self, bodies: np.ndarray, mass: Any) -> Iterator[tuple[Target, np.ndarray, Any]]:
         """A body's density changes and its shape does not, so that inertia follows mass."""
         inertia, masses = self["body_inertia"], self["body_mass"].original[bodies]

@@ -1,0 +1,111 @@
+"""What a robot file says, as a Newton model and the solver options that it needs."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+
+from steel.robot.coordinates import to_qpos, to_qvel
+from steel.simulation.simulation import Simulation
+from steel.simulation.trajectory import Trajectory
+from steel.solver.compile import quiet
+
+
+@dataclass(frozen=True, eq=False)
+class RobotTrajectory(Trajectory):
+    """A trajectory with a frame for every step.
+
+    Attributes:
+        qpos: Frame × the coordinates of `joint_names`, as MuJoCo has them: a quaternion is w, x, y, z.
+        qvel: Frame × their velocities. A free joint's are those of its body's origin, and angular ones are in the
+            body's frame.
+    """
+
+    qpos: np.ndarray = field(kw_only=True)
+    qvel: np.ndarray = field(kw_only=True)
+
+
+@dataclass(eq=False, repr=False)
+class Robot:
+    """A robot as its file describes it.
+
+    Attributes:
+        name: The file's own name for it.
+        builder: One world with the robot, and whatever else the file has.
+        joints: Each joint that moves, by its name and in the file's order: its index in the model.
+        dt: The file's step [s].
+        options: The solver's options that give the file's physics.
+        left_out: What the file asks for that Steel does not simulate.
+        actuator_names: In the order of ``ctrl``.
+        keyframes: The file's, by name, each as the targets that `Simulation.set` takes.
+        mujoco: For MJCF, the compiled ``mujoco.MjModel``.
+    """
+
+    name: str
+    builder: newton.ModelBuilder
+    joints: dict[str, int]
+    dt: float = 1 / 240
+    options: dict[str, Any] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+    actuator_names: list[str] = field(default_factory=list)
+    keyframes: dict[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
+    mujoco: Any = None
+
+    def __repr__(self) -> str:
+        return f"Robot({self.name!r}, {len(self.joints)} joints, {len(self.actuator_names)} actuators)"
+
+    @property
+    def joint_names(self) -> list[str]:
+        return list(self.joints)
+
+    def model(self, worlds: int = 1, *, ground: bool = False, device: wp.DeviceLike = None) -> newton.Model:
+        """The Newton model, with a copy of the robot in each world, and on request a `ground` plane under all."""
+        if not (isinstance(worlds, int | np.integer) and worlds >= 1):
+            raise ValueError(f"worlds must be a whole number of at least 1, not {worlds!r}")
+        if worlds == 1:
+            scene = copy.deepcopy(self.builder)
+        else:
+            scene = newton.ModelBuilder(gravity=self.builder.gravity)
+            scene.replicate(self.builder, int(worlds))
+        if ground:
+            scene.add_ground_plane()
+        with quiet():
+            return scene.finalize(device=device)
+
+    def simulation(
+        self, worlds: int = 1, *, keyframe: str | int | None = None, ground: bool = False, **options: Any
+    ) -> Simulation:
+        """A `Simulation` at the file's step and with its options, unless `options` give others."""
+        sim = Simulation(self.model(worlds, ground=ground), **{"dt": self.dt} | self.options | options)
+        if keyframe is not None:
+            sim.set({name: np.tile(values, worlds) for name, values in self._keyframe(keyframe).items()})
+        return sim
+
+    def _keyframe(self, key: str | int) -> Mapping[str, np.ndarray]:
+        if key in self.keyframes:
+            return self.keyframes[str(key)]
+        if isinstance(key, int) and 0 <= key < len(self.keyframes):
+            return list(self.keyframes.values())[key]
+        raise ValueError(f"{self.name} has no keyframe {key!r}. It has: {', '.join(self.keyframes) or 'none'}.")
+
+    def rollout(
+        self, seconds: float = 1.0, ctrl: Any = None, keyframe: str | int | None = None, **options: Any
+    ) -> RobotTrajectory:
+        """Simulate at the file's step, and record every step.
+
+        Args:
+            seconds: How long.
+            ctrl: A value for each actuator, or a row of them for each step. By default the keyframe's, or zero.
+            keyframe: The name or number of the one to start from.
+            **options: Those of `simulation`, such as `ground`, and the solver's.
+        """
+        dt = options.get("dt", self.dt)
+        sim = self.simulation(keyframe=keyframe, **options)
+        run = sim.rollout(seconds, fps=1 / dt, inputs=None if ctrl is None else {"ctrl": ctrl})
+        joints = list(self.joints.values())
+        qvel = to_qvel(self.builder, joints, run.joint_q, run.joint_qd)
+        return RobotTrajectory(**vars(run), qpos=to_qpos(self.builder, joints, run.joint_q), qvel=qvel)
