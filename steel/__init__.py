@@ -11,6 +11,7 @@ _HOMES = {
     "Simulation": "steel.simulation.simulation",
     "SteelWarning": "steel.solver.validate",
     "rollout": "steel.simulation.rollout",
+    "load_robot": "steel.robot.load",
     "Experiment": "steel.experiment.experiment",
     "Variant": "steel.experiment.variant",
     "Slider": "steel.experiment.parameters",

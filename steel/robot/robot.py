@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import newton
@@ -13,6 +14,8 @@ from steel.robot.coordinates import to_qpos, to_qvel
 from steel.simulation.simulation import Simulation
 from steel.simulation.trajectory import Trajectory
 from steel.solver.compile import quiet
+
+UNLIMITED = 1e6  # Newton's effort and velocity limit where a file gives none
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,8 @@ class Robot:
 
     Attributes:
         name: The file's own name for it.
-        builder: One world with the robot, and whatever else the file has.
+        builder: One world with the robot, and whatever else the file has. Its labels are the file's names, and its
+            masses and inertias are as the file states them: Newton repairs impossible ones in the `model`.
         joints: Each joint that moves, by its name and in the file's order: its index in the model.
         dt: The file's step [s].
         options: The solver's options that give the file's physics.
@@ -43,6 +47,13 @@ class Robot:
         actuator_names: In the order of ``ctrl``.
         keyframes: The file's, by name, each as the targets that `Simulation.set` takes.
         mujoco: For MJCF, the compiled ``mujoco.MjModel``.
+        path: The file.
+        format: ``"MJCF"`` or ``"URDF"``, which is also what xacro expands to.
+        notes: What else there is to know about how the file was read. None of it changes the motion.
+        left_out_of_contacts: Those of `left_out` that are collision shapes, and matter only to contacts.
+        weighed_by_shape: The links of a URDF that state no mass, and take it from their collision shapes.
+        unweighed: The links whose mass should come from a mesh that could not be read.
+        expansion: For xacro, the URDF that it expands to.
     """
 
     name: str
@@ -54,6 +65,13 @@ class Robot:
     actuator_names: list[str] = field(default_factory=list)
     keyframes: dict[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
     mujoco: Any = None
+    path: Path | None = None
+    format: str = "MJCF"
+    notes: list[str] = field(default_factory=list)
+    left_out_of_contacts: list[str] = field(default_factory=list)
+    weighed_by_shape: list[str] = field(default_factory=list)
+    unweighed: list[str] = field(default_factory=list)
+    expansion: bytes | None = None
 
     def __repr__(self) -> str:
         return f"Robot({self.name!r}, {len(self.joints)} joints, {len(self.actuator_names)} actuators)"
@@ -61,6 +79,11 @@ class Robot:
     @property
     def joint_names(self) -> list[str]:
         return list(self.joints)
+
+    @property
+    def floating(self) -> bool:
+        """Whether anything moves on a free joint."""
+        return any(self.builder.joint_type[joint] == newton.JointType.FREE for joint in self.joints.values())
 
     def model(self, worlds: int = 1, *, ground: bool = False, device: wp.DeviceLike = None) -> newton.Model:
         """The Newton model, with a copy of the robot in each world, and on request a `ground` plane under all."""
@@ -80,7 +103,8 @@ class Robot:
         self, worlds: int = 1, *, keyframe: str | int | None = None, ground: bool = False, **options: Any
     ) -> Simulation:
         """A `Simulation` at the file's step and with its options, unless `options` give others."""
-        sim = Simulation(self.model(worlds, ground=ground), **{"dt": self.dt} | self.options | options)
+        options = {"dt": self.dt, **self.options, **options}
+        sim = Simulation(self.model(worlds, ground=ground), **options)
         if keyframe is not None:
             sim.set({name: np.tile(values, worlds) for name, values in self._keyframe(keyframe).items()})
         return sim

@@ -6,8 +6,8 @@ import pytest
 import trimesh
 
 import steel
-from steel.check.reading.document import MAX_FILE_BYTES
 from steel.check.reading.loading import load_robot
+from steel.robot.document import MAX_FILE_BYTES
 from tests.check.samples import ARM, WALKER, added, check, edited, found, joint, link, urdf
 
 BOX = '<box size="0.1 0.08 0.06"/>'
@@ -126,8 +126,6 @@ def test_an_mjcf_body_takes_its_mass_from_an_included_mesh_or_says_that_it_canno
 @pytest.mark.parametrize(
     ("source", "edits", "message"),
     [
-        (ARM, added('<xacro:include filename="a.xacro"/>'), "unexpanded xacro"),
-        (ARM, {'value="6"': 'value="${mass}"'}, r"line 4: .*unexpanded xacro file \(\$\{mass\}\)"),
         (ARM, {"</robot>": ""}, "broken XML"),
         (ARM, {'name="hand"': 'name="a & b"'}, "line 15, column .*broken XML"),
         (ARM, {'value="0.5"': 'value="0,5"'}, "line 16: .*decimals with a point"),
@@ -149,7 +147,6 @@ def test_an_mjcf_body_takes_its_mass_from_an_included_mesh_or_says_that_it_canno
         (ARM, added(link("a", 1, 1), link("b", 1, 1), joint("c", "a", "b"), joint("d", "b", "a")), "form a loop"),
         (ARM, {"<visual>": "<visual/>" * 5000 + "<visual>"}, "shapes, past the limit"),
         (ARM, {'value="6"': f'value="{"${" * 500_000}"'}, "must be a finite number"),
-        (ARM, {'value="6"': f'value="{"${" * 500_000}}}"'}, "unexpanded xacro"),
         (ARM, {'name="hand"': f'name="{"${" * 500_000}"'}, "limit of 4096 characters"),
         (ARM, {BOX: f'<mesh filename="$(find{" " * 10**6}"/>'}, "limit of 4096 characters"),
         (WALKER, {"</body>": "<joint/>" * 300 + "</body>"}, "joints, past the limit"),

@@ -12,13 +12,13 @@ import newton
 import numpy as np
 
 from steel.check.reading.actuators import apply_actuators
-from steel.check.reading.document import MAX_DOFS, UnreadableRobot, read_xml
 from steel.check.reading.meshes import Meshes
 from steel.check.reading.mjcf import prepare_mjcf
 from steel.check.reading.robot import UNLIMITED, Dof, Robot
 from steel.check.reading.source import Source
 from steel.check.reading.urdf import prepare_urdf
 from steel.check.wording import listed
+from steel.robot.document import MAX_DOFS, UnreadableRobot, read_xml
 from steel.solver.model.omissions import omissions
 
 

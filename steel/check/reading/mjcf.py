@@ -5,7 +5,9 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
-from steel.check.reading.document import (
+from steel.check.reading.meshes import Meshes, is_remote
+from steel.check.reading.source import Source
+from steel.robot.document import (
     MAX_DEPTH,
     MAX_DOFS,
     MAX_FILE_BYTES,
@@ -20,8 +22,6 @@ from steel.check.reading.document import (
     numbers,
     read_xml,
 )
-from steel.check.reading.meshes import Meshes, is_remote
-from steel.check.reading.source import Source
 
 _MAX_INCLUDES = 200
 _UNSIMULATED = {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from steel.check.reading.document import Aliases, Node
+from steel.robot.document import Aliases, Node
 
 
 @dataclass

@@ -1,6 +1,9 @@
 """A URDF file made ready for Newton's importer: validated, with local meshes and plain names."""
 
-from steel.check.reading.document import (
+from steel.check.reading.meshes import Meshes
+from steel.check.reading.source import Source
+from steel.check.wording import listed
+from steel.robot.document import (
     MAX_DOFS,
     MAX_LINKS,
     MAX_SHAPES,
@@ -12,9 +15,6 @@ from steel.check.reading.document import (
     limit_count,
     numbers,
 )
-from steel.check.reading.meshes import Meshes
-from steel.check.reading.source import Source
-from steel.check.wording import listed
 
 _JOINT_DOFS = {"revolute": 1, "continuous": 1, "prismatic": 1, "fixed": 0, "floating": 6, "planar": 2}
 _NUMBERS = {  # element: {attribute: how many}

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -12,11 +13,12 @@ MAX_LINKS = 1000
 MAX_DOFS = 256
 MAX_SHAPES = 5000
 MAX_NAME = 4096  # characters, of a name or a path
+_PATHS = ("filename", "file")
 _QUOTED = 1000  # characters of a message, which may quote any amount of the file
 
 
 class UnreadableRobot(ValueError):
-    """The file does not describe a robot that can be checked. The message says why."""
+    """The file does not describe a robot that can be loaded. The message says why."""
 
     def __init__(self, message: str) -> None:
         half = _QUOTED // 2
@@ -27,16 +29,18 @@ class Node(Element):
     """An element that remembers where it stood."""
 
     where = "the file"
+    line = 0
 
     def refuse(self, reason: str) -> UnreadableRobot:
         return UnreadableRobot(f"{self.where}: {reason}")
 
 
 def read_xml(path: Path, allowance: int = MAX_FILE_BYTES) -> Node:
-    """The root element of `path`.
+    """The root element of `path`."""
+    return parse_xml(read_bytes(path, allowance), path.name)
 
-    Prefixes stay part of the names, as in ROS's own parser: many real files use some that they never declare.
-    """
+
+def read_bytes(path: Path, allowance: int = MAX_FILE_BYTES) -> bytes:
     try:
         if not path.is_file():
             raise UnreadableRobot(f"{path} is not a file" if path.exists() else f"{path} does not exist")
@@ -47,7 +51,11 @@ def read_xml(path: Path, allowance: int = MAX_FILE_BYTES) -> Node:
         raise UnreadableRobot(f"cannot read {path}: {error.strerror}") from error
     if not data:
         raise UnreadableRobot(f"{path.name} is empty")
+    return data
 
+
+def parse_xml(data: bytes, name: str) -> Node:
+    """Prefixes stay part of the names, as in ROS's own parser: many real files use some that they never declare."""
     parser, tree = expat.ParserCreate(), TreeBuilder(element_factory=Node)
     depth = 0
 
@@ -55,7 +63,7 @@ def read_xml(path: Path, allowance: int = MAX_FILE_BYTES) -> Node:
         nonlocal depth
         node = tree.start(tag, attributes)
         assert isinstance(node, Node)
-        node.where = f"{path.name}, line {parser.CurrentLineNumber}"
+        node.line, node.where = parser.CurrentLineNumber, f"{name}, line {parser.CurrentLineNumber}"
         depth += 1
         if depth > MAX_DEPTH:
             raise node.refuse(f"elements are nested past the limit of {MAX_DEPTH} levels")
@@ -68,8 +76,8 @@ def read_xml(path: Path, allowance: int = MAX_FILE_BYTES) -> Node:
         depth -= 1
         tree.end(tag)
 
-    def entity(name: str, *_: object) -> None:
-        raise UnreadableRobot(f"{path.name} declares the XML entity {name!r}; write its value out instead")
+    def entity(word: str, *_: object) -> None:
+        raise UnreadableRobot(f"{name} declares the XML entity {word!r}; write its value out instead")
 
     parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, entity
     try:
@@ -79,28 +87,22 @@ def read_xml(path: Path, allowance: int = MAX_FILE_BYTES) -> Node:
         raise
     except expat.ExpatError as error:
         place = f"line {error.lineno}, column {error.offset + 1}"
-        raise UnreadableRobot(f"{path.name}, {place}: broken XML: {expat.ErrorString(error.code)}") from error
+        raise UnreadableRobot(f"{name}, {place}: broken XML: {expat.ErrorString(error.code)}") from error
     except (LookupError, ValueError) as error:
-        raise UnreadableRobot(
-            f"{path.name}: its declared encoding cannot be read ({error}); save it as UTF-8"
-        ) from error
+        raise UnreadableRobot(f"{name}: its declared encoding cannot be read ({error}); save it as UTF-8") from error
     root = tree.close()
     assert isinstance(root, Node)
-    _refuse_xacro(root, path)
     return root
 
 
-def _refuse_xacro(root: Node, path: Path) -> None:
+def uses_xacro(root: Node) -> bool:
     # Expanded files keep `$(find ...)` in mesh paths and anything at all under <gazebo>, so those prove nothing.
-    for top in children(root):
-        for node in [] if top.tag == "gazebo" else descendants(top):
-            values = [value for key, value in node.items() if key not in ("filename", "file")]
-            macro = next((value for value in values if _is_macro(value)), None)
-            if node.tag.startswith("xacro:") or macro:
-                raise node.refuse(
-                    f"this is an unexpanded xacro file ({macro or f'<{node.tag}>'}). "
-                    f"Expand it first: xacro {path.name} > robot.urdf"
-                )
+    return any(
+        node.tag.startswith("xacro:") or any(_is_macro(value) for key, value in node.items() if key not in _PATHS)
+        for top in children(root)
+        if top.tag != "gazebo"
+        for node in descendants(top)
+    )
 
 
 def _is_macro(value: str) -> bool:
@@ -121,8 +123,8 @@ def descendants(node: Element, tag: str | None = None) -> list[Node]:
     return [child for child in node.iter(tag) if isinstance(child, Node)]
 
 
-def numbers(node: Node, attribute: str, count: int | None = None) -> list[float]:
-    """The finite numbers in an attribute, or none if it is absent."""
+def numbers(node: Node, attribute: str, count: int | None = None, *, infinite: bool = False) -> list[float]:
+    """The numbers in an attribute, or none if it is absent."""
     text = node.get(attribute)
     if text is None:
         return []
@@ -130,11 +132,20 @@ def numbers(node: Node, attribute: str, count: int | None = None) -> list[float]
         values = [float(word) for word in text.split()]
     except ValueError:
         values = [math.nan]
-    if not all(abs(value) < 1e30 for value in values) or count not in (None, len(values)):
+    if not all(abs(value) < 1e30 or (infinite and not math.isnan(value)) for value in values) or count not in (
+        None,
+        len(values),
+    ):
         wanted = {None: "finite numbers", 1: "a finite number"}.get(count, f"{count} finite numbers")
         hint = " (write decimals with a point, and put spaces between numbers)" if "," in text else ""
         raise node.refuse(f'<{node.tag} {attribute}="{text}"> must be {wanted}{hint}')
     return values
+
+
+def listed(items: Sequence[str], most: int = 4) -> str:
+    """'a', 'a and b', or 'a, b, c, d and 7 more'."""
+    shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most + 1 else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def drop_prefixed(root: Node) -> None:

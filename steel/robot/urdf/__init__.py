@@ -1,0 +1,1 @@
+"""URDF: `tree` validates the links and joints, `vocabulary` names what is not URDF, and `build` makes the robot."""
