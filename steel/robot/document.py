@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
+from xml.sax.saxutils import quoteattr
 
 MAX_FILE_BYTES = 10_000_000
 MAX_DEPTH = 200
@@ -13,6 +14,7 @@ MAX_LINKS = 1000
 MAX_DOFS = 256
 MAX_SHAPES = 5000
 MAX_NAME = 4096  # characters, of a name or a path
+_BLANKS = bytes(byte if byte in b"\r\n" else ord(" ") for byte in range(256))
 _PATHS = ("filename", "file")
 _QUOTED = 1000  # characters of a message, which may quote any amount of the file
 
@@ -30,6 +32,7 @@ class Node(Element):
 
     where = "the file"
     line = 0
+    offset = 0  # of its "<", in bytes
 
     def refuse(self, reason: str) -> UnreadableRobot:
         return UnreadableRobot(f"{self.where}: {reason}")
@@ -64,6 +67,7 @@ def parse_xml(data: bytes, name: str) -> Node:
         node = tree.start(tag, attributes)
         assert isinstance(node, Node)
         node.line, node.where = parser.CurrentLineNumber, f"{name}, line {parser.CurrentLineNumber}"
+        node.offset = parser.CurrentByteIndex
         depth += 1
         if depth > MAX_DEPTH:
             raise node.refuse(f"elements are nested past the limit of {MAX_DEPTH} levels")
@@ -81,8 +85,7 @@ def parse_xml(data: bytes, name: str) -> Node:
 
     parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, entity
     try:
-        # ROS and MuJoCo allow blank lines before the declaration. Moving them keeps the line numbers.
-        parser.Parse(re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", data), True)
+        parser.Parse(_tolerated(data), True)
     except UnreadableRobot:
         raise
     except expat.ExpatError as error:
@@ -93,6 +96,30 @@ def parse_xml(data: bytes, name: str) -> Node:
     root = tree.close()
     assert isinstance(root, Node)
     return root
+
+
+def _tolerated(data: bytes) -> bytes:
+    """ROS and MuJoCo allow anything in a comment, and blank lines before the declaration. No element moves."""
+    data = re.sub(rb"(?s)<!--(.*?)(-->|\Z)", lambda m: b"<!--" + m[1].translate(_BLANKS) + m[2], data)
+    return re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", data)
+
+
+def plain_xml(root: Node) -> bytes:
+    """The elements in UTF-8, each on the line that it came from."""
+    parts: list[str] = []
+    line = 1
+
+    def write(node: Node) -> None:
+        nonlocal line
+        attributes = "".join(f" {key}={quoteattr(value)}" for key, value in node.items())
+        parts.append("\n" * (node.line - line) + f"<{node.tag}{attributes}>")
+        line = node.line
+        for child in children(node):
+            write(child)
+        parts.append(f"</{node.tag}>")
+
+    write(root)
+    return "".join(parts).encode()
 
 
 def uses_xacro(root: Node) -> bool:

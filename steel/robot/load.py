@@ -9,7 +9,7 @@ from steel.robot.confined import run_confined
 from steel.robot.document import parse_xml, read_xml, uses_xacro
 from steel.robot.macros import expand
 from steel.robot.meshes import Meshes
-from steel.robot.paths import Search
+from steel.robot.paths import Search, original_of
 from steel.robot.robot import Robot
 from steel.robot.urdf.build import build_urdf
 from steel.solver.validate import warn
@@ -55,8 +55,9 @@ def read_robot(
     file, arguments = Path(path), _arguments(xacro_args)
     root, expansion = read_xml(file), None
     notes: list[str] = []
-    search = Search(file.parent, [package_dirs] if isinstance(package_dirs, str | os.PathLike) else package_dirs)
-    if root.tag != "mujoco" and (file.suffix.lower() == ".xacro" or uses_xacro(root)):
+    folders = [package_dirs] if isinstance(package_dirs, str | os.PathLike) else package_dirs
+    search = Search(file.parent, folders, original_of(file))
+    if file.suffix.lower() == ".xacro" or uses_xacro(root):
         expansion, notes = run_confined(f"expanding {file.name}", expand, file.absolute(), arguments, search)
         root = parse_xml(expansion, f"the expansion of {file.name}")
     elif arguments:
@@ -70,6 +71,7 @@ def read_robot(
     else:
         raise root.refuse(f"the root element is <{root.tag}>, but URDF has <robot> and MJCF has <mujoco>")
     robot.name, robot.path, robot.expansion = robot.name or file.stem, file, expansion
+    robot.package_dirs = [Path(folder).absolute() for folder in folders]
     robot.notes += notes
     return robot
 

@@ -9,8 +9,21 @@ from urllib.parse import unquote
 from steel.robot.document import listed
 
 MAX_MESH_BYTES = 100_000_000
+COPIED_FROM = "<!-- Written by Steel from"
 _PACKAGE = re.compile(r"(?:(?:package|model):/+|(?:file://)?\$\(find\s+)([^/)]+)\)?/(.*)")
 _REMOTE = re.compile(r"//|(?!file:///|file://localhost/)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+
+
+def is_relative(reference: str) -> bool:
+    """Whether this is a path from the folder of the file that it stands in."""
+    return not re.match(r"[/\\$]|[a-z][a-z0-9+.-]*:", reference.strip(), re.IGNORECASE)
+
+
+def relative(target: Path, folder: Path) -> str:
+    """How a file in `folder` refers to `target`: from there, unless they have nothing but a drive in common."""
+    target, folder = target.parent.resolve() / target.name, folder.resolve()
+    near = target.parts[:2] == folder.parts[:2]
+    return Path(os.path.relpath(target, folder) if near else target).as_posix()
 
 
 def is_remote(reference: str) -> bool:
@@ -19,20 +32,31 @@ def is_remote(reference: str) -> bool:
     return not _PACKAGE.match(reference) and bool(_REMOTE.match(reference) or reference.startswith("file:////"))
 
 
+def original_of(path: Path) -> Path | None:
+    """The file that Steel wrote this one from, if it did."""
+    with path.open("rb") as file:
+        match = re.search(COPIED_FROM.encode() + rb" (\S+) -->", file.read(2**14).replace(b"\0", b""))
+    reference = unquote(match[1].decode("latin-1")) if match else ""
+    return path.parent / reference if reference and reference.isprintable() and not is_remote(reference) else None
+
+
 class MissingMesh(Exception):
     """The message is the reason, such as "not found"."""
 
 
 class Search:
-    """Where the files of a robot in `folder` may be."""
+    """Where the files of a robot in `folder` may be. A copy also looks for packages near its `original`."""
 
-    def __init__(self, folder: Path, package_dirs: Sequence[str | os.PathLike[str]] = ()) -> None:
+    def __init__(
+        self, folder: Path, package_dirs: Sequence[str | os.PathLike[str]] = (), original: Path | None = None
+    ) -> None:
         search = os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep)
         prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
         roots = [*package_dirs, *filter(None, search), *(Path(entry, "share") for entry in prefixes if entry)]
         self.folder = folder.absolute()
         self._roots = [Path(root).absolute() for root in roots]
-        self._nearby = [self.folder.resolve(), *self.folder.resolve().parents]
+        homes = [home.resolve() for home in ([original.parent] if original else []) + [self.folder]]
+        self._nearby = [place for home in homes for place in (home, *home.parents)]
 
     def package(self, name: str) -> Path | None:
         """The folder of a ROS package, by its own name or by the one in its package.xml."""

@@ -49,11 +49,13 @@ class Robot:
         mujoco: For MJCF, the compiled ``mujoco.MjModel``.
         path: The file.
         format: ``"MJCF"`` or ``"URDF"``, which is also what xacro expands to.
+        package_dirs: Where its packages were looked for.
         notes: What else there is to know about how the file was read. None of it changes the motion.
         left_out_of_contacts: Those of `left_out` that are collision shapes, and matter only to contacts.
         weighed_by_shape: The links of a URDF that state no mass, and take it from their collision shapes.
         unweighed: The links whose mass should come from a mesh that could not be read.
         expansion: For xacro, the URDF that it expands to.
+        package_dirs: Where its packages were looked for.
     """
 
     name: str
@@ -72,6 +74,7 @@ class Robot:
     weighed_by_shape: list[str] = field(default_factory=list)
     unweighed: list[str] = field(default_factory=list)
     expansion: bytes | None = None
+    package_dirs: list[Path] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"Robot({self.name!r}, {len(self.joints)} joints, {len(self.actuator_names)} actuators)"

@@ -20,13 +20,13 @@ class Compiled(NamedTuple):
 
 
 def compile_mjcf(
-    path: Path, search: Search, folders: Sequence[Path], floating: bool | None, drawn: bool
+    texts: dict[str, bytes], search: Search, folders: Sequence[Path], floating: bool | None, drawn: bool
 ) -> Compiled | str:
-    """The model, or MuJoCo's reason for refusing the file."""
+    """The model, or MuJoCo's reason for refusing it. `texts` stand in for files, and the first is the main one."""
     warnings: list[str] = []
     mujoco.set_mju_user_warning(warnings.append)
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = mujoco.MjSpec.from_file(next(iter(texts)), include=texts)
         losses = settle_assets(spec, search, folders, drawn=drawn, floating=bool(floating))
         model, notes = spec.compile(), []
         if floating is not None:
@@ -34,7 +34,7 @@ def compile_mjcf(
         if floating and not (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any():
             notes.append("The robot cannot float: its first joints hang on the world, with no base to set free.")
     except _ERRORS as error:
-        if drawn and not isinstance(undrawn := compile_mjcf(path, search, folders, floating, False), str):
+        if drawn and not isinstance(undrawn := compile_mjcf(texts, search, folders, floating, False), str):
             undrawn.notes.append(f"Meshes are not drawn, because one could not be read: {' '.join(str(error).split())}")
             return undrawn
         return str(error)

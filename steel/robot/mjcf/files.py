@@ -2,6 +2,7 @@
 
 import os
 import re
+import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from steel.robot.document import (
     children,
     descendants,
     limit_count,
+    plain_xml,
     read_xml,
 )
 from steel.robot.paths import is_remote
@@ -34,6 +36,16 @@ class Files:
 
     roots: dict[Path, Node] = field(default_factory=dict)
     targets: dict[Node, Path] = field(default_factory=dict)
+
+    def texts(self) -> dict[str, bytes]:
+        """What MuJoCo is to read in place of the files, since it knows only UTF-8, and a main file that ends in .xml.
+
+        It looks these up without their folders, so files that share a name are left for it to open.
+        """
+        (main, root), *included = self.roots.items()
+        names = [path.name.lower() for path, _ in included]
+        texts = {str(main.with_name(f"{uuid.uuid4().hex}.xml")): plain_xml(root)}
+        return texts | {str(path): plain_xml(root) for path, root in included if names.count(path.name.lower()) == 1}
 
     def refusal(self, message: str) -> UnreadableRobot:
         """MuJoCo's error, with the file and line. Its own lines do not say which file, and are 0 in an included one."""

@@ -32,7 +32,7 @@ def compiled(path: Path, root: Node, search: Search, *, floating: bool | None = 
     files = read_files(path.absolute(), root)
     attached = [target.parent for node, target in files.targets.items() if node.tag == "model"]
     folders = [search.folder, *attached]
-    result = run_confined(f"compiling {path.name}", compile_mjcf, path.absolute(), search, folders, floating, drawn)
+    result = run_confined(f"compiling {path.name}", compile_mjcf, files.texts(), search, folders, floating, drawn)
     if isinstance(result, str):
         raise files.refusal(result)
     model = result.model
