@@ -65,7 +65,7 @@ class Robot:
     options: dict[str, Any] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
     actuator_names: list[str] = field(default_factory=list)
-    keyframes: dict[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
+    keyframes: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
     mujoco: Any = None
     path: Path | None = None
     format: str = "MJCF"
@@ -99,8 +99,8 @@ class Robot:
             scene.replicate(self.builder, int(worlds))
         if ground:
             scene.add_ground_plane()
-        with quiet():
-            return scene.finalize(device=device)
+        with quiet():  # MuJoCo's compiler has checked its inertias, and Newton's would alter the smallest
+            return scene.finalize(device=device, skip_validation_inertia=self.mujoco is not None)
 
     def simulation(
         self, worlds: int = 1, *, keyframe: str | int | None = None, ground: bool = False, **options: Any

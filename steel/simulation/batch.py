@@ -29,7 +29,7 @@ RECORDED = tuple(name for name in OUTPUTS if name != "pull_force")
 # All that a step leaves for the next, the inputs included.
 PERSISTENT = (
     *(f"scene.state.{name}" for name in (*STATE, "body_f")),
-    *(f"scene.control.{name}" for name in ("joint_f", "joint_target_q", "joint_target_qd")),
+    *(f"scene.control.{name}" for name in ("joint_f", "joint_target_q", "joint_target_qd", "ctrl")),
     *(f"scene.memory.{name}" for name in ("anchors", "anchor_count", "remainders", "overflow", "singular")),
     *(f"status.{name}" for name in ("time", "diverged_at", "energy_gain", "balance")),
     *("scene.model.joint_enabled", "inputs.reset"),

@@ -11,13 +11,21 @@ from steel.solver import options as solver_options
 from steel.solver.arrays import HostModel, host, members
 from steel.solver.collision.narrow_phase import COVERED
 from steel.solver.model import capacity
-from steel.solver.model.scene import ControlArrays, ModelArrays
+from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays
 from steel.solver.model.topology import Topology, carries_child, topology
 from steel.solver.validate import named, time_step
 
 # The columns of each table that index other arrays, and which.
 _REFERENCES = {
-    "scene.tables.worlds": {"link_start": "links", "closure_start": "closures", "pair_start": "pairs"},
+    "scene.tables.worlds": {
+        "link_start": "links",
+        "closure_start": "closures",
+        "pair_start": "pairs",
+        **{f"{name}_start": f"{name}s" for name in ("actuator", "tendon", "override")},
+    },
+    "scene.tables.actuators": {"index": "actuators", "tendon": "tendons"},
+    "scene.tables.tendons": {"index": "tendons", "term_start": "terms"},
+    "scene.tables.overrides": {"index": "overrides", "shape0": "shape", "shape1": "shape"},
     "scene.tables.links": {
         "body": "body",
         "joint": "joint",
@@ -41,7 +49,7 @@ OUTPUTS: dict[str, tuple[str, tuple[int, ...]]] = {
     "contact_force": ("body", (3,)),
     "pull_force": ("world", (3,)),
 }
-STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
+STATE = ("joint_q", "joint_qd", "body_q", "body_qd", "act")
 _CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")
 
 
@@ -118,6 +126,7 @@ class CompiledModel:
         }
         self.arrays = {
             **{f"scene.model.{name}": host(model, name) for name in members(ModelArrays)},
+            **{f"scene.extras.{name}": host(model, name) for name in members(ExtraArrays)},
             **{f"scene.control.{name}": host(model, name) for name in members(ControlArrays)},
             **{f"scene.state.{name}": host(model, name) for name in STATE},
             **{f"scene.tables.{name}": table for name, table in tree.tables().items()},

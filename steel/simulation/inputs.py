@@ -12,7 +12,7 @@ from steel.simulation.expression import Expr
 from steel.simulation.kernel import CHANNELS, Channel
 from steel.solver.arrays import records
 
-_COUNTED_IN = dict(zip(CHANNELS, ("coord", "dof", "dof", "body", "joint", "world"), strict=True))
+_COUNTED_IN = dict(zip(CHANNELS, ("coord", "dof", "dof", "body", "joint", "world", "actuators"), strict=True))
 
 
 def needs_whole_run(expr: Expr) -> bool:
@@ -23,6 +23,9 @@ def needs_whole_run(expr: Expr) -> bool:
 def world_of(compiled: CompiledModel, name: str, entry: int) -> int:
     if name == "reset":
         return entry
+    if name == "ctrl":
+        row = np.flatnonzero(compiled.tree.transmissions["actuators"]["index"] == entry)[0]
+        return int(np.searchsorted(np.cumsum(compiled.tree.worlds["actuator_count"]), row, side="right"))
     if name == "body_f":
         return max(compiled.body_world[entry // 6], 0)
     if name != "joint_enabled":

@@ -6,6 +6,7 @@ from steel.simulation.monitor import EnergyBalance, book_work, check_balance, is
 from steel.solver.collision.contacts import take_pipeline_contacts
 from steel.solver.collision.narrow_phase import collide
 from steel.solver.constraints.pull_rows import pull_force
+from steel.solver.dynamics.actuators import load_activations
 from steel.solver.energy import Energy, energy
 from steel.solver.lanes import MODULE_OPTIONS, ballot, stage
 from steel.solver.model.scene import DYNAMIC, SHARED, Scene
@@ -14,6 +15,7 @@ from steel.solver.model.workspace import (
     World,
     block_at,
     coord_count,
+    has_extras,
     load,
     open_workspace,
     store,
@@ -29,7 +31,7 @@ wp.set_module_options(MODULE_OPTIONS)
 RUNAWAY = wp.constant(1.0e6)
 
 # What an input can set: Channel.kind is a position in this.
-CHANNELS = ("joint_target_q", "joint_target_qd", "joint_f", "body_f", "joint_enabled", "reset")
+CHANNELS = ("joint_target_q", "joint_target_qd", "joint_f", "body_f", "joint_enabled", "reset", "ctrl")
 
 
 @wp.struct
@@ -106,8 +108,10 @@ def apply_inputs(s: wp.ref[Scene], w: wp.ref[World], inputs: wp.ref[Inputs], ste
                 s.state.body_f[channel.index // 6] = wrench
             elif channel.kind == 4:
                 s.model.joint_enabled[channel.index] = value > 0.5
-            else:
+            elif channel.kind == 5:
                 inputs.reset[channel.index] = value
+            else:
+                s.control.ctrl[channel.index] = value
     sync(w)
 
 
@@ -179,6 +183,8 @@ def restart(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for c in range(w.lane, s.layout.coord_max, w.lanes):
         s.memory.remainders[w.index * s.layout.coord_max + c] = wp.vec3()
     load(s, w, s.model.joint_q, s.model.joint_qd)
+    if has_extras(w):
+        load_activations(s, w, s.extras.act)
 
 
 @wp.kernel(grid_stride=False)
@@ -195,6 +201,8 @@ def simulation_kernel(scene: Scene, inputs: Inputs, out: Outputs, status: Status
     frames = out.t.shape[0]
     left = int(clock.steps)
     load(scene, w, scene.state.joint_q, scene.state.joint_qd)
+    if has_extras(w):
+        load_activations(scene, w, scene.state.act)
     w.candidate_count = scene.memory.candidate_count[w.index]
     take_pipeline_contacts(scene, w)
     if scene.settings[w.index].collide == 0.0:

@@ -94,7 +94,7 @@ class Launcher:
         model, state = copy.copy(self._compiled.model.source), State()
         for name in PIPELINE_READS:
             setattr(model, name, self._buffers.values[f"scene.model.{name}"])
-        for name in STATE:
+        for name in ("body_q", "body_qd"):
             setattr(state, name, self._buffers.values[f"scene.state.{name}"])
         pipeline = CollisionPipeline(model, publish_capacity=False)
         contacts = pipeline.contacts()

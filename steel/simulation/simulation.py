@@ -118,7 +118,7 @@ class Simulation:
         compiled = CompiledModel(was.model, was.dt, was.collide, options, varied)
         new = Batch(compiled, device=old.buffers.device)
         for leaf in compiled.arrays:
-            if leaf.startswith(("scene.model.", "scene.settings")):
+            if leaf.startswith(("scene.model.", "scene.extras.", "scene.settings")):
                 new.buffers.edit(leaf)[:] = old.buffers.read(leaf)
         if options.get("articulation_constraint_max") is None:
             new.buffers.edit("scene.settings")["articulation_constraint_max"] = compiled.room.rows

@@ -12,19 +12,21 @@ from steel.simulation.expression import Expr, elements, formula
 from steel.simulation.kernel import CHANNELS
 from steel.solver import options
 from steel.solver.arrays import members
+from steel.solver.model.attributes import ATTRIBUTES
 from steel.solver.model.checks import value_range
-from steel.solver.model.scene import ControlArrays, ModelArrays, Settings
+from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays, Settings
 from steel.solver.validate import MAX_DT, MIN_DT, time_step
 
 SETTINGS = list(members(Settings))
 _LEAVES = {
     **{name: f"scene.model.{name}" for name in members(ModelArrays)},
+    **{name: f"scene.extras.{name}" for name in members(ExtraArrays)},
     **{name: f"scene.control.{name}" for name in members(ControlArrays)},
     **dict.fromkeys(SETTINGS, "scene.settings"),
     "body_f": "scene.state.body_f",
     "reset": "inputs.reset",
 }
-for _structural in ("shape_type", "shape_material_friction_mode", "joint_target_mode"):
+for _structural in ("shape_type", "shape_priority", "shape_material_friction_mode", "joint_target_mode"):
     del _LEAVES[_structural]
 _SOLIDS = (GeoType.SPHERE, GeoType.CAPSULE, GeoType.ELLIPSOID, GeoType.CYLINDER, GeoType.BOX)
 
@@ -54,6 +56,8 @@ class Target:
         self.original = compiled.arrays[self.leaf]
         if name == "min_torsional_patch_radius" and not self.original.size:
             raise ValueError(f"call SolverSteel.register_custom_attributes(builder) before setting {name}")
+        if name in ATTRIBUTES and not compiled.arrays["scene.extras.body_gravcomp"].size:
+            raise ValueError(f"Cannot set {name!r}: only a model from load_robot has it.")
         if name in SETTINGS:
             self.original = self.original[name]
         self.entries = np.arange(self.original.size).reshape(self.original.shape)

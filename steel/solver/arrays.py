@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import warp as wp
 
+from steel.solver.model.attributes import ATTRIBUTES
+
 
 class HostModel:
     """A model whose arrays are NumPy's. Each is read from the device once, when it is first asked for."""
@@ -28,7 +30,7 @@ class HostModel:
 
 def device_array(source: Any, name: str) -> Any:
     """One of Newton's arrays, or Steel's own attribute of a model. None where it is absent."""
-    if name == "min_torsional_patch_radius":
+    if name in ATTRIBUTES or name == "min_torsional_patch_radius":
         source = getattr(source, "steel", None)
     return getattr(source, name, None)
 
@@ -51,7 +53,8 @@ def record_type(struct: Any) -> np.dtype:
 
 def records(struct: Any, **columns: Any) -> np.ndarray:
     """An array of a Warp struct, from a column for each field."""
-    table = np.zeros(np.broadcast(*columns.values()).shape, record_type(struct))
+    kind = record_type(struct)
+    table = np.zeros(np.broadcast(*(columns[name] for name in struct.vars if not kind[name].shape)).shape, kind)
     for name in struct.vars:
         table[name] = columns[name]
     return table

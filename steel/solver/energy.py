@@ -5,6 +5,7 @@ from newton import JointType
 
 from steel.solver.constraints.contact_rows import witnesses
 from steel.solver.dynamics.closure_forces import closure_speed, is_closed_axis, parent_frame
+from steel.solver.dynamics.environment import fluid_drag, gravity_compensation, wind_at
 from steel.solver.dynamics.forces import (
     augmented_drive_torque,
     distance_to,
@@ -14,9 +15,10 @@ from steel.solver.dynamics.forces import (
 )
 from steel.solver.dynamics.kinematics import jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about, twist_at
+from steel.solver.dynamics.tendons import stretch, tendon_state
 from steel.solver.lanes import stage
 from steel.solver.model.scene import DYNAMIC, HAS_PRESCRIBED_MOTION, Scene
-from steel.solver.model.workspace import CONTACT, DRIVE, PIN, PULL, Block, World, block_at, sync
+from steel.solver.model.workspace import CONTACT, DRIVE, PIN, PULL, Block, World, block_at, has_extras, sync
 
 
 @wp.struct
@@ -46,8 +48,14 @@ def energy(s: wp.ref[Scene], w: wp.ref[World]) -> Energy:
         i = w.dofs[d].index
         e.stored += 0.5 * s.model.joint_armature[i] * w.dofs[d].qd * w.dofs[d].qd
         if is_actuated(w, d) and s.model.joint_stiffness[i] != 0.0:
-            stretch = distance_to(s, w, d, s.model.joint_rest_q)
-            e.stored += 0.5 * s.model.joint_stiffness[i] * stretch * stretch
+            x = distance_to(s, w, d, s.model.joint_rest_q)
+            e.stored += 0.5 * s.model.joint_stiffness[i] * x * x
+    if has_extras(w):
+        for t in range(w.info.tendon_start, w.info.tendon_start + w.info.tendon_count):
+            i = s.tables.tendons[t].index
+            state = tendon_state(s, w, t, 0.0)
+            x = stretch(s, i, state[0])
+            e.stored += 0.5 * (s.extras.tendon_stiffness[i] * x * x + s.extras.tendon_armature[i] * state[1] * state[1])
     for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
         closure = s.tables.closures[c]
         if is_closed_axis(s, closure):
@@ -75,6 +83,10 @@ def link_power(s: wp.ref[Scene], w: wp.ref[World], i: int) -> float:
         return 0.0
     twist = w.links[i].twist + 0.5 * w.links[i].change
     power = wp.dot(s.state.body_f[info.body], twist)
+    if has_extras(w):
+        power += wp.dot(gravity_compensation(s, w, i), twist)
+        if wp.length_sq(wind_at(s, w, i)) > 0.0:
+            power += wp.dot(fluid_drag(s, w, i), twist)
     for k in range(info.dof_count):
         d = info.dof + k
         force = s.control.joint_f[info.qd_start + k]
@@ -83,6 +95,8 @@ def link_power(s: wp.ref[Scene], w: wp.ref[World], i: int) -> float:
         else:
             if w.dofs[d].inertia != 0.0 and s.settings[w.index].drive_mode == 0.0:
                 force += augmented_drive_torque(s, w, d)
+            else:
+                force += w.dofs[d].torque
             power += force * (w.dofs[d].qd - 0.5 * w.dofs[d].change)
     if w.info.features & HAS_PRESCRIBED_MOTION != 0 and info.parent >= 0:
         accel = w.links[i].bias + w.links[i].change / w.h

@@ -19,13 +19,13 @@ def contact_force(s: wp.ref[Scene], w: wp.ref[World], b: Block) -> wp.vec3:
 
 @stage
 def drive_torque(s: wp.ref[Scene], w: wp.ref[World], d: int) -> float:
-    """What the drive applied in the last step, the implicit part of an augmented drive included."""
+    """What the drive and the actuators applied in the last step, their implicit parts included."""
     if s.settings[w.index].drive_mode != 0.0:
         for i in range(w.block_count):
             b = block_at(s, w, i)[0]
             if b.kind == DRIVE and b.source == d:
-                return b.impulse[0] / w.h
-        return 0.0
+                return w.dofs[d].torque + b.impulse[0] / w.h
+        return w.dofs[d].torque
     return augmented_drive_torque(s, w, d)
 
 

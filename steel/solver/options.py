@@ -78,6 +78,17 @@ class Options:
         doc='`"augmented"` adds a drive\'s implicit part to the mass matrix and holds only the explicit part to the '
         'effort limit. `"rows"` solves each drive as a row and limits all of it.',
     )
+    actuator_mode: str = _choice(
+        "explicit",
+        "implicit",
+        doc="Whether the terms in velocity of a loaded robot's actuators and tendons act from the step's start, as "
+        "under MuJoCo's Euler, or from its end, as under `implicitfast`.",
+    )
+    enable_compliance: bool = _switch(
+        True,
+        "Let the limits, friction, equalities and contacts of a robot from MJCF give way as its `solref` and `solimp` "
+        "say. Off, they are rigid, as those of any other model are.",
+    )
     enable_joint_friction: bool = _switch(False, "Apply `joint_friction` as dry friction, a row for each DOF.")
     enable_joint_limits: bool = _switch(
         False, "Enforce `joint_limit_lower` and `joint_limit_upper` on revolute, prismatic and D6 joints."
@@ -100,7 +111,10 @@ class Options:
         "turns the anchors off.",
         high=1.0,
     )
-    contact_friction_scale: float = _option(1.0, "Scales every contact's μ, which is the mean of its two shapes'.")
+    friction_combine: str = _choice(
+        "average", "min", "multiply", "max", "geometric", doc="How a contact's μ follows from those of its two shapes."
+    )
+    contact_friction_scale: float = _option(1.0, "Scales every contact's μ.")
     contact_speculative_scale: float = _option(1.0, "The share of an open gap that a contact may close in one step.")
     contact_gap_gate: float | None = _option(
         None, "A contact whose gap is wider than this [m] is ignored.", high=math.inf
@@ -187,7 +201,7 @@ NEWTON_DEFAULTS = {
 def value_range(name: str) -> tuple[float, float, str]:
     """The least and the greatest number that the kernel may see for an option, and the same in words."""
     if name in SWITCHES:
-        return 0.0, 1.0, "one of its choices"
+        return 0.0, len(FIELDS[name].metadata["choices"]) - 1.0 if name in FIELDS else 1.0, "one of its choices"
     low, high, whole = (FIELDS[name].metadata[key] for key in ("low", "high", "whole"))
     span = f"from {low:g} to {high:g}" if high < 1.0e38 else f"of at least {low:g}"
     return low, high, f"a {'whole ' * whole}number {span}"

@@ -105,6 +105,7 @@ class SolverSteel(NewtonInterface):
         self._room = capacity.capacity(model, tree, self._options)
         self._layout = capacity.layout(self._room, model.world_count, device.sm_count)
         self._kernel = load_kernel(step_kernel, device, self._layout["shared_words"] > 0, tree.extended)
+        self._extended = tree.extended
         self._has_jointless_bodies = tree.jointless.size > 0
         self._globals_move = bool((host(model, "body_world", int)[tree.links["body"]] < 0).any())
 
@@ -157,6 +158,8 @@ class SolverSteel(NewtonInterface):
             observed=observed,
             contacts=contacts,
         )
+        if self._extended:
+            binding.follow(self.model, extras=self.model)
         scene = binding.scene
         if contacts is not None and contacts.rigid_contact_max > 0:
             if self.model.world_count > 1:

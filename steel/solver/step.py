@@ -4,6 +4,7 @@ import warp as wp
 
 from steel.solver.constraints.active_set import add_rows, drop_corrections, solve_rows
 from steel.solver.constraints.anchors import splits_impulses, store_anchors
+from steel.solver.dynamics.actuators import advance_activations, apply_actuators, settle_actuators
 from steel.solver.dynamics.closure_forces import apply_closure_forces
 from steel.solver.dynamics.euler import integrate_positions, integrate_velocities
 from steel.solver.dynamics.factorization import factorize, propagate_impulses
@@ -14,7 +15,7 @@ from steel.solver.dynamics.richardson import Progress, after_euler_step, begin_s
 from steel.solver.energy import external_work
 from steel.solver.lanes import stage
 from steel.solver.model.scene import HAS_GIMBALS, Scene
-from steel.solver.model.workspace import World
+from steel.solver.model.workspace import World, has_extras
 from steel.solver.observables import observe
 
 # Solving some rows can bring others into play. A step looks for more this many times at most.
@@ -25,12 +26,15 @@ ROUNDS = wp.constant(8)
 def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
     """Advance q and qd by `w.h`. A step that only `counts` as a trial leaves the anchors alone."""
     apply_forces(s, w)
+    if has_extras(w):
+        apply_actuators(s, w)
     if w.info.closure_count > 0:
         apply_closure_forces(s, w)
     factorize(s, w)
     w.fresh = False
     w.block_count = 0
     w.row_count = 0
+    w.row_max = int(s.settings[w.index].articulation_constraint_max) + s.layout.free_row_max
     w.touching = False
     moved = bool(False)
     for attempt in range(ROUNDS + 2):
@@ -73,6 +77,8 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
         w.h = dt * p.span / float(p.parts)
         counts = not stable or p.parts == 3
         euler_step(s, w, counts)
+        if counts and has_extras(w):
+            p.span_work += w.h * settle_actuators(s, w)
         if counts and not single:
             p.span_work += external_work(s, w)
         if w.info.features & HAS_GIMBALS != 0:
@@ -84,4 +90,6 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
         if single and p.left <= 0.0:
             observe(s, w)
         stale = True
+    if has_extras(w) and dt > 0.0:
+        advance_activations(s, w)
     return p.work + p.span_work

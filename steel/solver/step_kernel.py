@@ -3,9 +3,10 @@
 import warp as wp
 
 from steel.solver.collision.contacts import take_pipeline_contacts
+from steel.solver.dynamics.actuators import load_activations
 from steel.solver.lanes import MODULE_OPTIONS
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import load, open_workspace, store
+from steel.solver.model.workspace import has_extras, load, open_workspace, store
 from steel.solver.step import advance
 
 wp.set_module_options(MODULE_OPTIONS)
@@ -18,6 +19,8 @@ def step_kernel(scene: Scene, dt: float, warn: bool) -> None:
         return
     flagged = scene.memory.overflow[w.index]
     load(scene, w, scene.state.joint_q, scene.state.joint_qd)
+    if has_extras(w):
+        load_activations(scene, w, scene.state.act)
     take_pipeline_contacts(scene, w)
     w.fresh = True
     advance(scene, w, dt, True)

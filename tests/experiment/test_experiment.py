@@ -116,7 +116,7 @@ def running(**sets):
         (running(joint_f=math.nan), "joint_f must be finite"),
         (running(mass=-1), "mass must be"),
         (running(dt=0), "dt must be"),
-        (running(dt=1e-12, joint_f=s.t), "limit"),
+        (running(dt=1e-8, joint_f=s.t), "limit"),
         (running(drive_mode="row"), "drive_mode must be"),
     ],
 )

@@ -6,6 +6,7 @@ import warp as wp
 
 import steel
 from steel import signals as s
+from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
 from tests.simulation.test_simulation import shared_platform
 from tests.solver.support import worlds
 from tests.solver.test_closures import crank_pair, geared
@@ -86,3 +87,12 @@ def oddities():
     variants = [steel.Variant("odd", odd), steel.Variant("stable", odd, options={"integrator": "stable"})]
     variants.append(steel.Variant("platform", shared_platform(), options={"contact_warmstart": True}))
     return steel.Experiment("oddities", variants, seconds=1, sets={"baumgarte": steel.Slider("beta", 0.2, 0, 1)})
+
+
+def loaded_robots():
+    """Actuators, tendons, a fluid and soft constraints."""
+    names = ["activations", "a thruster in a wind", "a ball's motors", "a cord's range", "limits and friction", "weld"]
+    robots = {name: robot((SMOOTH | CONSTRAINED)[name]) for name in names}
+    variants = [steel.Variant(name, loaded.model(), options=loaded.options) for name, loaded in robots.items()]
+    sets = {"ctrl": steel.Slider("push", 0.5, 0, 1) * s.t}
+    return steel.Experiment("loaded", variants, seconds=1, dt=0.002, sets=sets)

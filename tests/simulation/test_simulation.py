@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import steel
 from steel import signals as s
 from steel.simulation.targets import _LEAVES, SETTINGS
+from steel.solver.model.attributes import ATTRIBUTES
 from steel.solver.options import FIELDS
 from tests.solver.support import DT, add_ball, add_box, at, device, floor, wheel, worlds  # noqa: F401
 from tests.solver.test_closures import crank_pair, gears
@@ -142,7 +143,7 @@ def other_values(name, values, model, rng):
     return values * noise + 0.01 * noise
 
 
-ARRAYS = sorted(_LEAVES.keys() - {*SETTINGS, "body_f", "reset", "shape_collision_radius"})
+ARRAYS = sorted(_LEAVES.keys() - {*SETTINGS, *ATTRIBUTES, "body_f", "reset", "shape_collision_radius"})
 
 
 @pytest.mark.parametrize("name", ARRAYS)

@@ -12,6 +12,7 @@ from steel.bench import scenes
 from steel.publish.standalone import compile_with_zig, kernel_source
 from steel.simulation import launch
 from steel.solver.model import capacity
+from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
 from tests.simulation.test_energy_gain import turntable_pendulum
 from tests.solver.support import worlds
 from tests.solver.test_closures import crank_pair, geared
@@ -70,3 +71,14 @@ def test_gimbals_closures_and_far_worlds(agree, integrator):
     far.joint_q[0] = 3000.0
     scenes = [far, gimbal("hinges"), gimbal("d6"), geared("follower"), crank_pair(armature=0.2), turntable_pendulum()]
     agree(worlds(*scenes), 0.25, integrator=integrator)
+
+
+@pytest.mark.parametrize(
+    "name", ["activations", "a ball's motors", "an implicit servo on a tendon", "a cord's range", "weld"]
+)
+def test_actuators_tendons_and_soft_constraints(agree, name):
+    loaded = robot((SMOOTH | CONSTRAINED)[name])
+    model = loaded.model(2)
+    if loaded.actuator_names:
+        model.steel.ctrl.fill_(0.4)
+    agree(model, 0.4, dt=loaded.dt, **loaded.options)

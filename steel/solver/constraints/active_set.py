@@ -9,7 +9,8 @@ from steel.solver.constraints.joint_rows import allocate_joint_rows, fuses_speed
 from steel.solver.constraints.manifolds import find_manifolds
 from steel.solver.constraints.pgs import apply_impulse, pgs
 from steel.solver.constraints.pull_rows import allocate_pull, pull_rows
-from steel.solver.constraints.rows import Rows, build_block
+from steel.solver.constraints.rows import Rows, build_block, project, velocity_of
+from steel.solver.constraints.tendon_rows import allocate_tendon_rows, project_tendon, tendon_rows
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import (
@@ -17,12 +18,15 @@ from steel.solver.model.workspace import (
     DRIVE,
     LOWER,
     PULL,
+    TENDON,
     TOO_FAST,
     TOO_SLOW,
     UPPER,
     VIRTUAL_INERTIA,
+    Block,
     World,
     block_at,
+    has_extras,
     sync,
 )
 
@@ -35,7 +39,24 @@ def rows_of(s: wp.ref[Scene], w: wp.ref[World], kind: int, source: int) -> Rows:
         return pull_rows(s, w, source)
     if kind >= VIRTUAL_INERTIA:
         return closure_rows(s, w, source)
+    if has_extras(w) and kind == TENDON:
+        return tendon_rows(s, w, source)
     return joint_rows(s, w, kind, source)
+
+
+@stage
+def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> None:
+    rows = rows_of(s, w, block[0].kind, block[0].source)
+    response = wp.mat33()
+    velocity = wp.vec3()
+    if has_extras(w) and block[0].kind == TENDON:
+        along = project_tendon(s, w, block[0].source, block)
+        response[0, 0] = along[0]
+        velocity[0] = along[1]
+    else:
+        response = project(s, w, rows, block)
+        velocity = velocity_of(w, rows)
+    build_block(s, w, rows, response, velocity, block)
 
 
 @stage
@@ -48,6 +69,8 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     if listed == 0:
         allocate_pull(s, w)
     allocate_joint_rows(s, w, DRIVE, UPPER, listed)
+    if has_extras(w):
+        allocate_tendon_rows(s, w, listed)
     if listed == 0:
         allocate_closures(s, w)
     allocate_contacts(s, w, listed)
@@ -57,8 +80,7 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
 
     sync(w)
     for i in range(listed + w.lane, w.block_count, w.lanes):
-        block = block_at(s, w, i)
-        build_block(s, w, rows_of(s, w, block[0].kind, block[0].source), block)
+        fill_block(s, w, block_at(s, w, i))
     sync(w)
     if s.settings[w.index].accelerate_sweeps != 0.0 and w.candidate_count > 1:
         find_manifolds(s, w, listed)
@@ -105,7 +127,7 @@ def drop_corrections(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for i in range(w.lane, w.block_count, w.lanes):
         block = block_at(s, w, i)
         b = block[0]
-        one_sided = b.kind == CONTACT or b.kind == LOWER or b.kind == UPPER
+        one_sided = b.kind == CONTACT or b.kind == LOWER or b.kind == UPPER or (b.kind == TENDON and b.low == 0.0)
         if not (one_sided and b.correction[0] < 0.0 and b.impulse[0] == 0.0):
             block[0].offset = b.offset + b.correction
         if b.kind == DRIVE and s.settings[w.index].velocity_drive_mode == 0.0:

@@ -6,6 +6,7 @@ closing joint leaves free has a soft row for its armature and damping.
 
 import warp as wp
 
+from steel.solver.constraints.compliance import compliance_in, is_soft, softened, softened_row
 from steel.solver.constraints.rows import Rows, allocate_block, unbounded_rows
 from steel.solver.dynamics.closure_forces import closure_axis, closure_speed, parent_frame, virtual_inertia
 from steel.solver.dynamics.coordinates import precise_coordinate
@@ -56,7 +57,7 @@ def mimic_rows(s: wp.ref[Scene], w: wp.ref[World], closure: ClosureInfo) -> Rows
     follower = precise_coordinate(s, w, coordinate_of(w, closure.dof_b))
     error = float(follower - wp.float64(coeffs[0]) - wp.float64(coeffs[1]) * leader)
     rows.correction = wp.vec3(-s.settings[w.index].baumgarte / w.dt * error, 0.0, 0.0)
-    return rows
+    return softened_row(w, rows, compliance_in(s, w, s.extras.joint_compliance, closure.joint), error)
 
 
 @stage
@@ -82,7 +83,7 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     closure = s.tables.closures[c]
     if closure.kind <= MIMIC:
         return mimic_rows(s, w, closure)
-    rate = s.settings[w.index].baumgarte / w.dt
+    error = wp.vec3()
     a = parent_frame(s, w, closure)
     b = w.links[closure.link_b].pose * s.model.joint_X_c[closure.joint]
     rows = unbounded_rows()
@@ -103,17 +104,27 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     elif closure.kind == PIN:
         # The anchors travel on arcs, which part by ½h²·(their difference in acceleration) within the step.
         parting = bias_acceleration(w, rows.link_b, rows.point_b) - bias_acceleration(w, rows.link_a, rows.point_a)
-        rows.correction = rate * (rows.point_a - rows.point_b) - 0.5 * w.h * parting
+        error = rows.point_b - rows.point_a
+        rows.correction = -0.5 * w.h * parting
         size = wp.max(link_size(s, w, rows.link_a, rows.point_a), link_size(s, w, rows.link_b, rows.point_b))
         rows.reach = wp.max(size, 1.0e-3)
     elif closure.kind == HINGE:
         axis = joint_axis(s, closure.qd_start)
         rows.axes = frame_about(wp.transform_vector(a, axis))
-        rows.correction = rate * (rows.axes * wp.cross(wp.transform_vector(b, axis), rows.axes[0]))
+        error = rows.axes * wp.cross(rows.axes[0], wp.transform_vector(b, axis))
         rows.low = 0.0  # the turn about the hinge itself is free
         rows.high = 0.0
     else:
-        rows.correction = rate * rotation_vector_between(wp.transform_get_rotation(b), wp.transform_get_rotation(a))
+        error = -rotation_vector_between(wp.transform_get_rotation(b), wp.transform_get_rotation(a))
+    rows.closing = -s.settings[w.index].baumgarte / w.dt * error
     carried = jointless_twist(s, w, closure.link_a, closure.body_a, rows.point_a)
     rows.target += rows.axes * wp.where(rows.angular, wp.spatial_bottom(carried), wp.spatial_top(carried))
+    compliance = compliance_in(s, w, s.extras.joint_compliance, closure.joint)
+    if is_soft(compliance) and closure.kind != AXIS:
+        compliance[7] = wp.where(rows.angular, compliance[8], compliance[7])
+        parting = rows.correction
+        twist = compliance[9] * rotation_vector_between(wp.transform_get_rotation(b), wp.transform_get_rotation(a))
+        size = wp.sqrt(wp.length_sq(rows.point_b - rows.point_a) + wp.length_sq(twist))
+        rows = softened(w, rows, compliance, error, size, wp.vec3(1.0))
+        rows.correction = 2.0 * parting  # MuJoCo holds the anchors' acceleration, and not their travel in the step
     return rows

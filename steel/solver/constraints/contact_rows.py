@@ -5,16 +5,17 @@ when the motion solved so far would close it within the step, so none is missed 
 """
 
 import warp as wp
-from newton import ShapeFrictionMode
 
 from steel.solver.collision.contacts import owner_world
 from steel.solver.constraints.anchors import find_anchor
+from steel.solver.constraints.compliance import is_soft, softened_row
+from steel.solver.constraints.materials import contact_compliance, contact_mu
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.kinematics import body_pose, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about
 from steel.solver.lanes import stage
 from steel.solver.model.scene import HAS_PRESCRIBED_MOTION, Scene
-from steel.solver.model.workspace import CONTACT, TORSION, World, block_at, sync
+from steel.solver.model.workspace import CONTACT, TORSION, World, block_at, has_extras, sync
 
 # A contact gets its rows at once when the step would end this near to touching [m]. Later it must overlap.
 CONTACT_SLOP = wp.constant(1.0e-3)
@@ -83,6 +84,8 @@ def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
     rows = witnesses(s, w, c)
     normal = s.contacts.normal[c]
     gap = wp.dot(normal, rows.point_b - rows.point_a)
+    if has_extras(w) and is_soft(contact_compliance(s, w, s.contacts.shape0[c], s.contacts.shape1[c])):
+        return first and gap < 0.0
     room = wp.where(gap > 0.0, gap * settings.contact_speculative_scale, gap)
     closes = room + w.h * separation_speed(w, rows, normal, 1.0) < wp.where(first, CONTACT_SLOP, 0.0)
     return gap <= settings.contact_gap_gate and (closes or (first and rebound_speed(s, w, c, rows, gap) > 0.0))
@@ -203,9 +206,7 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
     b = s.contacts.shape1[c]
     rows.axes = frame_about(normal)
     rows.high = UNBOUNDED
-    mu = s.model.shape_material_mu
-    if s.model.shape_material_friction_mode[a] | s.model.shape_material_friction_mode[b] != ShapeFrictionMode.NONE:
-        rows.cone = 0.5 * (mu[a] + mu[b]) * settings.contact_friction_scale
+    rows.cone = contact_mu(s, w, a, b) * settings.contact_friction_scale
 
     gap = wp.dot(normal, rows.point_b - rows.point_a)
     least = stabilization_velocity(s, w, gap) * wp.where(gap > 0.0, settings.contact_speculative_scale, 1.0)
@@ -219,4 +220,4 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
     rows.correction = wp.vec3(least, back[1], back[2])
     if settings.contact_warmstart != 0.0:
         rows.impulse = rows.axes * anchor.force * (w.h * settings.contact_warmstart_decay)
-    return rows
+    return softened_row(w, rows, contact_compliance(s, w, a, b), gap)

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from steel.solver.constraints.compliance import compliance_in, is_soft, softened_row
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.forces import distance_to, drive_gains, is_actuated
 from steel.solver.lanes import stage
@@ -63,6 +64,9 @@ def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool
     away = direction(kind) * (dof.qd + dof.change)
     if kind == LOWER or kind == UPPER:
         gap = limit_gap(s, w, kind, d)
+        compliance = compliance_in(s, w, s.extras.joint_limit_compliance, dof.index)
+        if is_soft(compliance):
+            return first and gap < compliance[8]
         near = gap + w.h * away < wp.where(first, LIMIT_SLOP, 0.0)
         return near and gap <= s.settings[w.index].joint_limit_activation_gap
     limit = s.model.joint_velocity_limit[dof.index]
@@ -112,8 +116,12 @@ def joint_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int) -> Rows:
     elif kind == FRICTION:
         rows.high = w.h * s.model.joint_friction[i]
         rows.low = -rows.high
+        rows = softened_row(w, rows, compliance_in(s, w, s.extras.joint_friction_compliance, i), 0.0)
     elif kind == TOO_SLOW or kind == TOO_FAST:
         rows.target = wp.vec3(-s.model.joint_velocity_limit[i], 0.0, 0.0)
     else:
-        rows.correction = wp.vec3(stabilization_velocity(s, w, limit_gap(s, w, kind, d)), 0.0, 0.0)
+        gap = limit_gap(s, w, kind, d)
+        rows.correction = wp.vec3(stabilization_velocity(s, w, gap), 0.0, 0.0)
+        compliance = compliance_in(s, w, s.extras.joint_limit_compliance, i)
+        rows = softened_row(w, rows, compliance, gap - compliance[8])
     return rows

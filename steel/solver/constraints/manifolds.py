@@ -49,7 +49,7 @@ def find_manifolds(s: wp.ref[Scene], w: wp.ref[World], start: int) -> None:
             for k in range(block[0].support):
                 z = summed_entry(s, w, first, count, k)
                 response += z * z
-            if response > 1.0e-3 * block[0].response and block[0].step > 0.0:
+            if response > 1.0e-3 * block[0].response and block[0].step > 0.0 and block[0].softness == 0.0:
                 block[0].manifold = count
                 block[0].manifold_step = 1.0 / response
     sync(w)

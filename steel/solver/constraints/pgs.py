@@ -12,7 +12,7 @@ import warp as wp
 from steel.solver.constraints.joint_rows import fuses_speed_limits
 from steel.solver.constraints.manifolds import solve_manifold
 from steel.solver.constraints.rows import residual
-from steel.solver.lanes import stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import DRIVE, TORSION, Block, World, block_at, entries_of, swap_spilled_blocks, sync
 
@@ -71,6 +71,8 @@ def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], rela
     first = impulse[0] - b.impulse[0]
     sizes = wp.vec2(first * first, impulse[0] * impulse[0]) * b.response
     if b.pair_step > 0.0:
+        if extended() and b.cone < 0.0:
+            error += b.softness * b.impulse
         pair = pair_impulse(b, wp.vec2(error[1], error[2]) + b.coupling * first, b.cone * impulse[0], relaxation)
         moved = pair - wp.vec2(impulse[1], impulse[2])
         sizes += wp.vec2(wp.length_sq(moved), wp.length_sq(pair)) / b.pair_step

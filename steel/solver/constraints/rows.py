@@ -8,7 +8,7 @@ import warp as wp
 
 from steel.solver.dynamics.kinematics import twist_of
 from steel.solver.dynamics.spatial import cross_rows, solve_positive_definite
-from steel.solver.lanes import ballot, stage
+from steel.solver.lanes import ballot, extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import Block, Entry, World, block_at, entries_of
 
@@ -31,7 +31,9 @@ class Rows:
     weight_b: float
     target: wp.vec3
     correction: wp.vec3  # added to the target while positions are solved for
-    reach: float  # a loop closure's length scale [m or rad]: see `damped_correction`
+    closing: wp.vec3  # a further correction, which closes a loop's gap as far as `damped_correction` lets it
+    reach: float  # the loop's length scale [m or rad], or 0
+    kept: wp.vec3  # a compliant row adds this share of its starting velocity to its target
     softness: float  # negative for a row that takes inertia away
     low: float
     high: float
@@ -66,8 +68,7 @@ def allocate_block(s: wp.ref[Scene], w: wp.ref[World], wanted: bool, kind: int, 
     place = ballot(w.mask, wanted)
     index = int(-1)
     if place[1] > 0:
-        row_max = int(s.settings[w.index].articulation_constraint_max) + s.layout.free_row_max
-        granted = wp.min(place[1], wp.min((row_max - w.row_count) // size, s.layout.block_max - w.block_count))
+        granted = wp.min(place[1], wp.min((w.row_max - w.row_count) // size, s.layout.block_max - w.block_count))
         if wanted and place[0] < granted:
             index = w.block_count + place[0]
             block = block_at(s, w, index)
@@ -177,25 +178,33 @@ def damped_correction(response: wp.mat33, correction: wp.vec3, share: float) -> 
 
     Near a singular pose, closing a gap would take unbounded joint speeds, and a loop that cannot close ends in one.
     Directions in which the mechanism moves freely keep their correction, and the others lose it: with a
-    response a and a damping μ, the share that is kept is 1 − (μ / (a + μ))².
+    response a and a damping μ, the share that is kept is 1 − (μ / (a + μ))⁸.
     """
     scale = wp.trace(response)
     if not scale > 0.0:
         return correction
-    damping = wp.max(4.0 * share, 1.0e-5)
+    damping = wp.max(8.0 * share, 1.0e-5)
     damped = response / scale + wp.diag(wp.vec3(damping))
-    first = solve_positive_definite(damped, correction)
-    return response * (first + damping * solve_positive_definite(damped, first)) / scale
+    total = wp.vec3()
+    term = correction / damping
+    for _ in range(8):
+        term = damping * solve_positive_definite(damped, term)
+        total += term
+    return response * total / scale
 
 
 @stage
-def build_block(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Block]) -> None:
-    a = project(s, w, rows, block)
+def build_block(
+    s: wp.ref[Scene], w: wp.ref[World], rows: Rows, a: wp.mat33, velocity: wp.vec3, block: wp.array[Block]
+) -> None:
+    """From the rows, their response `a` and their velocity at the step's start."""
     cfm = s.settings[w.index].cfm
     correction = rows.correction
     if rows.reach > 0.0:
-        correction = damped_correction(a, correction, w.dt * wp.length(correction) / rows.reach)
-    block[0].offset = velocity_of(w, rows) - rows.target - correction
+        correction += damped_correction(a, rows.closing, w.dt * wp.length(rows.closing) / rows.reach)
+    block[0].offset = velocity - rows.target - correction
+    if extended():
+        block[0].offset = block[0].offset - wp.cw_mul(rows.kept, velocity)
     block[0].correction = correction
     block[0].softness = rows.softness
     block[0].low = rows.low
@@ -210,11 +219,12 @@ def build_block(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[
     noise = 1.0e-9 * wp.trace(a) + 1.0e-20
     slope = wp.where(rows.softness < 0.0, rows.softness, a[0, 0] + rows.softness + cfm)
     block[0].step = wp.where(a[0, 0] > noise, 1.0 / slope, 0.0)
-    trace = a[1, 1] + a[2, 2]
+    yielding = wp.where(extended() and rows.cone < 0.0, rows.softness, 0.0)  # a soft closure's pair is soft too
+    trace = a[1, 1] + a[2, 2] + 2.0 * yielding
     pair_step = float(0.0)
     if trace > noise and rows.cone != 0.0:
-        xx = (a[1, 1] + cfm) / trace + 1.0e-4  # a planar mechanism gives the pair a response of rank one
-        yy = (a[2, 2] + cfm) / trace + 1.0e-4
+        xx = (a[1, 1] + yielding + cfm) / trace + 1.0e-4  # a planar mechanism gives the pair a response of rank one
+        yy = (a[2, 2] + yielding + cfm) / trace + 1.0e-4
         xy = a[1, 2] / trace
         block[0].pair_inverse = wp.vec3(yy, -xy, xx) / (trace * (xx * yy - xy * xy))
         pair_step = 2.0 / (trace * (xx + yy + wp.sqrt((xx - yy) * (xx - yy) + 4.0 * xy * xy)))

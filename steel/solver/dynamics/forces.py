@@ -8,12 +8,13 @@ import warp as wp
 from newton import JointTargetMode, JointType
 
 from steel.solver.dynamics.coordinates import remainder
+from steel.solver.dynamics.environment import fluid_drag, gravity_compensation
 from steel.solver.dynamics.gyroscopic import is_lone_free_body, midpoint_spin
 from steel.solver.dynamics.kinematics import quaternion_at
 from steel.solver.dynamics.spatial import rotated_inertia, rotation_vector_between
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import Articulated, World, sync
+from steel.solver.model.workspace import Articulated, World, has_extras, sync
 
 
 @stage
@@ -110,7 +111,10 @@ def unbalanced_wrench(
         spin = midpoint_spin(inertia, spin, w.h)
     force = s.model.body_mass[info.body] * (s.model.gravity[info.gravity] - wp.spatial_top(accel))
     torque = -(inertia * wp.spatial_bottom(accel)) - wp.cross(spin, inertia * spin)
-    return wp.spatial_vector(force, torque) + s.state.body_f[info.body]
+    wrench = wp.spatial_vector(force, torque) + s.state.body_f[info.body]
+    if has_extras(w):
+        wrench += gravity_compensation(s, w, i) + fluid_drag(s, w, i)
+    return wrench
 
 
 @stage

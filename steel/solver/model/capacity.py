@@ -11,7 +11,7 @@ from steel.solver.arrays import host, records
 from steel.solver.lanes import BLOCKS, SHARED_WORDS, THREADS
 from steel.solver.model.scene import Anchor, Settings
 from steel.solver.model.topology import Topology
-from steel.solver.model.workspace import HINGE, PIN, Articulated, Block, Coord, Dof, Entry, Link, words
+from steel.solver.model.workspace import HINGE, PIN, TENDON_ROWS, Articulated, Block, Coord, Dof, Entry, Link, words
 from steel.solver.options import FIELDS, Options, encode
 
 # How many touching contacts a shape of a robot is given room for.
@@ -32,6 +32,7 @@ class Capacity:
     links: int
     dofs: int
     coords: int
+    actuators: int
     rows: int
     free_rows: int
     blocks: int
@@ -74,7 +75,7 @@ def _support(tree: Topology) -> int:
     for world, a, b in sides:
         both = support[tree.link_index(world, a)] + support[tree.link_index(world, b)]
         most = np.minimum(both, tree.worlds["dof_count"][world]).max(initial=most)
-    return int(most)
+    return int(tree.worlds["dof_count"][tree.worlds["tendon_count"] > 0].max(initial=most))
 
 
 def capacity(model: Model, tree: Topology, options: Options, varied: Collection[str] = ()) -> Capacity:
@@ -90,6 +91,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     actuated = np.bincount(tree.link_world, links["dof_count"] * (links["type"] != JointType.FREE), count)
     always = actuated * (on("drive_mode") + on("enable_joint_friction"))
     joint_rows = always + actuated * (2 * on("enable_joint_limits") + 2 * on("enable_joint_velocity_limits"))
+    joint_rows = joint_rows + TENDON_ROWS * tree.worlds["tendon_count"]
     closures = tree.worlds["closure_count"]
     closure_rows = np.bincount(np.arange(count).repeat(closures), 3 - (kinds == HINGE) - 2 * (kinds < PIN), count)
     dense, free, candidates = _contact_room(model, tree)
@@ -108,8 +110,9 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         links=int(tree.worlds["link_count"].max()),
         dofs=int(tree.worlds["dof_count"].max()),
         coords=int(tree.worlds["coord_count"].max()),
+        actuators=int(tree.worlds["actuator_count"].max()),
         rows=rows,
-        free_rows=free_rows + pull_rows,
+        free_rows=free_rows,
         blocks=blocks + pull_rows,
         usual_blocks=min(blocks, int(usual.max())),
         support=_support(tree),
@@ -176,6 +179,7 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         "anchor_max": room.anchors,
         "coord_max": room.coords,
         "link_max": room.links,
+        "actuator_max": room.actuators,
     }
     if processors:
         sharing = _worlds_per_block(size(0), size(room.usual_blocks), world_count / processors)
@@ -215,6 +219,7 @@ def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
         "anchors": (count * fields["anchor_max"], Anchor),
         "anchor_count": (count, wp.int32),
         "remainders": (count * fields["coord_max"], wp.vec3),
+        "actuator_forces": (count * fields["actuator_max"], wp.vec2),
         "overflow": (count + 1, wp.bool),
         "singular": (count, wp.int32),
     }

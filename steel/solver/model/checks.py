@@ -6,7 +6,7 @@ import numpy as np
 from newton import JointType, Model
 
 from steel.solver.arrays import HostModel, host, members
-from steel.solver.model.scene import ControlArrays, ModelArrays
+from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays
 from steel.solver.model.topology import carries_child
 from steel.solver.validate import joints_of, named
 
@@ -24,10 +24,20 @@ _NOT_NEGATIVE = (
     "shape_material_mu",
     "shape_material_restitution",
     "min_torsional_patch_radius",
+    *("tendon_stiffness", "tendon_damping", "tendon_friction", "tendon_armature", "pair_mu", "actuator_time_constant"),
 )
-_MAY_BE_INFINITE = ("joint_effort_limit", "joint_velocity_limit", "joint_limit_lower", "joint_limit_upper")
+_MAY_BE_INFINITE = (
+    "actuator_ctrl_range",
+    "actuator_act_range",
+    "actuator_force_range",
+    "tendon_range",
+    "joint_effort_limit",
+    "joint_velocity_limit",
+    "joint_limit_lower",
+    "joint_limit_upper",
+)
 _BY_COORD = ("joint_q", "joint_rest_q", "joint_target_q")
-_BY_JOINT = ("joint_X_p", "joint_X_c", "joint_enabled", "joint_mimic_coeffs")
+_BY_JOINT = ("joint_compliance", "joint_X_p", "joint_X_c", "joint_enabled", "joint_mimic_coeffs")
 _JOINT_TYPES = (JointType.PRISMATIC, JointType.REVOLUTE, JointType.BALL, JointType.FIXED, JointType.FREE, JointType.D6)
 
 
@@ -40,6 +50,8 @@ def value_range(field: str) -> tuple[float, float, str]:
 def _owner(model: Model, field: str, rows: np.ndarray) -> str:
     if field == "gravity":
         return f"world {rows[0]}"
+    if not field.startswith(("joint", "body", "shape", "min")):
+        return f"{'actuator' if field in ('act', 'ctrl') else field.partition('_')[0]} {rows[0]}"
     if field in _BY_JOINT:
         return named(model, "joint", rows)
     if field.startswith("joint"):
@@ -60,7 +72,7 @@ def checked_model(model: Any) -> HostModel:
         raise NotImplementedError(
             f"{kind.name} joints are not supported: {named(model, 'joint', odd[kinds[odd] == kind])}"
         )
-    for field in (*members(ModelArrays), *members(ControlArrays)):
+    for field in (*members(ModelArrays), *members(ExtraArrays), *members(ControlArrays)):
         values = host(model, field)
         low, high, demand = value_range(field)
         if (bad := ~((values >= low) & (values <= high))).any():

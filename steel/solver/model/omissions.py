@@ -8,6 +8,7 @@ import numpy as np
 from newton import BodyFlags, JointTargetMode, JointType, Model, ShapeFrictionMode
 
 from steel.solver.arrays import host
+from steel.solver.model.attributes import ATTRIBUTES
 from steel.solver.model.topology import carries_child
 from steel.solver.validate import joints_of, named, warn
 
@@ -73,7 +74,7 @@ def _of_shapes(model: Model) -> Iterator[Omission]:
     pairs = host(model, "shape_contact_pairs", int).reshape(-1, 2)
     frictionless = modes[pairs] == ShapeFrictionMode.NONE
     overruled = np.setdiff1d(pairs[frictionless], pairs[frictionless.all(axis=1)])
-    if overruled.size:
+    if overruled.size and not host(model, "shape_priority").size:  # MJCF has the same rule, so its authors know
         reason = "a contact is frictionless only if both of its shapes say so"
         yield Omission("friction mode", f"the friction mode NONE of {named(model, 'shape', overruled)} ({reason})")
     rolling, spinning = (
@@ -108,7 +109,7 @@ def _of_the_rest(model: Model) -> Iterator[Omission]:
         yield Omission("jointless bodies", f"the motion of {named(model, 'body', stuck)} on no joint (use add_body)")
     namespace = getattr(model, "steel", None)
     for name in vars(getattr(namespace, "source", namespace)) if namespace else ():
-        if name[0] == "_" or name == "min_torsional_patch_radius":
+        if name[0] == "_" or name == "min_torsional_patch_radius" or name in ATTRIBUTES:
             continue
         if name not in UNSIMULATED_ATTRIBUTES or (host(namespace, name) != UNSIMULATED_ATTRIBUTES[name][1]).any():
             yield Omission(name, f"the attribute steel:{name}")

@@ -44,8 +44,48 @@ class ModelArrays:
     min_torsional_patch_radius: wp.array[float]  # empty when the attribute is not registered
 
 
+# How a soft constraint gives way, as in MuJoCo (`constraints/compliance.py`): solref (2), solimp (5), the inverse of
+# its effective mass, and two more numbers. They are a limit's margin, or a weld's inverse moment and the length that
+# makes a distance of its angle. All zero is rigid.
+Compliance = wp.types.vector(10, float)
+# The density and viscosity around a body, the wind (3), and the sides (3) and rotation (4) of a box of its inertia.
+Fluid = wp.types.vector(12, float)
+
+
+@wp.struct
+class ExtraArrays:
+    """The arrays of `attributes.py`, which are all empty unless the world `HAS_EXTRAS`."""
+
+    act: wp.array[float]  # at the start
+    actuator_gear: wp.array[float]
+    actuator_gain: wp.array[wp.vec3]  # force = gain·(1, length, velocity) × its input + bias·(1, length, velocity)
+    actuator_bias: wp.array[wp.vec3]
+    actuator_time_constant: wp.array[float]
+    actuator_ctrl_range: wp.array[wp.vec2]
+    actuator_act_range: wp.array[wp.vec2]
+    actuator_force_range: wp.array[wp.vec2]
+    tendon_stiffness: wp.array[float]
+    tendon_damping: wp.array[float]
+    tendon_friction: wp.array[float]
+    tendon_armature: wp.array[float]
+    tendon_rest: wp.array[wp.vec2]  # its spring is slack between these lengths
+    tendon_range: wp.array[wp.vec2]
+    tendon_limit_compliance: wp.array[Compliance]
+    tendon_friction_compliance: wp.array[Compliance]
+    pair_mu: wp.array[float]
+    pair_compliance: wp.array[Compliance]
+    body_gravcomp: wp.array[float]  # the share of its weight that is taken off
+    body_fluid: wp.array[Fluid]
+    joint_compliance: wp.array[Compliance]  # of a mimic or loop-closing joint
+    joint_limit_compliance: wp.array[Compliance]
+    joint_friction_compliance: wp.array[Compliance]
+    shape_compliance: wp.array[Compliance]
+    shape_priority: wp.array[int]  # of two shapes, the higher decides a contact's friction and compliance alone
+
+
 @wp.struct
 class ControlArrays:
+    ctrl: wp.array[float]
     joint_f: wp.array[float]
     joint_target_q: wp.array[float]
     joint_target_qd: wp.array[float]
@@ -58,6 +98,7 @@ class StateArrays:
     body_q: wp.array[wp.transform]
     body_qd: wp.array[wp.spatial_vector]
     body_f: wp.array[wp.spatial_vector]
+    act: wp.array[float]  # each actuator's activation
 
 
 @wp.struct
@@ -89,12 +130,19 @@ class WorldInfo:
     pair_start: int
     pair_count: int
     features: int
+    actuator_start: int
+    actuator_count: int
+    tendon_start: int
+    tendon_count: int
+    override_start: int
+    override_count: int
 
 
 # Bits of WorldInfo.features, so that a world skips the stages that it has no use for.
 HAS_GIMBALS = wp.constant(1)
 HAS_PRESCRIBED_MOTION = wp.constant(2)  # kinematic or jointless bodies
 FIRST_EXTENSION = 4  # the stages for this bit and the higher ones stand behind `lanes.extended()`
+HAS_EXTRAS = wp.constant(8)
 
 
 @wp.struct
@@ -168,7 +216,65 @@ class PairInfo:
 
 
 @wp.struct
+class ActuatorInfo:
+    index: int  # in the attributes' arrays
+    dof: int  # within the world, or -1
+    tendon: int  # in `Tables.tendons`, or -1
+    dynamics: int
+    early: int  # the force comes from the activation at the step's end
+
+
+# ActuatorInfo.dynamics: how the activation follows ctrl.
+DIRECT = wp.constant(0)
+INTEGRATOR = wp.constant(1)
+FILTER = wp.constant(2)
+EXACT_FILTER = wp.constant(3)
+
+
+@wp.struct
+class TendonInfo:
+    """Any length that is a sum of terms: also a ball joint's angle, an equality's error or a thruster's line."""
+
+    index: int
+    term_start: int
+    term_count: int
+    is_equality: int  # it is held at the lower end of its range from both sides
+
+
+@wp.struct
+class TermInfo:
+    kind: int
+    dof: int
+    link_a: int
+    link_b: int
+    a: wp.vec3
+    b: wp.vec3
+    c: wp.vec3
+
+
+# TermInfo.kind
+JOINT_TERM = wp.constant(0)  # a₀x + a₁x² + a₂x³ + b₀x⁴, where x is the DOF's coordinate less b₁
+SEGMENT_TERM = wp.constant(1)  # c₀ times the distance from the point a of link a to the point b of link b
+BALL_TERM = wp.constant(2)  # the rotation vector of link b's ball joint, along a in the child and along b in the parent
+BALL_ANGLE_TERM = wp.constant(3)  # the size of that rotation
+WRENCH_TERM = wp.constant(4)  # no length: a force a and a torque c at the point b, all fixed in link b
+
+
+@wp.struct
+class OverrideInfo:
+    """Two shapes with a friction and a compliance of their own, the lower index first."""
+
+    index: int
+    shape0: int
+    shape1: int
+
+
+@wp.struct
 class Tables:
+    actuators: wp.array[ActuatorInfo]
+    tendons: wp.array[TendonInfo]
+    terms: wp.array[TermInfo]
+    overrides: wp.array[OverrideInfo]
     worlds: wp.array[WorldInfo]
     links: wp.array[LinkInfo]
     shapes: wp.array[ShapeInfo]
@@ -194,6 +300,9 @@ class Settings:
     damping_mode: float
     gyroscopic_mode: float
     drive_mode: float
+    actuator_mode: float
+    enable_compliance: float
+    friction_combine: float
     enable_joint_friction: float
     enable_joint_limits: float
     joint_limit_activation_gap: float
@@ -235,6 +344,7 @@ class Layout:
     anchor_max: int
     coord_max: int
     link_max: int
+    actuator_max: int
 
 
 @wp.struct
@@ -256,6 +366,7 @@ class Memory:
     anchors: wp.array[Anchor]  # world × anchor_max
     anchor_count: wp.array[int]
     remainders: wp.array[wp.vec3]  # world × coord_max: see `dynamics/coordinates.py`
+    actuator_forces: wp.array[wp.vec2]  # world × actuator_max: in the step in hand, and its implicit damping
     overflow: wp.array[wp.bool]
     singular: wp.array[int]  # per world: 1 + a DOF that was found without inertia, or 0
 
@@ -293,6 +404,7 @@ class Pull:
 @wp.struct
 class Scene:
     model: ModelArrays
+    extras: ExtraArrays
     control: ControlArrays
     state: StateArrays
     result: StateArrays

@@ -13,6 +13,7 @@ from steel.solver.model.scene import (
     DYNAMIC,
     FIRST_EXTENSION,
     GIMBAL,
+    HAS_EXTRAS,
     HAS_GIMBALS,
     HAS_PRESCRIBED_MOTION,
     KINEMATIC,
@@ -24,6 +25,7 @@ from steel.solver.model.scene import (
     ShapeInfo,
     WorldInfo,
 )
+from steel.solver.model.transmissions import transmissions
 from steel.solver.model.workspace import AXIS, HINGE, MIMIC, PIN, VIRTUAL_INERTIA, WELD
 from steel.solver.validate import named
 
@@ -53,6 +55,7 @@ class Topology:
     pair_world: np.ndarray
     support: np.ndarray  # per link: the DOFs from it to its root
     jointless: np.ndarray  # bodies that no joint carries
+    transmissions: dict[str, np.ndarray]  # the other records of `scene.Tables`
 
     @property
     def extended(self) -> bool:
@@ -60,7 +63,9 @@ class Topology:
         return bool((self.worlds["features"] >= FIRST_EXTENSION).any())
 
     def tables(self) -> dict[str, np.ndarray]:
-        return {name: getattr(self, name) for name in ("worlds", "links", "shapes", "closures", "pairs")}
+        return {
+            name: getattr(self, name) for name in ("worlds", "links", "shapes", "closures", "pairs")
+        } | self.transmissions
 
     def link_index(self, world: np.ndarray, link: np.ndarray) -> np.ndarray:
         """From a link's index within its world to its row of `links`; -1 stays -1."""
@@ -265,6 +270,8 @@ def topology(model: Model) -> Topology:
     jointless = np.flatnonzero(carrier < 0)
     gimbals = np.bincount(link_world, links["type"] == GIMBAL, count) > 0
     prescribed = (np.bincount(link_world, links["role"] != DYNAMIC, count) > 0) | (jointless.size > 0)
+    extras = HAS_EXTRAS * (host(model, "body_gravcomp").size > 0)
+    tables, columns = transmissions(model, links, link_world, bodies, shapes)
     worlds = records(
         WorldInfo,
         link_start=_starts(link_count),
@@ -275,6 +282,7 @@ def topology(model: Model) -> Topology:
         closure_count=closure_count,
         pair_start=_starts(pair_count),
         pair_count=pair_count,
-        features=HAS_GIMBALS * gimbals + HAS_PRESCRIBED_MOTION * prescribed,
+        features=HAS_GIMBALS * gimbals + HAS_PRESCRIBED_MOTION * prescribed + extras,
+        **columns,
     )
-    return Topology(worlds, links, shapes, closures, pairs, link_world, pair_world, support, jointless)
+    return Topology(worlds, links, shapes, closures, pairs, link_world, pair_world, support, jointless, tables)

@@ -12,8 +12,8 @@ import ctypes
 import warp as wp
 from newton import JointType
 
-from steel.solver.lanes import barrier, offset_address, on_cuda, shared_memory, stage
-from steel.solver.model.scene import SHARED, LinkInfo, Scene, WorldInfo
+from steel.solver.lanes import barrier, extended, offset_address, on_cuda, shared_memory, stage
+from steel.solver.model.scene import HAS_EXTRAS, SHARED, LinkInfo, Scene, WorldInfo
 
 
 @wp.struct
@@ -104,16 +104,18 @@ LOWER = wp.constant(2)
 UPPER = wp.constant(3)
 TOO_SLOW = wp.constant(4)
 TOO_FAST = wp.constant(5)
-VIRTUAL_INERTIA = wp.constant(6)
-MIMIC = wp.constant(7)
+TENDON = wp.constant(6)
+VIRTUAL_INERTIA = wp.constant(7)
+MIMIC = wp.constant(8)
 # The rows above are in joint space, and those below act at points or about axes in space.
-AXIS = wp.constant(8)
-PIN = wp.constant(9)
-HINGE = wp.constant(10)
-WELD = wp.constant(11)
-PULL = wp.constant(12)
-CONTACT = wp.constant(13)
-TORSION = wp.constant(14)
+AXIS = wp.constant(9)
+PIN = wp.constant(10)
+HINGE = wp.constant(11)
+WELD = wp.constant(12)
+PULL = wp.constant(13)
+CONTACT = wp.constant(14)
+TORSION = wp.constant(15)
+TENDON_ROWS = wp.constant(4)  # for each tendon: see `constraints/tendon_rows.py`
 
 
 def words(struct: type) -> int:
@@ -144,6 +146,7 @@ class World:
     alone: bool  # every contact is this world's, so that none needed listing in `Memory.candidates`
     block_count: int
     row_count: int
+    row_max: int
     touching: bool  # some of the blocks are contacts
     fresh: bool  # no step has been taken: a vanishing pivot is then the model's fault, not a divergence
     dt: float  # the whole step
@@ -175,6 +178,11 @@ def open_workspace(s: wp.ref[Scene], thread: int) -> World:
     w.coords = wp.array(ptr=offset_address(base, s.layout.coord_offset), shape=(0,), dtype=Coord)
     w.articulated = wp.array(ptr=offset_address(base, s.layout.scratch_offset), shape=(0,), dtype=Articulated)
     return w
+
+
+@stage
+def has_extras(w: wp.ref[World]) -> bool:
+    return extended() and w.info.features & HAS_EXTRAS != 0
 
 
 @stage
