@@ -45,7 +45,7 @@ def impedance(c: Compliance, error: float) -> float:
 
 @stage
 def softened(w: wp.ref[World], rows: Rows, c: Compliance, error: wp.vec3, size: float, which: wp.vec3) -> Rows:
-    """The rows for which `which` is 1 made soft, with no other correction of their error. `size` is the constraint's |r|."""
+    """The rows for which `which` is 1 made soft, with no other correction. `size` is the constraint's |r|."""
     time = wp.max(c[0], 2.0 * w.dt)
     stiffness = wp.where(c[0] > 0.0, 1.0 / (time * time * c[1] * c[1]), -c[0]) / (c[3] * c[3])
     damping = wp.where(c[0] > 0.0, 2.0 / time, -c[1]) / c[3]
