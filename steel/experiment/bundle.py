@@ -61,7 +61,7 @@ def _plan(plan: Plan) -> dict[str, Any]:
         "state": STATE,
         "persistent": PERSISTENT,
         "sharesLinks": compiled.shares_links,
-        "jointless": tree.jointless.tolist(),
+        "constant": {name: rows.tolist() for name, rows in compiled.constant.items()},
         "links": {body: place for body, *place in movable.tolist()},
         "inputs": [
             {"name": key[0], "world": int(world_of(compiled, *key)), "value": x.json(), "whole": needs_whole_run(x)}

@@ -147,9 +147,9 @@ class Batch:
         self.raise_if_singular()
         timers.steps += np.maximum(np.round((found["out.t"][-1] - timers.time) / timers.dt), 0).astype(int)
         runs = {name: found[f"out.{name}"].reshape(frames, self.copies, *shape) for name, shape in shapes.items()}
-        for name in runs.keys() & {"body_q", "body_qd"} if self.compiled.tree.jointless.size else ():
-            jointless = self.compiled.tree.jointless
-            runs[name][:, :, jointless] = self.compiled.arrays[f"scene.state.{name}"][jointless]
+        for name, rows in self.compiled.constant.items():
+            if name in runs and rows.size:
+                runs[name][:, :, rows] = self.state(name).reshape(self.copies, *shapes[name])[:, rows]
         flags = {name: flag.reshape(self.copies, -1).astype(np.float32) for name, flag in self.flags().items()}
         return {name: run.swapaxes(0, 1) for name, run in runs.items()} | flags
 

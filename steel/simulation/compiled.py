@@ -113,6 +113,17 @@ class CompiledModel:
         self.labels = {"joint": list(model.joint_label), "shape": list(model.shape_label)}
         self.joints = {name: host(model, f"joint_{name}", int) for name in ("q_start", "qd_start", "world")}
         self.joints["in_tree"] = carries_child(model)
+        closing = {
+            name: np.flatnonzero(~self.joints["in_tree"].repeat(np.diff(self.joints[f"{name}_start"])))
+            for name in ("q", "qd")
+        }
+        # The rows of each output that no step writes: those of bodies on no joint, and of joints that close a loop.
+        self.constant = {
+            "body_q": tree.jointless,
+            "body_qd": tree.jointless,
+            "joint_q": closing["q"],
+            "joint_qd": closing["qd"],
+        }
         self.body_world = host(model, "body_world", int)
         self.counts = {name: len(table) for name, table in tree.tables().items()} | {
             "world": model.world_count,

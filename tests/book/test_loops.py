@@ -36,8 +36,8 @@ def test_the_gap_is_under_half_a_millimetre_at_the_defaults(c):
 
 def test_sweeps_close_the_gap_down_to_the_steps_own_error(c):
     c.says("opens to {:.0f} mm", c.pressed(c.loops, "One sweep").readout(GAP)[0])
-    four, eight, thirty = (c.loops.run(iterations=n).readout(GAP)[0] for n in (4, 8, 30))
-    assert four > 2 * thirty and eight == pytest.approx(thirty, rel=0.15)
+    four, ten, thirty = (c.loops.run(iterations=n).readout(GAP)[0] for n in (4, 10, 30))
+    assert four > 2 * thirty and ten == pytest.approx(thirty, rel=0.15)
 
 
 def test_the_suggestions(c):

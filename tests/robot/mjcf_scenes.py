@@ -107,7 +107,7 @@ CONSTRAINED = {
     ),
     "weld": arm(
         world='<body name="load" pos=".5 0 -.1" euler="10 20 30"><freejoint/><geom size=".03"/></body>',
-        rest='<equality><weld body1="lower" body2="load" anchor=".01 0 .02" torquescale=".5"/></equality>',
+        rest='<equality><weld body1="lower" body2="load" anchor=".01 0 .02" torquescale="1.5"/></equality>',
     ),
     "weld of sites": arm(
         world='<body mocap="true" pos="1 1 1"><site name="a" euler="0 0 9"/></body><body pos="1 1 1.01"><freejoint/><geom size=".1"/><site name="b"/></body>',

@@ -44,7 +44,7 @@ SCENES = {
     **{seed: lambda seed=seed: worlds(busy_tree(seed), busy_tree(seed + 50), ground=True) for seed in range(6)},
     6: shared_platform,
     7: far_box,
-    8: lambda: worlds(gimbal("d6", qd=(0.3, 8.0, 0)), crank_pair(armature=0.1, f=1.0), gears(2.0, 0.1)),
+    8: lambda: worlds(gimbal("d6", qd=(0.3, 8.0, 0)), crank_pair("ball", armature=0.1, f=1.0), gears(2.0, 0.1)),
     9: lambda: every_shape("plane").finalize(),  # through Newton's pipeline
 }
 
@@ -73,7 +73,8 @@ def test_steps_a_rollout_and_a_restored_run_give_the_same_bits(seed):
     assert_same_state(split, whole)
     for name in (*STATE, "t", "energy"):
         assert_array_equal(getattr(later, name), getattr(run, name)[4:], name)
-    assert_array_equal(run.joint_q[-1], whole.joint_q)
+    for name in STATE:
+        assert_array_equal(getattr(run, name)[-1], getattr(whole, name), name)
     assert split.time == whole.time
 
 

@@ -97,7 +97,7 @@ export class Simulation {
     this.#timers.forEach((timer, world) => {
       timer.steps += Math.max(Math.round((run.t.data[(frames - 1) * worlds + world] - timeOf(timer)) / timer.dt), 0);
     });
-    for (const name of ["body_q", "body_qd"].filter((name) => run[name])) this.#addJointless(run[name], name);
+    for (const name of Object.keys(this.#plan.constant).filter((name) => run[name])) this.#addConstantRows(run[name], name);
     for (const [name, leaf] of Object.entries(FLAGS)) {
       const data = new Float32Array(worlds);
       data.set(this.#arguments.view(leaf, name === "overflow" ? Uint8Array : Float32Array).subarray(...this.#worlds), this.#worlds[0]);
@@ -141,10 +141,10 @@ export class Simulation {
     }
   }
 
-  #addJointless({ shape: [frames, bodies, width], data }, name) {
+  #addConstantRows({ shape: [frames, rows, width = 1], data }, name) {
     const state = this.#arguments.view(`scene.state.${name}`);
-    for (const body of this.#plan.jointless) {
-      for (let frame = 0; frame < frames; frame++) data.set(state.subarray(body * width, (body + 1) * width), (frame * bodies + body) * width);
+    for (const row of this.#plan.constant[name]) {
+      for (let frame = 0; frame < frames; frame++) data.set(state.subarray(row * width, (row + 1) * width), (frame * rows + row) * width);
     }
   }
 }

@@ -94,7 +94,7 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     rows.axes = wp.identity(3, dtype=float)
     rows.angular = closure.kind != PIN
     rows.cone = -1.0
-    rows.reach = 1.0
+    reach = float(1.0)
     if closure.kind == AXIS:  # λ = −armature·(v − v₀) − h·damping·v
         rows.axes = wp.matrix_from_rows(closure_axis(s, w, closure), wp.vec3(), wp.vec3())
         rows.softness = 1.0 / axis_inertia(s, w, closure)
@@ -107,7 +107,7 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
         error = rows.point_b - rows.point_a
         rows.correction = -0.5 * w.h * parting
         size = wp.max(link_size(s, w, rows.link_a, rows.point_a), link_size(s, w, rows.link_b, rows.point_b))
-        rows.reach = wp.max(size, 1.0e-3)
+        reach = wp.max(size, 1.0e-3)
     elif closure.kind == HINGE:
         axis = joint_axis(s, closure.qd_start)
         rows.axes = frame_about(wp.transform_vector(a, axis))
@@ -116,15 +116,16 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
         rows.high = 0.0
     else:
         error = -rotation_vector_between(wp.transform_get_rotation(b), wp.transform_get_rotation(a))
-    rows.closing = -s.settings[w.index].baumgarte / w.dt * error
+    parted = rows.correction
+    rows.correction -= s.settings[w.index].baumgarte / w.dt * error
+    rows.misfit = s.settings[w.index].baumgarte * wp.length(error) / reach
     carried = jointless_twist(s, w, closure.link_a, closure.body_a, rows.point_a)
     rows.target += rows.axes * wp.where(rows.angular, wp.spatial_bottom(carried), wp.spatial_top(carried))
     compliance = compliance_in(s, w, s.extras.joint_compliance, closure.joint)
     if is_soft(compliance) and closure.kind != AXIS:
         compliance[7] = wp.where(rows.angular, compliance[8], compliance[7])
-        parting = rows.correction
         twist = compliance[9] * rotation_vector_between(wp.transform_get_rotation(b), wp.transform_get_rotation(a))
         size = wp.sqrt(wp.length_sq(rows.point_b - rows.point_a) + wp.length_sq(twist))
         rows = softened(w, rows, compliance, error, size, wp.vec3(1.0))
-        rows.correction = 2.0 * parting  # MuJoCo holds the anchors' acceleration, and not their travel in the step
+        rows.correction = 2.0 * parted  # MuJoCo holds the anchors' acceleration, and not their travel in the step
     return rows

@@ -54,7 +54,7 @@ def softened(w: wp.ref[World], rows: Rows, c: Compliance, error: wp.vec3, size: 
     soft.kept = which * (1.0 - w.h * damping)
     soft.target = rows.target - wp.cw_mul(soft.kept, rows.target) - (w.h * stiffness * d) * error
     soft.correction = rows.correction - wp.cw_mul(which, rows.correction)
-    soft.reach = 0.0
+    soft.misfit = 0.0
     soft.softness = (1.0 - d) / d * c[7]
     return soft
 

@@ -31,8 +31,7 @@ class Rows:
     weight_b: float
     target: wp.vec3
     correction: wp.vec3  # added to the target while positions are solved for
-    closing: wp.vec3  # a further correction, which closes a loop's gap as far as `damped_correction` lets it
-    reach: float  # the loop's length scale [m or rad], or 0
+    misfit: float  # how far a loop's correction closes its gap in a step, as a share of the mechanism's size
     kept: wp.vec3  # a compliant row adds this share of its starting velocity to its target
     softness: float  # negative for a row that takes inertia away
     low: float
@@ -173,8 +172,8 @@ def project(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Bloc
 
 
 @wp.func
-def damped_correction(response: wp.mat33, correction: wp.vec3, share: float) -> wp.vec3:
-    """Damped least squares (Levenberg-Marquardt), for a correction that moves a `share` of the mechanism in a step.
+def damped_correction(response: wp.mat33, correction: wp.vec3, misfit: float) -> wp.vec3:
+    """Damped least squares (Levenberg-Marquardt), with a damping that grows with the loop's gap.
 
     Near a singular pose, closing a gap would take unbounded joint speeds, and a loop that cannot close ends in one.
     Directions in which the mechanism moves freely keep their correction, and the others lose it: with a
@@ -183,7 +182,7 @@ def damped_correction(response: wp.mat33, correction: wp.vec3, share: float) -> 
     scale = wp.trace(response)
     if not scale > 0.0:
         return correction
-    damping = wp.max(8.0 * share, 1.0e-5)
+    damping = wp.max(8.0 * misfit, 1.0e-5)
     damped = response / scale + wp.diag(wp.vec3(damping))
     total = wp.vec3()
     term = correction / damping
@@ -200,8 +199,8 @@ def build_block(
     """From the rows, their response `a` and their velocity at the step's start."""
     cfm = s.settings[w.index].cfm
     correction = rows.correction
-    if rows.reach > 0.0:
-        correction += damped_correction(a, rows.closing, w.dt * wp.length(rows.closing) / rows.reach)
+    if rows.misfit > 0.0:
+        correction = damped_correction(a, correction, rows.misfit)
     block[0].offset = velocity - rows.target - correction
     if extended():
         block[0].offset = block[0].offset - wp.cw_mul(rows.kept, velocity)
