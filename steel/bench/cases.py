@@ -6,7 +6,7 @@ from typing import Any
 
 ENGINES = {"steel": "Steel", "newton": "Newton's solver", "mujoco-warp": "MuJoCo Warp", "mujoco": "MuJoCo (C)"}
 ROBOTS = ("ant", "quadruped", "humanoid")
-SCENES = ("chain", "passive-chain", "long-chain", *ROBOTS, "stack")
+SCENES = ("chain", "passive-chain", "long-chain", *ROBOTS, "stack", "cartpole")
 
 # The solver options of each variant. Steel and Newton's solver share their names.
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -31,7 +31,9 @@ class Case:
     worlds: int
     engine: str = "steel"
     variant: str = "plain"
-    mode: str = "step"  # collide and step; or "rollout", or "map": one whole call of steel.rollout or steel.sweep
+    # Collide and step; "rollout" or "map", one whole call of steel.rollout or steel.sweep; or "control", a Python loop
+    # round a Simulation.
+    mode: str = "step"
     links: int = 6  # of a chain
     cores: int = 0  # 0 is all
 
@@ -65,6 +67,7 @@ def _cpu(cuda: bool) -> list[Case]:
         *(Case("chain", 1, engine) for engine in ("steel", "newton")),
         *(Case("passive-chain", 1, engine, mode="rollout") for engine in ("steel", "mujoco")),
         *(Case("chain", 64, mode="rollout", cores=cores) for cores in (1, 2)),
+        Case("cartpole", 1, mode="control"),
     ]
 
 

@@ -169,6 +169,28 @@ class Rollout(Timed):
         return self.inspector.verdict(self.trajectory.body_q[-1], self.trajectory.overflow.any()) | overhead
 
 
+class Control(Timed):
+    """A Python loop that reads a `Simulation`'s state, sets the force that balances a cartpole, and takes one step."""
+
+    steps = 5000
+    _GAINS = np.array([2.0, 40.0]), np.array([3.0, 9.0])
+
+    def __init__(self, case: Case, device: wp.Device) -> None:
+        super().__init__(case, device)
+        self.sim = steel.Simulation(self._model(), dt=scenes.DT)
+        self.start = self.sim.snapshot()
+
+    def work(self) -> None:
+        sim, (kp, kd) = self.sim, self._GAINS
+        sim.restore(self.start)
+        for _ in range(self.steps):
+            sim.set({("joint_f", 0): kp @ sim.joint_q + kd @ sim.joint_qd})
+            sim.step()
+
+    def verdict(self) -> dict[str, Any]:
+        return {"faults": [] if (np.abs(self.sim.joint_q) < 1e-3).all() else ["the pole is not balanced"]}
+
+
 class Map(Timed):
     """One whole call of `steel.sweep`: the energy that a passive chain gains in 8 s, by armature and start angle."""
 
@@ -233,5 +255,6 @@ class MuJoCo(Timed):
 
 
 def prepare(case: Case, device: wp.Device) -> Timed:
-    kind = MuJoCo if case.engine == "mujoco" else {"step": Loop, "rollout": Rollout, "map": Map}[case.mode]
+    modes = {"step": Loop, "rollout": Rollout, "map": Map, "control": Control}
+    kind = MuJoCo if case.engine == "mujoco" else modes[case.mode]
     return kind(case, device)

@@ -46,6 +46,17 @@ def stack() -> ModelBuilder:
     return builder
 
 
+def cartpole() -> ModelBuilder:
+    """A pole of 0.1 kg and 1 m that leans by 0.1 rad on a cart of 1 kg."""
+    builder = ModelBuilder()
+    cart = builder.add_link(mass=1.0, inertia=wp.mat33(np.eye(3) / 100))
+    pole = builder.add_link(mass=0.1, com=wp.vec3(0, 0, 0.5), inertia=wp.mat33(np.diag([1, 1, 0.01]) / 120))
+    rail = builder.add_joint_prismatic(-1, cart, axis=(1, 0, 0))
+    builder.add_articulation([rail, builder.add_joint_revolute(cart, pole, axis=(0, 1, 0))])
+    builder.joint_q[1] = 0.1
+    return builder
+
+
 def robot(name: str) -> ModelBuilder:
     """A floating robot whose PD drives hold it as near its zero pose as the limits allow."""
     file, height = _ROBOTS[name]
@@ -67,15 +78,15 @@ def robot(name: str) -> ModelBuilder:
 
 def collides(scene: str) -> bool:
     """The scenes that time the dynamics alone have neither a ground nor a collision pass."""
-    return scene not in ("passive-chain", "long-chain")
+    return scene not in ("passive-chain", "long-chain", "cartpole")
 
 
 @functools.cache
 def _one_world(scene: str, links: int, limited: bool) -> ModelBuilder:
     if scene in _ROBOTS:
         return robot(scene)
-    if scene == "stack":
-        return stack()
+    if scene in ("stack", "cartpole"):
+        return stack() if scene == "stack" else cartpole()
     if scene == "passive-chain":
         return chain(links, 0.5, armature=0.01)
     joint: dict[str, Any] = {"target_ke": 50.0, "target_kd": 1.0, "armature": 0.001, "friction": 0.01}

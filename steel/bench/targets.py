@@ -71,6 +71,8 @@ def _cpu(suites: Suites) -> Iterator[Target]:
     yield _ratio(suites, "cpu", "CPU, chain, loop in Python", loop, replace(loop, engine="newton"), 4)
     yield _ratio(suites, "cpu", "CPU, rollout of a passive chain", passive, replace(passive, engine="mujoco"), 1)
     yield _ratio(suites, "cpu", "CPU, rollout of 64 chains, two cores", both, replace(both, cores=1), 1.7, "one core")
+    control = find(suites, "cpu", Case("cartpole", 1, mode="control"))
+    yield _at_most("CPU, cartpole, read, set and step in Python", control, "ms_per_step", 1e3, 100, "µs")
 
 
 def _at_most(work: str, record: Record | None, field: str, scale: float, most: float, unit: str) -> Target:
