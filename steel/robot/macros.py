@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +15,7 @@ from steel.robot.paths import Search, is_remote
 _FRAMES = {f"{kind}_{part}" for kind in ("gi", "cr", "ag", "tb") for part in ("frame", "code")}
 _EVAL_BUILTINS = {f.__name__: f for f in (abs, bool, dict, float, int, len, list, map, max, min, round, str)}
 _HARMLESS_EVENTS = {"compile", "exec", "builtins.id", "glob.glob", "glob.glob/2", "sys._getframe", "import"}
-_HARMLESS_EVENTS |= {"object.__getattr__", "object.__setattr__", "marshal.loads"}
+_HARMLESS_EVENTS |= {"pathlib.Path.glob", "object.__getattr__", "object.__setattr__", "marshal.loads"}
 
 
 def expand(path: Path, arguments: Mapping[str, str], search: Search) -> tuple[bytes, list[str]]:
@@ -28,8 +29,8 @@ def expand(path: Path, arguments: Mapping[str, str], search: Search) -> tuple[by
 
     def parse(source: None, filename: str) -> Any:
         nonlocal allowance
-        if is_remote(filename):
-            raise UnreadableRobot(f"the included file {filename} is on the network, which Steel never uses")
+        if is_remote(name := "".join(re.findall(r"\w+://.*", filename)) or filename):  # a URL comes after a folder
+            raise UnreadableRobot(f"the included file {name} is on the network, which Steel never uses")
         if not os.path.exists(filename):
             return plain_parse(source, filename)  # which knows whether the include is optional
         asked.update(node.get("name", "") for node in read_xml(Path(filename), allowance).iter("xacro:arg"))
@@ -95,7 +96,7 @@ def _explained(error: Exception, file: Path) -> Exception:
         return MemoryError()
     if isinstance(cause, RecursionError):
         return UnreadableRobot(f"{file.name}: a macro or an included file uses itself without end")
-    text = " ".join(str(cause if isinstance(cause, UnreadableRobot) else error).split())
+    text = " ".join(f"{str(cause) or type(cause).__name__} {getattr(error, 'suffix', None) or ''}".split())
     if "package://" in text:
         package = text.partition("package://")[2].partition("/")[0]
         text = f"the package {package} was not found (--package-dir, or package_dirs in Python, says where it is)"

@@ -11,7 +11,7 @@ from steel.robot.document import listed
 MAX_MESH_BYTES = 100_000_000
 COPIED_FROM = "<!-- Written by Steel from"
 _PACKAGE = re.compile(r"(?:(?:package|model):/+|(?:file://)?\$\(find\s+)([^/)]+)\)?/(.*)")
-_REMOTE = re.compile(r"//|(?!file:///|file://localhost/)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_REMOTE = re.compile(r"//|https?:/|(?!file:///|file://localhost/)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 
 def is_relative(reference: str) -> bool:
@@ -93,7 +93,7 @@ class Search:
                 yield from (root / inside for root in [*self._roots, *self._nearby[:3]])
                 yield from (root / inside for root in filter(None, [self.package(package)]))
             else:
-                yield self.folder / re.sub(r"^file://(localhost)?(/(?=[A-Za-z]:))?", "", text)
+                yield self.folder / re.sub(r"^file:(//(localhost)?)?(/(?=[A-Za-z]:))?", "", text)
         yield self.folder / reference.rpartition("/")[2]  # uploads and attachments lose their folders
 
 

@@ -44,7 +44,7 @@ class Robot:
         dt: The file's step [s].
         options: The solver's options that give the file's physics.
         left_out: What the file asks for that Steel does not simulate.
-        actuator_names: In the order of ``ctrl``.
+        actuator_names: In the order of ``ctrl``. A URDF has a motor on each hinge and slider that is no mimic.
         keyframes: The file's, by name, each as the targets that `Simulation.set` takes.
         mujoco: For MJCF, the compiled ``mujoco.MjModel``.
         path: The file.
@@ -109,10 +109,11 @@ class Robot:
         options = {"dt": self.dt, **self.options, **options}
         sim = Simulation(self.model(worlds, ground=ground), **options)
         if keyframe is not None:
-            sim.set({name: np.tile(values, worlds) for name, values in self._keyframe(keyframe).items()})
+            sim.set({name: np.tile(values, worlds) for name, values in self.keyframe(keyframe).items()})
         return sim
 
-    def _keyframe(self, key: str | int) -> Mapping[str, np.ndarray]:
+    def keyframe(self, key: str | int) -> Mapping[str, np.ndarray]:
+        """One of `keyframes`, by its name or number."""
         if key in self.keyframes:
             return self.keyframes[str(key)]
         if isinstance(key, int) and 0 <= key < len(self.keyframes):

@@ -49,7 +49,7 @@ def test_a_refusal_has_the_file_the_line_and_the_cause(tmp_path, monkeypatch, wo
 def test_the_compiler_runs_under_a_limit_of_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(confined, "MAX_MEMORY", 2e8)
     with pytest.raises(ValueError, match="past the limit of 0.2 GB"):
-        steel.load_robot(mjcf(tmp_path, before='<size nkey="20000000"/>'))
+        steel.load_robot(mjcf(tmp_path, before='<size nuser_body="30000000"/>'))
 
 
 @pytest.mark.parametrize("file", ["gone.stl", "damaged.stl", "https://example.invalid/a.stl"])
@@ -58,7 +58,7 @@ def test_what_is_only_seen_stops_nothing(tmp_path, file):
     looks = '<asset><texture name="t" type="2d" file="gone.png"/><material name="m" texture="t"/></asset>'
     seen = '<geom type="mesh" mesh="m" contype="0" conaffinity="0" density="0" material="m"/>'
     robot = steel.load_robot(mjcf(tmp_path, BODY.format(seen), MESH.format(file) + looks))
-    assert robot.builder.body_mass == pytest.approx([4.18879]) and file in robot.notes[0]
+    assert robot.builder.body_mass == pytest.approx([4.18879]) and file.rpartition("/")[2] in robot.notes[0]
 
 
 def test_a_missing_mesh_that_collides_or_weighs_is_named(tmp_path):

@@ -172,3 +172,17 @@ def test_neighbours_do_not_collide_through_fixed_joints_or_bare_links(tmp_path):
 def test_a_bad_value_is_refused_with_its_line(tmp_path, elements, cause):
     with pytest.raises(ValueError, match=cause):
         steel.load_robot(urdf(tmp_path, *elements))
+
+
+def test_a_control_is_an_effort_within_the_joints_limits(tmp_path):
+    spin = '<axis xyz="0 0 1"/><limit lower="-1" upper="1" effort="{}" velocity="0"/><dynamics friction="{}"/>'
+    joints = [
+        joint(name, "base", name, "revolute", spin.format(*more)) for name, *more in (("a", 0.01, 0), ("b", 9, 0))
+    ]
+    joints += [joint("c", "base", "c", "revolute", spin.format(9, 0.02))]
+    joints += [joint("d", "base", "d", inside='<mimic joint="c"/>'), joint("e", "base", "e", "floating", "")]
+    robot = steel.load_robot(urdf(tmp_path, *map(link, "abcde"), *joints))
+    run = robot.rollout(0.5, ctrl=[5, 0.2, 0.01])
+    assert robot.actuator_names == ["a", "b", "c"]
+    assert run.qpos[-1, :4] == pytest.approx([0.125, 1, 0, 0], abs=3e-3)  # clamped, at its stop, held by friction
+    assert run.qpos[-1, 4:] == pytest.approx([0, 0, -9.81 / 8, 1, 0, 0, 0], abs=0.015)

@@ -18,6 +18,7 @@ from steel.robot.urdf.links import Links
 from steel.robot.urdf.tree import JOINT_DOFS, Tree, end, read_tree
 from steel.robot.urdf.values import origin, value, values
 from steel.robot.urdf.vocabulary import vet
+from steel.solver.model.attributes import add_actuator
 
 
 def build_urdf(root: Node, meshes: Meshes, *, floating: bool, drawn: bool) -> Robot:
@@ -29,6 +30,7 @@ def build_urdf(root: Node, meshes: Meshes, *, floating: bool, drawn: bool) -> Ro
         links.add(name, link)
     _add_joints(robot, tree, floating)
     _add_mimics(robot, tree)
+    _add_motors(robot, tree)
     _exclude_neighbours(robot.builder)
     robot.unweighed = links.losses.unweighed
     robot.left_out_of_contacts += links.losses.of_contacts
@@ -101,7 +103,7 @@ def _dof(joint: Node, axis: np.ndarray, *, limited: bool) -> newton.ModelBuilder
         axis=axis.tolist(),
         limit_lower=max(lower, -newton.MAXVAL),
         limit_upper=min(upper, newton.MAXVAL),
-        actuator_mode=newton.JointTargetMode.POSITION,
+        actuator_mode=newton.JointTargetMode.POSITION_VELOCITY,
         **{f"{key}_limit": most if 0 <= most < UNLIMITED else UNLIMITED for key, most in stated.items()},
         **dynamics,
     )
@@ -127,6 +129,15 @@ def _add_mimics(robot: Robot, tree: Tree) -> None:
             chain.append(mimic.attrib["joint"])
         builder.set_joint_mimic(robot.joints[name], robot.joints[chain[-1]], coeffs=(offset, multiplier))
         builder.joint_q[builder.joint_q_start[robot.joints[name]]] = offset
+
+
+def _add_motors(robot: Robot, tree: Tree) -> None:
+    """A control is an effort, which the joint's effort limit clamps. A mimic has no motor of its own."""
+    builder = robot.builder
+    for name, joint in tree.joints.items():
+        if JOINT_DOFS[joint.attrib["type"]] == 1 and builder.joint_mimic_joint[robot.joints[name]] < 0:
+            add_actuator(builder, dof=builder.joint_qd_start[robot.joints[name]])
+            robot.actuator_names.append(name)
 
 
 def _exclude_neighbours(builder: newton.ModelBuilder) -> None:
