@@ -9,10 +9,11 @@ from newton import GeoType, JointTargetMode
 
 from steel.solver import options as solver_options
 from steel.solver.arrays import HostModel, host, members
-from steel.solver.collision.narrow_phase import COVERED
+from steel.solver.collision.narrow_phase import SOLIDS
 from steel.solver.model import capacity
+from steel.solver.model.hulls import hull_tables
 from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays
-from steel.solver.model.topology import Topology, carries_child, topology
+from steel.solver.model.topology import Topology, carries_child, topology, use_own_collision
 from steel.solver.validate import named, time_step
 
 # The columns of each table that index other arrays, and which.
@@ -63,11 +64,8 @@ def _uncovered(model: HostModel, tree: Topology) -> str | None:
     """Why the kernel's own collision does not do for a model, if it does not."""
     types, scale = host(model, "shape_type", int), host(model, "shape_scale").reshape(-1, 3)
     a, b = tree.pairs["shape0"], tree.pairs["shape1"]
-    covered = np.zeros((max(GeoType) + 1,) * 2, bool)
-    covered[tuple(np.array(list(COVERED)).T)] = True
-    odd = ((types == GeoType.PLANE) & scale[:, :2].any(axis=1)) | ((types == GeoType.CYLINDER) & (scale[:, 2] > 0))
-    plain = np.where(odd, GeoType.NONE, types)
-    missed = np.flatnonzero(~covered[plain[a], plain[b]])
+    solid, ground = np.isin(types, SOLIDS), (types == GeoType.PLANE) & ~scale[:, :2].any(axis=1)
+    missed = np.flatnonzero(~((solid | ground)[a] & solid[b]))
     if not missed.size:
         return None
     pair = [a[missed[0]], b[missed[0]]]
@@ -108,6 +106,10 @@ class CompiledModel:
             tree.pairs, tree.pair_world = tree.pairs[:0], tree.pair_world[:0]
             tree.worlds["pair_start"] = tree.worlds["pair_count"] = 0
         self.uncovered = _uncovered(model, tree)
+        if not self.uncovered:
+            use_own_collision(model, tree)
+        convex = tree.pairs[tree.pairs["convex"] != 0]
+        hull_of_shape, self.hulls = hull_tables(model, np.concatenate([convex["shape0"], convex["shape1"]]))
         self.room = capacity.capacity(model, tree, chosen, varied)
         self.world_count, self.tree = model.world_count, tree
         self.labels = {"joint": list(model.joint_label), "shape": list(model.shape_label)}
@@ -141,6 +143,7 @@ class CompiledModel:
             **{f"scene.control.{name}": host(model, name) for name in members(ControlArrays)},
             **{f"scene.state.{name}": host(model, name) for name in STATE},
             **{f"scene.tables.{name}": table for name, table in tree.tables().items()},
+            "scene.hulls.of_shape": hull_of_shape,
             "scene.model.joint_target_mode": _open_modes(model),
             "scene.state.body_f": np.zeros((model.body_count, 6), np.float32),
             "scene.settings": capacity.settings(chosen, self.room, model.world_count, dt, collide),
@@ -172,6 +175,7 @@ class CompiledModel:
                 indices = values[leaf][column][rows:]
                 indices += (copy * self.counts[target] * (indices >= 0)).astype(np.int32)
 
+        values |= {f"scene.hulls.{name}": table for name, table in self.hulls.items()}  # one for all copies
         count = copies * self.world_count
         fields = capacity.layout(self.room, count, processors)
         values |= {f"scene.layout.{name}": value for name, value in fields.items()}

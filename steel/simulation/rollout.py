@@ -13,8 +13,9 @@ def rollout(
 ) -> Trajectory:
     """Simulate every world of a model from its initial state and controls, with no Python between the steps.
 
-    Spheres, capsules and boxes collide inside the kernel, with each other and with the ground. Any other pair of
-    shapes goes through `newton.CollisionPipeline`, in a captured graph on CUDA. On the CPU, worlds use all cores.
+    Spheres, capsules, boxes, cylinders, cones, ellipsoids and convex hulls collide inside the kernel, with each other
+    and with the ground. A model that collides a triangle mesh, a height field or a finite plane goes through
+    `newton.CollisionPipeline`, in a captured graph on CUDA. On the CPU, worlds use all cores.
 
     Args:
         model: A finalized model. It runs on its own device, and is left unchanged.

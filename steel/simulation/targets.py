@@ -28,7 +28,7 @@ _LEAVES = {
 }
 for _structural in ("shape_type", "shape_priority", "shape_material_friction_mode", "joint_target_mode"):
     del _LEAVES[_structural]
-_SOLIDS = (GeoType.SPHERE, GeoType.CAPSULE, GeoType.ELLIPSOID, GeoType.CYLINDER, GeoType.BOX)
+_SOLIDS = (GeoType.SPHERE, GeoType.CAPSULE, GeoType.ELLIPSOID, GeoType.CYLINDER, GeoType.BOX, GeoType.CONE)
 
 
 class Range(NamedTuple):

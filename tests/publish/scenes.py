@@ -8,6 +8,7 @@ import steel
 from steel import signals as s
 from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
 from tests.simulation.test_simulation import shared_platform
+from tests.solver.convex import heap
 from tests.solver.support import worlds
 from tests.solver.test_closures import crank_pair, geared
 from tests.solver.test_spin import gimbal, tumbler
@@ -64,6 +65,12 @@ def boxes():
         steel.Variant("Cramped", builder, options={"articulation_constraint_max": 0, "free_body_constraint_max": 3}),
     ]
     return steel.Experiment("boxes", variants, seconds=0.6, sets={"shape_material_mu": steel.Slider("mu", 0.5, 0, 1)})
+
+
+def hulls():
+    return steel.Experiment(
+        "hulls", heap(), seconds=1.5, sets={("shape_scale", 3, 1): steel.Slider("width", 1, 0.5, 2)}
+    )
 
 
 def swing(label="Arm"):

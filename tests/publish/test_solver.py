@@ -68,6 +68,13 @@ def test_contacts_several_worlds_and_overflow(in_page):
     assert_same(in_page(boxes, "return session.run({mu: 0.313})"), native)
 
 
+def test_hulls_and_round_solids_collide_as_in_python(in_page):
+    hulls = scenes.hulls()
+    native = hulls.run(width=1.37).runs
+    assert native[0]["contact_force"].any(axis=(0, 2)).all()
+    assert_same(in_page(hulls, "return session.run({width: 1.37})"), native)
+
+
 def test_worlds_that_are_shared_among_workers_give_the_same_bits(in_page):
     code = "const runs = await session.run({mu: 0.313}); return [runs, answers.length];"
     (alone, jobs_alone), (shared, jobs_shared) = (in_page(scenes.boxes(), code, cores) for cores in (1, 4))

@@ -221,7 +221,7 @@ def test_mass_scales_inertia_and_a_grown_sphere_rests_at_its_radius():
 
 def test_the_collision_pipeline_sees_what_is_set():
     builder = floor()
-    builder.add_shape_cone(builder.add_body(xform=at(z=0.3)), radius=0.2, half_height=0.1)
+    builder.add_shape_mesh(builder.add_body(xform=at(z=0.3)), mesh=newton.Mesh.create_box(0.2, 0.2, 0.1))
     model = builder.finalize()
     sim = steel.Simulation(model)
     sim.step(120)

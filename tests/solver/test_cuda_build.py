@@ -12,6 +12,7 @@ MODULES = {
     "step": lambda: for_cuda(step_kernel, True).module,
     "step with a workspace in global memory": lambda: for_cuda(step_kernel, False).module,
     "rollout": lambda: for_cuda(simulation_kernel, True).module,
+    "extended rollout": lambda: for_cuda(simulation_kernel, True, True).module,
     "binning": lambda: binning,
 }
 
@@ -23,4 +24,4 @@ def test_kernels_compile_for_hopper(name, device):
     (ptx,) = wp.compile_aot_module(MODULES[name](), arch=90, use_ptx=True)
     code = ptx.read_text()
     assert ".target sm_90" in code and ".entry" in code
-    assert ("ld.shared" in code) == (name in ("step", "rollout"))
+    assert ("ld.shared" in code) == (name in ("step", "rollout", "extended rollout"))

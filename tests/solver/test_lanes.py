@@ -14,6 +14,7 @@ from steel.simulation import launch
 from steel.solver.model import capacity
 from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
 from tests.simulation.test_energy_gain import turntable_pendulum
+from tests.solver.convex import heap
 from tests.solver.support import worlds
 from tests.solver.test_closures import crank_pair, geared
 from tests.solver.test_properties import SEEDS, busy_tree, random_options
@@ -63,6 +64,10 @@ def test_random_trees(agree, seed):
 @pytest.mark.parametrize("scene", ["chain", "quadruped", "stack"])
 def test_the_benchmarks_scenes(agree, device, scene):
     agree(scenes.model(scene, 2, 6, False, device.alias), 0.5, drive_mode="rows", enable_joint_limits=True)
+
+
+def test_hulls_and_round_solids(agree):
+    agree(worlds(heap(), heap()), 0.5)
 
 
 @pytest.mark.parametrize("integrator", ["euler", "stable"])

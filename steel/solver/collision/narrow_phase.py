@@ -1,4 +1,7 @@
-"""Collision inside a rollout: Newton's functions for pairs of primitives, writing contacts as its pipeline would."""
+"""Collision inside a simulation, writing contacts as Newton's pipeline would.
+
+Pairs with a closed form use Newton's functions. Any other two convex shapes go to `clipping.py`.
+"""
 
 import warp as wp
 from newton import GeoType
@@ -15,12 +18,19 @@ from newton.geometry import (
     collide_sphere_sphere,
 )
 
+from steel.solver.collision.clipping import convex_contacts
+from steel.solver.collision.support import convex
 from steel.solver.dynamics.kinematics import body_pose
-from steel.solver.lanes import stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import PairInfo, Scene
 from steel.solver.model.workspace import World, sync
 
-# The pairs that this file covers, lower type first, and the most contacts that each makes.
+# The shapes that collide here, with each other and with an infinite plane.
+SOLIDS = (
+    *(GeoType.SPHERE, GeoType.CAPSULE, GeoType.ELLIPSOID, GeoType.CYLINDER),
+    *(GeoType.BOX, GeoType.CONE, GeoType.CONVEX_MESH),
+)
+# The pairs that have a closed form, lower type first, and the most contacts that each makes.
 COVERED = {
     (GeoType.PLANE, GeoType.SPHERE): 1,
     (GeoType.PLANE, GeoType.CAPSULE): 2,
@@ -38,8 +48,15 @@ COVERED = {
 
 
 @stage
+def hull_of(s: wp.ref[Scene], shape: int) -> int:
+    if extended() and s.hulls.of_shape.shape[0] > 0:
+        return s.hulls.of_shape[shape]
+    return -1
+
+
+@stage
 def bounding_radius(s: wp.ref[Scene], shape: int) -> float:
-    """A primitive's follows from its scale as that is now."""
+    """A primitive's or a hull's follows from its scale as that is now. It is about `Placed.middle`."""
     kind = s.model.shape_type[shape]
     size = wp.abs(s.model.shape_scale[shape])
     if kind == GeoType.SPHERE:
@@ -50,6 +67,8 @@ def bounding_radius(s: wp.ref[Scene], shape: int) -> float:
         return wp.max(size)
     if kind == GeoType.CAPSULE or kind == GeoType.CYLINDER or kind == GeoType.CONE:
         return size[0] + size[1]
+    if hull_of(s, shape) >= 0:
+        return wp.length(wp.cw_mul(size, s.hulls.info[hull_of(s, shape)].half))
     return s.model.shape_collision_radius[shape]
 
 
@@ -60,6 +79,8 @@ class Placed:
     type: int
     body: wp.transform
     centre: wp.vec3
+    middle: wp.vec3  # the same, but for a hull, which may lie far from its origin
+    hull: int
     rotation: wp.quat
     axis: wp.vec3
     size: wp.vec3
@@ -80,6 +101,10 @@ def placed(s: wp.ref[Scene], w: wp.ref[World], shape: int) -> Placed:
     p.size = s.model.shape_scale[shape]
     p.radius = wp.where(p.type == GeoType.SPHERE or p.type == GeoType.CAPSULE, p.size[0], 0.0)
     p.margin = s.model.shape_margin[shape]
+    p.hull = hull_of(s, shape)
+    p.middle = p.centre
+    if p.hull >= 0:
+        p.middle = wp.transform_point(pose, wp.cw_mul(p.size, s.hulls.info[p.hull].centre))
     return p
 
 
@@ -156,6 +181,25 @@ def against_box(s: wp.ref[Scene], slot: int, a: Placed, b: Placed, reach: float)
 
 
 @stage
+def against_convex(s: wp.ref[Scene], pair: PairInfo, a: Placed, b: Placed, reach: float) -> None:
+    count, normal = convex_contacts(
+        s.hulls,
+        convex(a.type, a.hull, a.centre, a.rotation, a.size),
+        convex(b.type, b.hull, b.centre, b.rotation, b.size),
+        b.middle - a.middle,
+        wp.vec2(bounding_radius(s, pair.shape0), bounding_radius(s, pair.shape1)),
+        reach + a.radius + b.radius,
+        pair.slot_count,
+        s.contacts.margin0,
+        s.contacts.point0,
+        pair.slot,
+    )
+    for c in range(pair.slot, pair.slot + count):  # from the cores to the surfaces
+        midpoint = s.contacts.point0[c] + normal * (0.5 * (a.radius - b.radius))
+        found(s, c, s.contacts.margin0[c] - a.radius - b.radius, midpoint, normal)
+
+
+@stage
 def finish(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo, a: Placed, b: Placed, reach: float) -> None:
     """Keep the contacts within reach, each as a point in either body's frame."""
     for c in range(pair.slot, pair.slot + pair.slot_count):
@@ -184,13 +228,15 @@ def collide(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         a = placed(s, w, pair.shape0)
         b = placed(s, w, pair.shape1)
         reach = s.model.shape_gap[pair.shape0] + s.model.shape_gap[pair.shape1] + a.margin + b.margin
-        apart = wp.length(b.centre - a.centre) - bounding_radius(s, pair.shape0)
+        apart = wp.length(b.middle - a.middle) - bounding_radius(s, pair.shape0)
         if a.type == GeoType.PLANE:
-            apart = wp.dot(b.centre - a.centre, a.axis)
+            apart = wp.dot(b.middle - a.centre, a.axis)
         if apart - bounding_radius(s, pair.shape1) <= reach:
             for c in range(pair.slot, pair.slot + pair.slot_count):
                 s.contacts.margin0[c] = wp.inf
-            if a.type == GeoType.PLANE:
+            if extended() and pair.convex != 0:
+                against_convex(s, pair, a, b, reach)
+            elif a.type == GeoType.PLANE:
                 against_plane(s, pair.slot, a, b, reach)
             elif a.type == GeoType.SPHERE:
                 against_sphere(s, pair.slot, a, b)

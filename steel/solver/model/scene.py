@@ -141,6 +141,7 @@ class WorldInfo:
 # Bits of WorldInfo.features, so that a world skips the stages that it has no use for.
 HAS_GIMBALS = wp.constant(1)
 HAS_PRESCRIBED_MOTION = wp.constant(2)  # kinematic or jointless bodies
+HAS_CONVEX_PAIRS = wp.constant(4)  # see `PairInfo.convex`
 FIRST_EXTENSION = 4  # the stages for this bit and the higher ones stand behind `lanes.extended()`
 HAS_EXTRAS = wp.constant(8)
 
@@ -213,6 +214,51 @@ class PairInfo:
     shape1: int
     slot: int
     slot_count: int
+    convex: int  # 1: they have no closed form, and collide as any two convex shapes do
+
+
+MAX_CORNERS = wp.constant(16)  # of a face. One that has more makes do with these.
+
+
+@wp.struct
+class HullInfo:
+    centre: wp.vec3  # of its bounding box
+    half: wp.vec3
+    cube_map: int  # in `Hulls.indices`: for each cell on a cube of directions, the furthest vertex
+    cells: int  # along an edge of that cube
+
+
+@wp.struct
+class HullVertex:
+    point: wp.vec3
+    edge: int  # the first of those that start here
+    edge_count: int
+
+
+@wp.struct
+class HullEdge:
+    end: int
+    left: int  # the faces beside it
+    right: int
+
+
+@wp.struct
+class HullFace:
+    normal: wp.vec3
+    corner: int  # the first, in `Hulls.indices`
+    count: int
+
+
+@wp.struct
+class Hulls:
+    """The convex hulls of meshes, before any scale (`hulls.py`). Empty when Newton's pipeline finds the contacts."""
+
+    of_shape: wp.array[int]  # -1 for a shape that collides as none
+    info: wp.array[HullInfo]
+    vertices: wp.array[HullVertex]
+    edges: wp.array[HullEdge]
+    faces: wp.array[HullFace]
+    indices: wp.array[int]  # of vertices
 
 
 @wp.struct
@@ -413,6 +459,7 @@ class Scene:
     observed: Observed
     pulls: wp.array[Pull]  # one a world, or empty
     tables: Tables
+    hulls: Hulls
     settings: wp.array[Settings]
     layout: Layout
     memory: Memory

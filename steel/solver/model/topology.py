@@ -7,12 +7,14 @@ import numpy as np
 from newton import BodyFlags, GeoType, JointType, Model
 
 from steel.solver.arrays import host, records
+from steel.solver.collision.clipping import MAX_CONTACTS
 from steel.solver.collision.narrow_phase import COVERED
 from steel.solver.model.gimbals import find_gimbals
 from steel.solver.model.scene import (
     DYNAMIC,
     FIRST_EXTENSION,
     GIMBAL,
+    HAS_CONVEX_PAIRS,
     HAS_EXTRAS,
     HAS_GIMBALS,
     HAS_PRESCRIBED_MOTION,
@@ -245,7 +247,23 @@ def _pairs(model: Model, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         most[covered] = count
     most[GeoType.CAPSULE, GeoType.BOX] = CONVEX_CONTACTS  # the pipeline treats it as any two convex shapes
     counts = most[types[a], types[b]]
-    return records(PairInfo, shape0=a, shape1=b, slot=_starts(counts), slot_count=counts), world
+    return records(PairInfo, shape0=a, shape1=b, slot=_starts(counts), slot_count=counts, convex=0), world
+
+
+def use_own_collision(model: Model, tree: Topology) -> None:
+    """Mark the pairs that have no closed form, and give them the slots that the kernel's own collision fills."""
+    types, pairs = host(model, "shape_type", int), tree.pairs
+    barrel = (types == GeoType.CYLINDER) & (host(model, "shape_scale").reshape(-1, 3)[:, 2] > 0)
+    a, b = pairs["shape0"], pairs["shape1"]
+    closed = np.zeros((max(GeoType) + 1,) * 2, bool)
+    closed[tuple(np.array(list(COVERED)).T)] = True
+    convex = ~closed[types[a], types[b]] | barrel[a] | barrel[b]
+    most = np.full(max(GeoType) + 1, MAX_CONTACTS)
+    most[[GeoType.SPHERE, GeoType.ELLIPSOID, GeoType.CAPSULE]] = 1, 1, 3  # a capsule's two ends, and its nearest point
+    pairs["convex"] = convex
+    pairs["slot_count"][convex] = np.minimum(most[types[a]], most[types[b]])[convex]
+    pairs["slot"] = _starts(pairs["slot_count"])
+    tree.worlds["features"][tree.pair_world[convex]] |= HAS_CONVEX_PAIRS
 
 
 def topology(model: Model) -> Topology:
