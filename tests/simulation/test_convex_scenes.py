@@ -122,7 +122,7 @@ def test_dropped_pebbles_settle_on_their_lowest_vertices(base, count):
         if base == "hull":
             builder.add_shape_convex_hull(-1, xform=at(z=-0.1), mesh=mesh_of(CUBE), scale=(3, 3, 0.1))
         builder.add_shape_convex_hull(builder.add_body(xform=at(z=0.2, axis=(1, seed, 2), angle=1.0 + seed)), mesh=mesh)
-    run = steel.rollout(worlds(*scenes), seconds=8, fps=10)
+    run = steel.rollout(worlds(*scenes), seconds=8, fps=10, iterations=200)
     lowest = (run.body_q[:, :, None, 2] + rotate(run.body_q[:, :, None, 3:], points)[..., 2]).min(axis=2)
     assert lowest.min() > -3e-3
     assert np.abs(lowest[-10:]).max() < 5e-5
