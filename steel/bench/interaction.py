@@ -9,12 +9,14 @@ missed.
 """
 
 import argparse
+import functools
 import gzip
 import os
 import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -26,6 +28,8 @@ from steel.publish.source import packaged_book
 
 PAGE_MS, LAB_MS, PAGE_MB, COLD_SECONDS = 100, 150, 3.5, 60
 WARM_UP, MOVES = 5, 15
+
+Measure = Callable[[Page, Path], list[bool]]  # whether each target was met
 
 TIME_MOVES = """async (root, count) => {
   const { session, stage } = root.parts;
@@ -76,19 +80,24 @@ def time_moves(root: Locator, where: str, target: float) -> bool:
     return report(what, statistics.median(times), target, "ms", f"slowest {max(times):.0f} ms")
 
 
-def published(page: Page, path: Path) -> list[bool]:
-    requested: set[str] = set()
-    page.on("requestfinished", lambda request: requested.add(request.url))
+def explorers(page: Page, path: Path) -> Iterator[Locator]:
+    """Open a built page, and show each of its explorers in turn."""
     page.goto(path.as_uri())
     count = path.read_text("utf-8").count('"_scenery": {')
     expect(page.locator(".steel-explorer")).to_have_count(count, timeout=PATIENCE)
-    met = [time_moves(shown(root), path.stem, PAGE_MS) for root in page.locator(".steel-explorer").all()]
+    return map(shown, page.locator(".steel-explorer").all())
+
+
+def published(page: Page, path: Path) -> list[bool]:
+    requested: set[str] = set()
+    page.on("requestfinished", lambda request: requested.add(request.url))
+    met = [time_moves(root, path.stem, PAGE_MS) for root in explorers(page, path)]
     files = {Path(url2pathname(urlparse(url).path)) for url in requested if url.startswith("file:")}
     weight = sum(len(gzip.compress(file.read_bytes(), 6)) for file in files)
     return [*met, report(f"{path.stem}: page and {len(files) - 1} files, gzipped", weight / 1e6, PAGE_MB, "MB")]
 
 
-def live(page: Page, notebook: Path, cold: bool) -> list[bool]:
+def in_lab(page: Page, notebook: Path, cold: bool) -> list[bool]:
     met = []
     with tempfile.TemporaryDirectory() as folder:
         cache = {"WARP_CACHE_PATH": f"{folder}/.kernels"} if cold else {}
@@ -102,12 +111,16 @@ def live(page: Page, notebook: Path, cold: bool) -> list[bool]:
     return met
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def chapter_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--book", type=Path, default=Path("_build/html"), help="the built book")
     parser.add_argument("--only", nargs="*", help="the pages to measure (default: all)")
     parser.add_argument("--lab", nargs="*", default=["armature"], help="the chapters to measure in JupyterLab")
-    parser.add_argument("--cold", action="store_true", help="start JupyterLab's kernels from an empty cache")
+    return parser
+
+
+def measure_chapters(parser: argparse.ArgumentParser, on_page: Measure, on_notebook: Measure) -> int:
+    """Measure the pages and the notebooks that the command line asks for, and return the exit status."""
     args = parser.parse_args()
     pages = {path.stem: path for path in sorted(args.book.resolve().glob("book/**/*.html"))}
     sources = packaged_book().glob("book/**/*.ipynb")
@@ -130,10 +143,16 @@ def main() -> int:
             return page
 
         for name in pages if args.only is None else args.only:
-            met += published(fresh(), pages[name])
+            met += on_page(fresh(), pages[name])
         for name in args.lab:
-            met += live(fresh(), notebooks[name], args.cold)
+            met += on_notebook(fresh(), notebooks[name])
     return 0 if all(met) else 1
+
+
+def main() -> int:
+    parser = chapter_parser(__doc__)
+    parser.add_argument("--cold", action="store_true", help="start JupyterLab's kernels from an empty cache")
+    return measure_chapters(parser, published, functools.partial(in_lab, cold=parser.parse_args().cold))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """An experiment that goes on for as long as a reader plays with it. publish/js/live.js does the same in a page."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,8 +22,11 @@ class LiveRun:
         self._apply(self._values, move=True)
 
     def _apply(self, values: dict[str, Any], move: bool) -> None:
-        for plan, batch in zip(self._plans, self._batches, strict=True):
-            batch.write(plan.numbers(values), move=move)
+        writes = [plan.numbers(values) for plan in self._plans]
+        for target, entries, numbers in itertools.chain(*writes):  # so that a refusal leaves every variant as it was
+            target.check(entries, numbers)
+        for plan, batch, own in zip(self._plans, self._batches, writes, strict=True):
+            batch.write(own, move=move, checked=True)
             batch.schedule = plan.schedule(values)
         self._values = values
 

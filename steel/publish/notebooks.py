@@ -64,7 +64,9 @@ def execute(notebook: Any, folder: Path, timeout: int | None) -> Executed:
         errors = (output for output in outputs if output["output_type"] == "error")
         result.faults += [f"a widget shows a traceback: {error['ename']}: {error['evalue']}" for error in errors]
         if state.get("_obstacle"):
-            result.notes.append(f"an explorer keeps its replay, but its sliders are off. {state['_obstacle']}")
+            result.notes.append(
+                f"an explorer keeps its replay, but its sliders and grabbing are off. {state['_obstacle']}"
+            )
     return result
 
 

@@ -10,12 +10,14 @@ from steel.experiment.experiment import Experiment
 from steel.experiment.result import Result
 from steel.solver.validate import SteelWarning
 from steel.view.controls import control, move
+from steel.view.live_runs import LiveRuns
 from steel.view.player import Player, packed
 from steel.view.quick import quick_experiment
 from steel.view.replay_file import open_replay
 from steel.view.scenery import scenery
 
 MAX_RUN_BYTES = 256 * 2**20
+_ALWAYS_SENT = frozenset({"t", "body_q", "diverged_at", "overflow", "energy_gain"})
 
 
 def explore(
@@ -23,7 +25,8 @@ def explore(
 ) -> Player:
     """An explorer of an `Experiment`, of a scene, or of a replay file.
 
-    Moving a slider simulates again: in the notebook's kernel, or on a published page in the browser.
+    Moving a slider simulates again: in the notebook's kernel, or on a published page in the browser. Dragging a
+    body pulls it, and the scene runs on live.
 
     Args:
         subject: An `Experiment`; or a ``ModelBuilder``, a ``Model``, a function that returns one, or a list of
@@ -62,6 +65,10 @@ class Explorer(Player):
         map: bool = True,
     ) -> None:
         self.experiment = experiment
+        self._outputs = [
+            _ALWAYS_SENT.union(*(x.outputs() for x in experiment.formulas(i))) for i in range(len(experiment.variants))
+        ]
+        self._live_runs = LiveRuns(experiment, self._outputs)
         shown = self._simulate(values)
         spec = experiment.spec() | {"map": experiment.stability_map().spec() if map and experiment.map else None}
         controls = {name: control(p, self.result.values[name]) for name, p in experiment.parameters.items()}
@@ -74,13 +81,13 @@ class Explorer(Player):
             self.include_solver()
 
     def include_solver(self) -> None:
-        if self._bundle or not self.experiment.parameters:
+        if self._bundle:
             return
         self._obstacle = self.experiment.obstacle or ""
         if not self._obstacle:
             self._bundle = bundle(self.experiment)
         elif not publishing():  # a build reports it from the trait
-            message = f"A page will have only the replay of {self.title!r}, with its sliders off: {self._obstacle}"
+            message = f"A page will have only the replay of {self.title!r}, with its sliders and grabbing off: {self._obstacle}"
             warnings.warn(message, SteelWarning, stacklevel=2)
 
     @property
@@ -96,12 +103,10 @@ class Explorer(Player):
 
     def _simulate(self, values: Mapping[str, Any] | None) -> dict[str, Any]:
         result: Result = self.experiment.simulate(values)
-        runs = []
-        for i, run in enumerate(result.runs):
-            read = {"t", "body_q", "diverged_at", "overflow", "energy_gain"}.union(
-                *(x.outputs() for x in self.experiment.formulas(i))
-            )
-            runs.append({name: array for name, array in run.items() if name in read})
+        runs = [
+            {name: array for name, array in run.items() if name in wanted}
+            for run, wanted in zip(result.runs, self._outputs, strict=True)
+        ]
         if (size := sum(array.nbytes for run in runs for array in run.values())) > MAX_RUN_BYTES:
             raise ValueError(
                 f"This run is {size >> 20} MiB, and an explorer shows at most {MAX_RUN_BYTES >> 20} MiB: "
@@ -122,6 +127,9 @@ class Explorer(Player):
 
     def _on_request(self, _: Any, request: dict[str, Any], buffers: Any) -> None:
         """Run, then move the controls. Every request gets an answer, because the browser sends no other until then."""
+        if "live" in request:
+            self.send(*self._live_runs.answer(request))
+            return
         try:
             with self.hold_sync():
                 self._attempted = self.experiment.values(self.values | request["values"])

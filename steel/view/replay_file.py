@@ -54,6 +54,7 @@ def open_replay(path: str | os.PathLike[str]) -> Player:
         "variants": variants,
         "parameters": [],
         "tries": [],
+        "replay": True,
         **_metrics(runs, [variant["label"] for variant in variants]),
     }
     shown = {"values": {}, "runs": [packed(run) for run in runs]}

@@ -13,6 +13,7 @@ from steel.experiment.plan import Plan
 from steel.simulation.expression import Expr, formula
 from steel.simulation.shapes import visible_shapes
 from steel.solver.arrays import host
+from steel.view.bodies import grabbable
 
 MAX_WORLDS = 64  # drawn; all are simulated and plotted
 _FOLLOWED = {"shape_scale": ("s", 3), "shape_transform": ("x", 7)}
@@ -79,7 +80,8 @@ def _add(made: Scenery, plan: Plan, several: bool) -> int:
                 entries = [[place[i // width], i % width] for i in group.tolist() if i // width in place]
                 writes.append({"key": key, "entries": entries, "value": formula(expr).json()})
     about = {"up": int(model.up_axis), "worlds": int(model.world_count), "drawn": min(model.world_count, MAX_WORLDS)}
-    return made.add(list(shapes.values()), **about, writes=writes, pins=_pins(model))
+    parts = {"writes": writes, "pins": _pins(model), "grabbable": grabbable(plan, MAX_WORLDS)}
+    return made.add(list(shapes.values()), **about, **parts)
 
 
 def _pins(model: newton.Model) -> list[dict[str, Any]]:

@@ -72,6 +72,10 @@ def _report(result: Result) -> Iterator[str]:
         diverged_at = result.runs[i]["diverged_at"]
         if np.isfinite(diverged_at).any():
             yield f"    Diverged at {np.nanmin(diverged_at):.3g} s"
+        if (gain := result.runs[i]["energy_gain"].max()) > 0:
+            yield f"    Gained {gain:.3g} J that no force put in"
+        if result.runs[i]["overflow"].any():
+            yield "    Dropped constraint rows or contacts"
         for row in experiment.readouts:
             if row["variant"] == i:
                 theory = np.nan if row["theory"] is None else result.evaluate(row["theory"], i)

@@ -17,8 +17,37 @@ def reader(page, tmp_path):
         yield next(explorers(page, BOOK / "joints/springs.ipynb"))
 
 
-def test_dragging_a_slider_changes_the_pose_and_the_plot(reader, page):
+def assert_a_body_follows_the_mouse_and_a_slider_acts_on_it(reader, page):
+    reader.pause_at(0)
+    point = reader.ask("stage.variantViews[0].body(0).box.reduce((a, b) => a.map((x, k) => 0.3 * x + 0.7 * b[k]))")
+    hinge = reader.pixel(0, (reader.ask("stage.variantViews[0].body(0).box[0][0]"), 0, 0))
+    start = reader.pixel(0, point)
+    goal = hinge + (np.linalg.norm(start - hinge), 0)
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*goal, steps=3)
+    reader.wait(2)
+    assert np.linalg.norm(reader.pixel(0, point) - goal) < 0.25 * np.linalg.norm(start - goal)
+    assert len(reader.forces()) == 4
+    page.mouse.up()
+
+    reader.type("stiffness", 50_000)
+    reader.until("live.explodedAt > 2")
+    reader.root.get_by_role("button", name="before it diverged").click()
+    reader.root.get_by_label("Reset", exact=True).click()
+    reader.root.get_by_label("Play").click()
+    reader.wait(2)
+    assert reader.message == ""
+    reader.root.locator(".steel-screen").press("Enter")
+    reader.until("grab.pull")
+    for _ in range(2):
+        page.keyboard.press("Escape")
+    reader.until("!session.live")
+
+
+def test_grabbing_a_body_and_dragging_a_slider_change_the_pose_and_the_plot(reader, page):
     expect(reader.root).to_have_attribute("data-solver", "kernel")
+    assert_a_body_follows_the_mouse_and_a_slider_acts_on_it(reader, page)
     reader.pause_at(1)
     picture, curves = reader.picture(), reader.paths()
 

@@ -86,6 +86,14 @@ def assert_it_plays_and_a_key_moves_a_slider(reader):
     assert reader.values != before and reader.ask("session.error") == ""
 
 
+def assert_a_key_grabs_a_body(reader):
+    reader.root.locator(".steel-screen").press("Enter")
+    reader.page.keyboard.press("ArrowRight")
+    reader.until("live.error || live.until > live.began + 0.1")
+    assert reader.ask("live.error") == ""
+    reader.ask("live.stop()")
+
+
 def assert_the_page_works(readers, page, name):
     for reader, experiment in zip(readers, explored(name), strict=True):
         expect(reader.root).to_have_attribute("data-solver", "page")
@@ -99,6 +107,7 @@ def assert_the_page_works(readers, page, name):
         run_next = "(last, next) => last.then(() => session.solver.run(next.values))"
         tried = f"session.spec.tries.reduce({run_next}, Promise.resolve())"
         reader.ask(f"{tried}.then(() => null)")  # every suggestion runs
+        assert_a_key_grabs_a_body(reader)
         assert_it_plays_and_a_key_moves_a_slider(reader)
     assert "Traceback" not in page.locator("body").text_content()
     for link in page.locator(".steel-colophon a").all():

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 
 PATIENCE = 120_000  # ms, on a busy machine that draws in software
 
+PARTS = "const { session, clock, stage, live, grab } = root.parts;"
+
 FAST_MOVES = """async (root, count) => {
   const tracks = [...root.querySelectorAll(".steel-slider .noUi-base")];
   for (let i = 0; i < count; i++) {
@@ -46,6 +48,12 @@ def swipe(element, right, down):
     inspector.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
+def touch(page, kind, *points):
+    """One touch event, with the places of the fingers that are down."""
+    page.fingers = getattr(page, "fingers", None) or page.context.new_cdp_session(page)
+    page.fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y} for x, y in points]})
+
+
 class Reader:
     def __init__(self, root):
         self.root, self.page = root, root.page
@@ -53,11 +61,11 @@ class Reader:
         self.until("stage.shot")
 
     def ask(self, expression):
-        """The value of a JavaScript expression of the explorer's session, clock and stage."""
-        return self.root.evaluate(f"root => {{ const {{ session, clock, stage }} = root.parts; return {expression} }}")
+        """The value of a JavaScript expression of the explorer's parts."""
+        return self.root.evaluate(f"root => {{ {PARTS} return {expression} }}")
 
     def until(self, expression):
-        test = f"root => {{ const {{ session, clock, stage }} = root.parts; return Boolean({expression}) }}"
+        test = f"root => {{ {PARTS} return Boolean({expression}) }}"
         self.page.wait_for_function(test, arg=self.root.element_handle(), polling=25)
 
     def settle(self):
@@ -84,6 +92,25 @@ class Reader:
     def pause_at(self, seconds):
         self.root.get_by_label("Time", exact=True).fill(str(round(seconds * self.ask("session.spec.fps"))))
         self.settle()
+
+    def pixel(self, body, point=(0, 0, 0), variant=0):
+        """Where on the screen a point of a body is drawn."""
+        drawn = f"stage.variantViews[{variant}].body({body}).localToWorld(new stage.solids.Vector(...{json.dumps(point)}))"
+        # By three.js's own camera, which stands as it did for the last panel.
+        x, y, _ = self.ask(f"{drawn}.project(stage.view.camera).toArray()")
+        left, top, width, height = self.ask(f"stage.panels[{variant}].place")
+        screen = self.root.locator(".steel-screen").bounding_box()
+        return np.array([screen["x"] + left + (1 + x) * width / 2, screen["y"] + top + (1 - y) * height / 2])
+
+    def wait(self, seconds):
+        """Let this much time pass in the live scene."""
+        self.until(f"clock.time >= {self.ask('clock.time') + seconds}")
+
+    def forces(self):
+        """The newtons that are written on the springs."""
+        return [
+            float(text[:-1].replace(",", "")) for text in self.root.locator(".steel-spring text").all_text_contents()
+        ]
 
     @property
     def values(self):

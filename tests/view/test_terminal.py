@@ -19,6 +19,7 @@ def test_a_chapter_is_printed_and_recorded(tmp_path, capsys):
     assert "springs: stiffness=24000 damping=0.3" in printed and "damped_chain: damping=0.002" in printed
     assert printed.count("Diverged at") == 3
     assert printed.count("Within 1° after: diverged") == 3 and "Within 1° after: never" in printed
+    assert printed.count("J that no force put in") == 3
     assert replay["script_sha256"] == hashlib.sha256(SPRINGS.read_bytes()).hexdigest()
 
     c = read("joints/springs")

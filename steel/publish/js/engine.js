@@ -35,10 +35,15 @@ export class Simulation {
     }
   }
 
+  /** The numbers of each write, or else an error that says why these values cannot run. */
+  check(values) {
+    return this.#plan.writes.map((write) => checkedNumbers(write, values));
+  }
+
   /** Takes the values of an experiment's parameters. Those that set the start also `move` the state there. */
   set(values, { move = true } = {}) {
     const { writes, state } = this.#plan;
-    const checked = writes.map((write) => checkedNumbers(write, values));
+    const checked = this.check(values);
     writes.forEach(({ name, leaf, entries, at }, i) => {
       const isFlag = this.#plan.arguments[leaf].itemBytes === 1;
       for (const target of move && state.includes(name) ? [leaf, `scene.state.${name}`] : [leaf]) {

@@ -16,6 +16,7 @@ export class LiveRun {
   }
 
   #apply(values, move) {
+    for (const simulation of this.simulations) simulation.check(values); // so that a refusal leaves every variant as it was
     for (const simulation of this.simulations) simulation.set(values, { move });
     this.#values = values;
   }

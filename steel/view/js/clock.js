@@ -1,4 +1,5 @@
 // The playing time. It runs only while the explorer is on screen, and rests a moment at the end before it loops.
+// While it follows a live run it has no end, and waits for that run's frames.
 
 import { clamp } from "./scales.js";
 
@@ -11,12 +12,16 @@ export class Clock {
   #request = 0;
   #before = null;
   #rested = 0;
+  #live = null;
+  #replay = null; // `playing` and `speed` from before the live run
   time = 0;
+  pace = 1; // the share of the time asked for that a live run has lately kept up with
   playing = !matchMedia("(prefers-reduced-motion: reduce)").matches;
 
   constructor(seconds) {
     this.seconds = seconds;
     this.speed = SPEEDS.findLast((speed) => speed <= 1 && seconds / speed >= 2) ?? SPEEDS[0]; // a short run starts slow
+    this.firstSpeed = this.speed;
   }
 
   onTick(listener) {
@@ -35,13 +40,31 @@ export class Clock {
 
   play(playing) {
     [this.playing, this.#before] = [playing, null];
-    if (playing && this.time >= this.seconds) this.time = 0;
+    if (playing && !this.#live && this.time >= this.seconds) this.time = 0;
+    this.redraw();
+  }
+
+  /** Jumps to a time of a live run, which has frames up to its `until`; or, given null, of the experiment. */
+  follow(live, time) {
+    if (live && !this.#live) {
+      this.#replay = { playing: this.playing, speed: this.speed };
+      if (this.speed === this.firstSpeed) this.speed = 1;
+    }
+    if (!live) Object.assign(this, this.#replay);
+    [this.#live, this.time, this.pace, this.#before, this.#rested] = [live, time, 1, null, 0];
     this.redraw();
   }
 
   seek(time) {
+    if (this.#live) return;
     [this.time, this.#rested] = [clamp(time, 0, this.seconds), 0];
     this.redraw();
+  }
+
+  #keepUp(passed) {
+    const made = Math.min(passed * this.speed, this.#live.until - this.time);
+    this.time += made;
+    this.pace += made / this.speed - passed * this.pace; // an average over about a second
   }
 
   #tick(now) {
@@ -50,7 +73,8 @@ export class Clock {
     if (this.playing) {
       const passed = Math.min((now - (this.#before ?? now)) / 1000, 0.25);
       this.#before = now;
-      if (this.time < this.seconds) this.time = Math.min(this.time + passed * this.speed, this.seconds);
+      if (this.#live) this.#keepUp(passed);
+      else if (this.time < this.seconds) this.time = Math.min(this.time + passed * this.speed, this.seconds);
       else if ((this.#rested += passed) > REST) this.seek(0);
       this.redraw();
     }

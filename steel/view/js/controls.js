@@ -97,10 +97,15 @@ export function controls(session, views) {
   });
 }
 
-export function suggestions(session) {
+/** A suggestion is about the experiment, so it ends a live run. */
+export function suggestions(session, live) {
   const { tries } = session.spec;
   if (!tries.length) return null;
-  const buttons = tries.map(({ label, values }) => html("button", { type: "button", class: "steel-try", onclick: () => session.set(values) }, label));
+  const take = (values) => {
+    live.stop();
+    session.set(values);
+  };
+  const buttons = tries.map(({ label, values }) => html("button", { type: "button", class: "steel-try", onclick: () => take(values) }, label));
   const row = html("fieldset", { class: "steel-tries", "aria-label": "Try changing" }, html("b", {}, "Try"), buttons);
   return following(session, row, (values) => buttons.forEach((made, i) => (made.ariaPressed = same(tries[i].values, values))));
 }

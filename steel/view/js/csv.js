@@ -20,8 +20,8 @@ export function csv(spec, { times, plots }) {
   return [columns.map(([name]) => heading(name)), ...rows].map((row) => `${row.join(",")}\r\n`).join("");
 }
 
-export function downloadCsv({ spec, result }) {
-  const href = URL.createObjectURL(new Blob(["\ufeff", csv(spec, result)], { type: "text/csv" }));
+export function downloadCsv({ spec, shown }) {
+  const href = URL.createObjectURL(new Blob(["\ufeff", csv(spec, shown)], { type: "text/csv" }));
   html("a", { href, download: `${spec.name}.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
 }

@@ -146,12 +146,34 @@ function step(op, args, data, values, run) {
   throw new Error(`A formula cannot use "${op}" here.`);
 }
 
-/** The value of `expr` for the parameters' `values` and, if it reads signals, one variant's run: {name: {shape, data}}. */
-export function evaluate(expr, values, run) {
+/** The value of every node. `instead(op, args, places, i)` may give one in place of the usual. */
+function nodesOf(expr, values, run, instead) {
   const done = [];
   for (const [op, places, ...data] of expr) {
     const args = places.map((i) => done[i]);
-    done.push(step(op, args, data, values, run));
+    done.push(instead?.(op, args, places, done.length) ?? step(op, args, data, values, run));
   }
-  return done.at(-1);
+  return done;
+}
+
+/** The value of `expr` for the parameters' `values` and, if it reads signals, one variant's run: {name: {shape, data}}. */
+export const evaluate = (expr, values, run) => nodesOf(expr, values, run).at(-1);
+
+const inFrame = (nodes, frame) => nodes.map((x) => (typeof x === "number" ? x : x.at(frame)));
+
+/** The value of every node in one frame, for `resume`. */
+export const nodesAt = (expr, values, run, frame) => inFrame(nodesOf(expr, values, run), frame);
+
+/**
+ * The `series` of a formula in the frames that follow one at `time`, whose nodes were `before`, and its `nodes` in the
+ * last. An integral goes on. What was taken from a whole run, such as its first value, stays. A Python function is NaN.
+ */
+export function resume(expr, values, run, before, time) {
+  const nodes = nodesOf(expr, values, run, (op, [x], [place], i) => {
+    if (op === "python") return NaN;
+    if (op !== "integral") return op in OVER_TIME && op !== "series" ? before[i] : null;
+    const t = column(run, "t", 0);
+    return OVER_TIME.integral([time, ...t], Float64Array.of(before[place], ...spread(x, t.length))).slice(1).map((more) => before[i] + more);
+  });
+  return { series: nodes.at(-1), nodes: inFrame(nodes, -1) };
 }

@@ -25,11 +25,21 @@ function decades(curves, high) {
   return [Math.max(Math.floor(Math.log10(least)), top - 6), top].map((power) => Number(`1e${power}`));
 }
 
+/** A fixed range, widened for the live curves that it was chosen to hold: those that the first run keeps within it. */
+function widened(plot, index, { first, live }) {
+  const measured = [...plot.curves.keys()].filter((i) => !plot.curves[i].theory && !live.faults[plot.curves[i].variant].diverged);
+  const within = measured.filter((i) => !first.plots[index].curves[i].some((x) => x < plot.range[0] || x > plot.range[1]));
+  const [low, high] = bounds([plot.range, ...(within.length ? within : measured).map((i) => live.plots[index].curves[i])]);
+  return plot.log ? [plot.range[0], high] : [low, high];
+}
+
 /** The range to draw. It keeps to `before` while that fits well, so that a drag moves the curves and not the axis. */
 export function verticalRange(plot, index, session, before) {
-  if (plot.range) return plot.range;
-  const [low, high] = wanted(plot, index, session.result, wanted(plot, index, session.first));
-  if (plot.log) return decades(session.result.plots[index].curves, high);
+  if (plot.range) return session.live ? widened(plot, index, session) : plot.range;
+  const usual = wanted(plot, index, session.first);
+  // A live scene keeps the experiment's range at least, or one at rest would fill the plot with its rounding.
+  const [low, high] = bounds([session.result, session.live].filter(Boolean).map((shown) => wanted(plot, index, shown, usual)));
+  if (plot.log) return decades(session.shown.plots[index].curves, high);
   if (!(low <= high)) return [-1, 1];
   const size = Math.max(Math.abs(low), Math.abs(high));
   if (high - low <= 1e-5 * size) return size ? [low - 0.1 * size, high + 0.1 * size] : [-1, 1]; // flat, but for rounding

@@ -1,8 +1,12 @@
 // Chooses what the camera shows of a run, and from where.
 
 import { centre, corners, diagonal, isEmpty, emptyBox, overlap, padded, sides, union } from "./bounds.js";
+import { clamp } from "./scales.js";
 
 const MAX_TRAVEL = 1.5; // how far from their start, in sizes of the scene, bodies stay in the picture
+const MAX_SCATTER = 4; // how far beyond the framed box, in its sizes, the camera backs away to show scattered bodies
+const MAX_GROWTH = 2.5; // of the framed box, up to which the panels of a live scene all show the same
+const [GROWING, SHRINKING] = [0.12, 3]; // s
 
 /** The box to show: the bodies' paths, short of whatever flies far away, and the scenery near them. */
 export function boxToFrame(variantViews, faults) {
@@ -19,6 +23,29 @@ export function boxToFrame(variantViews, faults) {
     box = union(box, union(core, overlap(variantView.swept(1), reach)));
   });
   return diagonal(box) > 0 ? box : padded([[0, 0, 0], [0, 0, 0]], 0.5);
+}
+
+/** The framed box, moved to follow bodies that have left it, and grown if they have scattered. */
+function following(whole, framed) {
+  const scattered = sides(whole).some((side, k) => side > sides(framed)[k] + MAX_SCATTER * diagonal(framed));
+  const now = scattered ? overlap(whole, padded(framed, MAX_SCATTER * diagonal(framed))) : whole;
+  if (isEmpty(now) || !(Math.hypot(...centre(now)) < 1e4 * diagonal(framed))) return framed;
+  const size = sides(framed).map((side, k) => Math.max(side, sides(now)[k]));
+  const low = size.map((side, k) => clamp(framed[0][k], now[1][k] - side, now[0][k]));
+  return [low, low.map((x, k) => x + size[k])];
+}
+
+/** The box that a panel shows of a replay. Over open ground it follows bodies that leave the framed box. */
+export const boxInView = (lead, framed) => (lead.leavesFrame && !lead.staticShapes.length ? following(lead.box(), framed) : framed);
+
+/** The box that a panel shows of a live scene, `passed` seconds after `shown`. `own` is round its bodies, and `all` round every panel's. */
+export function liveBox(shown, own, all, framed, passed) {
+  const shared = union(framed, all);
+  const together = diagonal(shared) <= MAX_GROWTH * diagonal(framed);
+  const wanted = together ? shared : following(own, framed);
+  // It makes room at once and takes it back slowly, or it would bob with every swing.
+  const lag = (c, outwards) => (!together || (c ? outwards > 0 : outwards < 0) ? GROWING : SHRINKING);
+  return shown.map((corner, c) => corner.map((x, k) => x + (wanted[c][k] - x) * (1 - Math.exp(-passed / lag(c, wanted[c][k] - x)))));
 }
 
 /** Whether the camera should leave one box for another. It sits still for small changes. */

@@ -11,14 +11,20 @@ export const typed = (Kind, view) => new Kind(view.buffer.slice(view.byteOffset,
 export const unpack = (runs) =>
   runs.map((run) => Object.fromEntries(Object.entries(run).map(([name, { shape, data }]) => [name, { shape, data: typed(Float32Array, data) }])));
 
+export const timesOf = (run) => evaluate(TIME, {}, run);
+
+/** What went wrong in a run. A replay does not know of energy. */
+export function faultsOf({ diverged_at, overflow, energy_gain }) {
+  const times = diverged_at.data.filter(Number.isFinite);
+  const divergedAt = times.length ? times.reduce((a, b) => Math.min(a, b)) : null;
+  const energyGain = energy_gain?.data.reduce((a, b) => Math.max(a, b), 0) ?? 0;
+  return { divergedAt, diverged: times.length, worlds: diverged_at.data.length, overflow: overflow.data.some(Boolean), energyGain };
+}
+
 export function measure(spec, values, runs) {
   const value = (formula, variant) => formula && evaluate(formula, values, runs[variant]);
   const single = (x) => (x?.length ? x.at(-1) : x);
-  const faults = runs.map((run) => {
-    const times = run.diverged_at.data.filter(Number.isFinite);
-    const divergedAt = times.length ? times.reduce((a, b) => Math.min(a, b)) : null;
-    return { divergedAt, diverged: times.length, worlds: run.diverged_at.data.length, overflow: run.overflow.data.some(Boolean) };
-  });
+  const faults = runs.map(faultsOf);
 
   /** A readout's numbers, and the word that stands in place of its value, if any. Its twin is Python's Result.outcome. */
   function readout(row) {
@@ -33,7 +39,7 @@ export function measure(spec, values, runs) {
   return {
     values,
     runs,
-    times: runs.map((_, i) => value(TIME, i)),
+    times: runs.map(timesOf),
     plots: spec.plots.map((plot) => ({
       curves: plot.curves.map((curve) => value(curve.value, curve.variant)),
       bands: plot.bands.map((band) => [value(band.low, band.variant), value(band.high, band.variant)]),

@@ -1,4 +1,4 @@
-// One plot against time: measured curves, dashed theory, bands, the run before, and a cursor.
+// One plot against time: measured curves, dashed theory, bands, the run before, and a cursor. A live one scrolls.
 
 import { clipped, labelWidth, pathThrough, text, tickLabels } from "./axes.js";
 import { html, onDrag, onResize, setText, svg, swatch } from "./dom.js";
@@ -6,9 +6,11 @@ import { verticalRange } from "./extent.js";
 import { number, titled } from "./format.js";
 import { frameAt } from "./measure.js";
 import { scale } from "./scales.js";
+import { spanOf } from "./trace.js";
 
 const [TOP, RIGHT, BOTTOM, LEFT] = [4, 14, 20, 44];
 const DENSE = 20; // plot widths of vertical travel past which a theory or a ghost would only hide the measured curve
+const LIVE_INTERVAL = 30; // ms between the pictures of a live plot
 const LISTED = 8; // curves whose values stand beside the cursor
 
 /** How far a curve travels up and down, in pixels. */
@@ -24,10 +26,12 @@ function legend(plot, colour) {
   // The 3D view already names each variant's colour.
   const named = measured.some((curve) => curve.name) ? measured.slice(0, LISTED) : [];
   const theories = new Set(plot.curves.filter((c) => c.theory).map((c) => (measured.some((m) => m.name === c.name) ? "" : c.name) || "theory"));
+  const inPython = measured.some((curve) => curve.value.some(([op]) => op === "python"));
   const band = plot.bands.find(({ label }) => label);
   return [
     ...named.map((curve) => entry(swatch(colour(curve.colour), "steel-line"), curve.label)),
-    theories.size ? entry(swatch("currentColor", "steel-dashed"), [...theories].join("; ")) : null,
+    theories.size ? html("span", { class: "steel-unless-live" }, swatch("currentColor", "steel-dashed"), [...theories].join("; ")) : null,
+    inPython ? html("span", { class: "steel-if-live" }, "a Python function measures only the experiment") : null,
     band ? entry(swatch(plot.bands.length > 1 ? "currentColor" : colour(band.variant), "steel-shaded"), band.label) : null,
   ];
 }
@@ -46,16 +50,19 @@ export function plot(index, session, clock, signal) {
   const area = html("div", { class: "steel-plot-area" }, drawing, cursor);
   const before = html("span", { hidden: true }, swatch("currentColor", "steel-line steel-faint"), "before");
   let [width, height, range, x, y] = [0, 0];
+  let [drawn, drawnAt] = [null, 0];
 
   function draw() {
     if (!width) return;
-    const { result, ghost } = session;
+    const [result, ghost] = [session.shown, session.live ? null : session.ghost];
+    [drawn, drawnAt] = [result, performance.now()];
     range = verticalRange(described, index, session, range);
     y = scale(...range, height - BOTTOM, TOP, described.log);
     const levels = y.ticks(Math.floor(height / 28));
     const labels = tickLabels(levels);
     const left = Math.max(LEFT, labelWidth(labels));
-    x = scale(0, spec.seconds, left, width - RIGHT);
+    const end = Math.max(clock.time, spanOf(spec));
+    x = scale(...(session.live ? [end - spanOf(spec), end] : [0, spec.seconds]), left, width - RIGHT);
     const heights = (data) => y.places(described.log ? data.map((value) => Math.max(value, range[0])) : data);
     const line = (from, i, kind) => {
       const [curve, data] = [described.curves[i], from.plots[index].curves[i]];
@@ -73,7 +80,7 @@ export function plot(index, session, clock, signal) {
       return svg("path", { d: pathThrough(round(across, across), round(low, high)), class: "steel-band", fill: colour(variant) });
     });
     const breaks = result.faults.map(({ divergedAt }, variant) => {
-      if (divergedAt === null || !measured.some((curve) => curve.variant === variant)) return null;
+      if (divergedAt === null || x.place(divergedAt) < left || !measured.some((curve) => curve.variant === variant)) return null;
       return svg("path", { d: `M${x.place(divergedAt) - 4} ${TOP + 1}l8 8m0-8l-8 8`, class: "steel-break", stroke: colour(variant) });
     });
     const times = x.ticks(Math.floor(width / 55));
@@ -87,7 +94,7 @@ export function plot(index, session, clock, signal) {
         bands,
         ghost ? measured.map(({ i }) => line(ghost, i, "steel-ghost")) : [],
         measured.map(({ i }) => line(result, i, "steel-curve")),
-        described.curves.map((curve, i) => (curve.theory ? line(result, i, "steel-theory") : null)),
+        described.curves.map((curve, i) => (curve.theory && !session.live ? line(result, i, "steel-theory") : null)),
       ),
       svg("g", {}, breaks),
     );
@@ -97,12 +104,12 @@ export function plot(index, session, clock, signal) {
 
   function follow(time) {
     if (!x) return;
-    cursor.style.transform = `translateX(${x.place(time)}px)`;
+    cursor.style.transform = `translateX(${Math.min(x.place(time), width - RIGHT)}px)`;
     tip.hidden = clock.playing;
     tip.classList.toggle("steel-flipped", x.place(time) > width - 110);
     dots.forEach((dot, k) => {
-      const data = session.result.plots[index].curves[measured[k].i];
-      const [frame, share] = frameAt(session.result.times[measured[k].variant], time);
+      const data = session.shown.plots[index].curves[measured[k].i];
+      const [frame, share] = frameAt(session.shown.times[measured[k].variant], time);
       const value = share ? data[frame] + share * (data[frame + 1] - data[frame]) : data[frame];
       dot.hidden = !(value >= range[0] && value <= range[1]);
       dot.style.transform = `translateY(${y.place(value) - TOP}px)`;
@@ -115,11 +122,13 @@ export function plot(index, session, clock, signal) {
     draw();
   });
   onDrag(area, (place) => {
+    if (session.live) return;
     clock.play(false);
     clock.seek(Math.round(x.value(place) * spec.fps) / spec.fps);
   });
   session.on("result", draw);
-  clock.onTick(follow);
+  session.on("mode", draw);
+  clock.onTick((time) => (drawn !== session.shown && (!clock.playing || performance.now() - drawnAt > LIVE_INTERVAL) ? draw() : follow(time)));
   const key = html("span", { class: "steel-legend" }, before, legend(described, colour));
   return html("div", { class: "steel-plot" }, html("div", { class: "steel-heading" }, html("b", {}, title), key), area);
 }

@@ -10,10 +10,13 @@ export const difference = (before, after) => Object.fromEntries(Object.entries(a
 
 export class Session {
   // "values" follows every change of the values, and "input" those that the controls' widgets have yet to hear of.
-  #listeners = { input: [], values: [], result: [], status: [], solver: [], released: [], settled: [] };
+  // "frames" follows every change of what `shown` is while live, and "mode" a jump: into, out of or back within that.
+  #listeners = { input: [], values: [], result: [], status: [], solver: [], released: [], settled: [], frames: [], mode: [] };
+  #deferred = false;
   #dragging = false;
   solver = null;
   ghost = null;
+  live = null; // the trace of the scene that the reader has taken over
   error = "";
   running = false;
 
@@ -32,7 +35,19 @@ export class Session {
     for (const listener of this.#listeners[event]) listener(detail);
   }
 
-  /** `solver` has a `kind`, and either `run(values)`, which gives `{values, runs}`, or the `reason` why there is none. */
+  get shown() {
+    return this.live ?? this.result;
+  }
+
+  showLive(trace, jumped = false) {
+    this.live = trace;
+    for (const event of jumped ? ["mode", "frames"] : ["frames"]) this.#emit(event);
+  }
+
+  /**
+   * `solver` has a `kind`, and either the `reason` why it cannot simulate, or `run(values)`, which gives `{values, runs}`,
+   * and `live(values)`, which gives `{advance, close}`.
+   */
   use(solver) {
     this.solver = solver;
     if (!solver.run) this.#emit("input", (this.values = this.result.values));
@@ -48,10 +63,13 @@ export class Session {
     this.values = { ...before, ...changes };
     this.#emit("input", difference(before, this.values));
     this.#emit("values");
-    if (!this.running) this.#runNewest();
+    this.#deferred = Boolean(this.live && dragging); // the live scene has the solver to itself until the drag ends
+    if (!this.running && !this.#deferred) this.#runNewest();
   }
 
   release() {
+    if (this.#deferred && !this.running) this.#runNewest();
+    this.#deferred = false;
     if (this.#dragging && !this.running) this.#emit("settled");
     this.#dragging = false;
     this.#emit("released");
@@ -69,7 +87,7 @@ export class Session {
   async #runNewest() {
     this.running = true;
     this.#emit("status");
-    for (let asked; !(asked && same(asked, this.values)) && this.solver.run; ) {
+    for (let asked; !(asked && same(asked, this.values)) && this.solver.run && !(asked && this.#deferred); ) {
       asked = this.values;
       try {
         const { values, runs } = await this.solver.run(asked);

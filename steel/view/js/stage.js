@@ -1,24 +1,26 @@
 // The 3D view: a labelled panel for each variant, on the canvas of a pythreejs renderer.
 
-import { diagonal, union } from "./bounds.js";
+import { diagonal, emptyBox, union } from "./bounds.js";
 import { button, html, icon, onResize, setText, swatch } from "./dom.js";
-import { columnsFor, boxToFrame, needsReframing, viewpoint } from "./framing.js";
+import { boxInView, boxToFrame, columnsFor, liveBox, needsReframing, viewpoint } from "./framing.js";
 import { Orbit } from "./orbit.js";
 import { drawPanels } from "./panels.js";
 import { VariantView, shapesFor } from "./variant_view.js";
 import { same } from "./session.js";
 import { Solids } from "./solids.js";
-import { faultLabel } from "./status.js";
+import { faultLabel, isBroken } from "./status.js";
 
-const HELP = "Drag or use the arrow keys to turn, Shift-drag to pan, and pinch, Ctrl-scroll or + and − to zoom";
+const HELP = "Drag a body, or press Enter and then the arrow keys, to pull it. Drag elsewhere or use the arrow keys to turn, Shift-drag to pan, and pinch, Ctrl-scroll or + and − to zoom";
 const EASING = 120; // ms
 
 export class Stage {
   #signatures = [];
   #size = null;
   #loaded = null;
+  #shapedBy = null; // the values that the shapes have their sizes from
   #drawnAt = 0;
   variantViews = [];
+  held = false; // while the reader holds a body, the camera stands still
 
   constructor(session, clock, scenery, signal) {
     Object.assign(this, { session, clock, scenery, signal });
@@ -41,17 +43,20 @@ export class Stage {
     this.orbit = new Orbit(this.screen, () => clock.redraw());
     this.home = button("Reset the camera", () => this.orbit.reset(), icon("frame"));
     this.home.hidden = true;
-    const help = html("span", { class: "steel-help", "aria-hidden": "true" }, "Drag to turn · Ctrl-scroll to zoom");
+    const help = html("span", { class: "steel-help", "aria-hidden": "true" }, "Drag the background to turn · Ctrl-scroll to zoom");
     this.element = html("div", { class: "steel-stage", style: `--panels:${this.panels.length}` }, this.screen, help, this.home);
     onResize(this.screen, signal, (...size) => {
       this.#size = size.map(Math.floor);
       this.#layOut();
       clock.redraw();
     });
-    session.on("result", () => {
-      this.#label();
-      clock.redraw();
-    });
+    for (const event of ["result", "frames"]) {
+      session.on(event, () => {
+        this.#label();
+        clock.redraw();
+      });
+    }
+    session.on("mode", () => (this.#loaded = null));
     clock.onTick((time) => this.draw(time));
     addEventListener("beforeprint", () => this.draw(clock.time), { signal }); // it may not have been on screen yet
     this.#label();
@@ -79,24 +84,26 @@ export class Stage {
     this.clock.redraw();
   }
 
-  #scenes() {
+  /** Each variant's scene. */
+  scenes() {
     const { structures, scenes } = this.scenery;
     return structures.find(({ values }) => same(values, this.session.result.values)).scenes.map((i) => scenes[i]);
   }
 
   #label() {
-    this.#scenes().forEach(({ drawn, worlds }, i) => {
-      const fault = faultLabel(this.session.result.faults[i]);
-      this.notes[i].className = fault ? "steel-fault" : "";
+    this.scenes().forEach(({ drawn, worlds }, i) => {
+      const found = this.session.shown.faults[i];
+      const fault = faultLabel(found);
+      this.notes[i].className = !fault ? "" : isBroken(found) ? "steel-fault" : "steel-fault steel-mild";
       setText(this.notes[i], fault || (drawn < worlds ? `${drawn} of ${worlds} worlds drawn` : ""));
     });
   }
 
-  #load(result) {
-    const scenes = this.#scenes();
+  #load(result, values) {
+    const scenes = this.scenes();
     const rebuilt = scenes.some((scene, i) => scene !== this.#signatures[i]?.scene);
     scenes.forEach((scene, i) => {
-      const shapes = shapesFor(scene, result.values);
+      const shapes = shapesFor(scene, values);
       const written = scene.writes.length ? JSON.stringify(shapes) : "";
       if (rebuilt || written !== this.#signatures[i].written) {
         this.variantViews[i] = new VariantView(this.solids, scene, shapes, this.colours[i], this.session.spec.variants[i].ghost);
@@ -112,9 +119,10 @@ export class Stage {
     });
     if (rebuilt) {
       this.shot = { box: wanted, angles: viewpoint(wanted), orbit: this.orbit };
+      for (const panel of this.panels) panel.box = wanted;
       this.#layOut();
     }
-    this.#loaded = result;
+    [this.#loaded, this.#shapedBy] = [result, values];
   }
 
   #layOut() {
@@ -126,26 +134,42 @@ export class Stage {
   }
 
   /** Moves the framed box part of the way to its goal. */
-  #ease() {
-    const now = performance.now();
-    const share = 1 - Math.exp(-Math.min(now - this.#drawnAt, EASING) / EASING);
+  #ease(passed) {
+    const share = 1 - Math.exp(-passed / EASING);
     const eased = this.shot.box.map((corner, c) => corner.map((x, k) => x + share * (this.goal[c][k] - x)));
     const arrived = eased.every((corner, c) => corner.every((x, k) => Math.abs(x - this.goal[c][k]) < 1e-3 * diagonal(this.goal)));
-    [this.shot.box, this.#drawnAt] = [arrived ? this.goal : eased, now];
+    this.shot.box = arrived ? this.goal : eased;
     if (!arrived) this.clock.redraw();
+  }
+
+  /** Gives each panel the box to show. */
+  #frame(passed) {
+    const { panels, shot, session } = this;
+    if (!session.live) return panels.forEach((panel) => (panel.box = boxInView(panel.variantViews[0], shot.box)));
+    if (this.held) return;
+    const sound = (i) => !session.live.faults[i].diverged;
+    const lost = shot.box[0][2] - diagonal(shot.box); // a body that falls off the scenery is not followed down
+    const boxes = panels.map(({ members }) => members.filter(sound).reduce((box, i) => union(box, this.variantViews[i].boxAbove(lost)), emptyBox()));
+    panels.forEach((panel, i) => (panel.box = liveBox(panel.box, boxes[i], boxes.reduce(union), shot.box, passed / 1000)));
   }
 
   draw(time) {
     const { view, session } = this;
     if (!view || !this.#size) return;
-    if (this.#loaded !== session.result) this.#load(session.result);
+    const { values } = session.shown;
+    const reshaped = values !== this.#shapedBy && this.scenes().some((scene) => scene.writes.length);
+    if (this.#loaded !== session.result || reshaped) this.#load(session.result, values);
+    session.live?.motion.forEach((motion, i) => this.variantViews[i].loadLive(motion));
     view.unfreeze(); // pythreejs shares eight canvases among all the views of a page
     const { width, height } = view.renderer.getSize();
     if (width !== this.#size[0] || height !== this.#size[1]) view.renderer.setDrawingBufferSize(...this.#size, Math.min(devicePixelRatio, 2));
-    this.#ease();
+    const passed = Math.min(performance.now() - this.#drawnAt, EASING);
+    this.#drawnAt = performance.now();
+    this.#ease(passed);
     for (const variantView of this.variantViews) variantView.pose(time);
-    const panels = this.panels.map(({ members, place }) => ({ place, variantViews: members.map((i) => this.variantViews[i]) }));
-    drawPanels(view, panels, this.shot, this.backdrop);
+    for (const panel of this.panels) panel.variantViews = panel.members.map((i) => this.variantViews[i]);
+    this.#frame(passed);
+    drawPanels(view, this.panels, this.shot, this.backdrop);
     this.home.hidden = !this.orbit.moved;
   }
 }

@@ -1,4 +1,4 @@
-// The bar under the 3D view: play, scrub, speed, and taking the run away.
+// The bar under the 3D view: play, scrub, speed, and taking the run away. While live, the ways back replace the scrub.
 
 import { pageAddress } from "./address.js";
 import { SPEEDS } from "./clock.js";
@@ -15,7 +15,7 @@ function shareButton(session) {
   return session.solver.kind === "page" && navigator.clipboard ? button("Copy a link to these values", copy, icon("link"), word) : null;
 }
 
-export function transport(session, clock) {
+export function transport(session, clock, live) {
   const { seconds, fps } = session.spec;
   const frames = Math.max(Math.round(seconds * fps), 1);
   const toggle = button("Pause", () => clock.play(!clock.playing), icon("play"), icon("pause"));
@@ -37,7 +37,18 @@ export function transport(session, clock) {
   const speed = html("select", { "aria-label": "Speed", title: "Speed", autocomplete: "off", onchange: () => (clock.speed = Number(speed.value)) }, options);
   const save = button("Download the curves as CSV", () => downloadCsv(session), icon("download"), html("span", {}, "CSV"));
 
+  const badge = html("span", { class: "steel-badge" }, "Live");
+  const back = button("Go back a second", () => live.back(), icon("reset"), "1 s");
+  const leave = button("Back to the experiment", () => live.stop(), html("span", {}, "Back to the"), "experiment");
+  leave.classList.add("steel-leave");
+  const liveBox = html("div", { class: "steel-live-box", hidden: true }, badge, back, leave);
+  session.on("mode", () => {
+    if (!session.live && liveBox.contains(document.activeElement)) toggle.focus();
+    [liveBox.hidden, scrubBox.hidden, speed.value] = [!session.live, Boolean(session.live), clock.speed];
+  });
+
   const show = (now) => {
+    if (session.live) setText(badge, clock.playing && clock.pace < 0.75 ? "Live, slowed" : "Live");
     const label = clock.playing ? "Pause" : "Play";
     if (toggle.title !== label) toggle.title = toggle.ariaLabel = label;
     scrub.value = Math.round(now * fps);
@@ -47,5 +58,5 @@ export function transport(session, clock) {
   };
   clock.onTick(show);
   show(0);
-  return html("div", { class: "steel-transport" }, toggle, scrubBox, time, speed, save, shareButton(session));
+  return html("div", { class: "steel-transport" }, toggle, scrubBox, liveBox, time, speed, save, shareButton(session));
 }

@@ -91,6 +91,21 @@ export class VariantView {
     body.add(pin);
   }
 
+  get bodyNumbers() {
+    return [...this.#bodies.keys()];
+  }
+
+  /** A body's group of meshes, if it has any. */
+  body(number) {
+    return this.#bodies.get(number);
+  }
+
+  /** Takes the latest frames of a live run, which are all finite, and leaves the worlds where they stand. */
+  loadLive({ t, body_q }) {
+    [this.data, this.times] = [body_q, t];
+    for (const body of this.#bodies.values()) body.last = t.length - 1;
+  }
+
   /** Takes a run. Each body will stop at its own last good frame. */
   load(run, times) {
     const { data, shape } = run.body_q;
@@ -121,6 +136,13 @@ export class VariantView {
     const box = emptyBox();
     for (const part of parts) include(box, part.box, part.matrixWorld);
     return box;
+  }
+
+  /** The box around the bodies, less those that have fallen under a height, unless all have. */
+  boxAbove(height) {
+    const whole = this.box();
+    const kept = [...this.#bodies.values()].filter((body) => body.matrixWorld.elements[14] > height);
+    return kept.length && kept.length < this.#bodies.size ? this.box(kept) : whole;
   }
 
   /** The box that the bodies sweep in the first `share` of the run. */
