@@ -62,7 +62,7 @@ def test_plucked_arms_drift_swing_ring_down_and_creep_back():
 def test_arms_with_one_gain_give_way_alike_and_return_differently():
     hand = Hand(chapter("joints/pd_gains", "Pull an arm aside").pd_gains, 0, 2)
     rest = hand.degrees()[:, -1]
-    given = hand.hold(3, (0, -2e4, 0), (0.2, 0, 0), stiffness=0.001, damping=0).degrees()[:, -1] - rest
+    given = hand.hold(10, (0, -2e4, 0), (0.2, 0, 0), stiffness=0.001, damping=0).degrees()[:, -1] - rest
     assert given == pytest.approx([given[0]] * 3, rel=0.02) and abs(given[0]) > 2
     overshoot = (-(hand.wait(2).degrees() - rest[:, None]) / given[:, None]).max(axis=1)
     assert overshoot[0] < 0.001 < overshoot[1] < overshoot[2]
@@ -71,14 +71,12 @@ def test_arms_with_one_gain_give_way_alike_and_return_differently():
 def test_a_drive_holds_until_its_torque_meets_the_limit():
     c = chapter("joints/drives", "Lean on the arm")
     for torque, holds in ((3.5, True), (4.5, False)):
-        hand = Hand(c.drives, 0, 3).hold(2, (0, 0, -1000 * torque / 0.2), (0.2, 0, 0), stiffness=0.001, damping=0)
-        print(hand.degrees().min(axis=1), hand.read("joint_torque", 0)[:, -1], hand.read("body_q", 0)[0, 0])
+        hand = Hand(c.drives, 0, 3).hold(2, (0, 0, -1000 * torque / 0.45), (0.2, 0, 0), stiffness=0.001, damping=0)
         assert ((hand.degrees().min(axis=1) > -1) == holds).all()
 
 
 def test_friction_keeps_a_pendulum_where_it_is_left_inside_its_band():
     hand = Hand(chapter("joints/friction", "Move a pendulum by hand").friction, 0, 6)
-    print(hand.read("body_q", 0)[:, 0])
     hand.hold(2, (0.05, 0, 0.3), (0, 0, -0.3))
     none, _, heavy = hand.wait(3).degrees()
     assert 3 < abs(heavy[0]) < 12.8 and np.ptp(heavy) < 0.01 and np.ptp(none) > 6
@@ -108,7 +106,6 @@ def test_a_flicked_ball_spins_on_only_on_a_point():
         target = (0.06 * np.cos(angle), 0.06 * np.sin(angle), 0.06)
         hand.hold(1 / 60, target, (0.06, 0, 0), stiffness=300, damping=20, force=45)
     spins = abs(hand.wait(1.5).read("joint_qd", 2))
-    print(spins[:, [0, -1]])
     assert spins[0, -1] > 1 and spins[1:, -1].max() < 1e-3
 
 
@@ -143,7 +140,6 @@ def test_a_load_opens_a_loop_only_with_too_few_iterations(iterations, opens):
         hand = Hand(c.loops, 2, 1, iterations=iterations).press(2, (force, 0, 0))
         run = hand.runs[0]
         gaps.append(np.nanmax(evaluate(c.gap, c.loops.values(), run)))
-    print(gaps)
     assert (gaps[1] > gaps[0] + 0.5) == opens
 
 
