@@ -87,7 +87,7 @@ class Explorer(Player):
         if not self._obstacle:
             self._bundle = bundle(self.experiment)
         elif not publishing():  # a build reports it from the trait
-            message = f"A page will have only the replay of {self.title!r}, with its sliders and grabbing off: {self._obstacle}"
+            message = f"A page will have only the replay of {self.title!r}, and cannot simulate it: {self._obstacle}"
             warnings.warn(message, SteelWarning, stacklevel=2)
 
     @property

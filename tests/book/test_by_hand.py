@@ -25,9 +25,9 @@ class Hand:
         spring = {"stiffness": stiffness, "damping": damping, "max_force": force}
         return self.wait(seconds, {"body": self.body, "point": point, "target": target, **spring})
 
-    def press(self, seconds, force):
+    def press(self, seconds, force, point=(0, 0, 0)):
         """A steady force along one axis, from a soft spring that is stretched far."""
-        return self.hold(seconds, 1000 * np.array(force), stiffness=0.001, damping=0, force=1e4)
+        return self.hold(seconds, 1000 * np.array(force), point, stiffness=0.001, damping=0, force=1e4)
 
     def read(self, output, *index):
         """Variants × frames."""
@@ -60,7 +60,7 @@ def test_plucked_arms_drift_swing_ring_down_and_creep_back():
 
 
 def test_arms_with_one_gain_give_way_alike_and_return_differently():
-    hand = Hand(chapter("joints/pd_gains", "Pull an arm aside").pd_gains, 0, 2)
+    hand = Hand(chapter("joints/pd_gains", "Pull an arm aside").pd_gains, 0, 10)
     rest = hand.degrees()[:, -1]
     given = hand.hold(10, (0, -2e4, 0), (0.2, 0, 0), stiffness=0.001, damping=0).degrees()[:, -1] - rest
     assert given == pytest.approx([given[0]] * 3, rel=0.02) and abs(given[0]) > 2
@@ -137,7 +137,7 @@ def test_a_load_opens_a_loop_only_with_too_few_iterations(iterations, opens):
     c = chapter("robots/loops", "Pull on the rocker")
     gaps = []
     for force in (0, 8):
-        hand = Hand(c.loops, 2, 1, iterations=iterations).press(2, (force, 0, 0))
+        hand = Hand(c.loops, 2, 1, iterations=iterations).press(2, (force, 0, 0), (0.25, 0, 0))
         run = hand.runs[0]
         gaps.append(np.nanmax(evaluate(c.gap, c.loops.values(), run)))
     assert (gaps[1] > gaps[0] + 0.5) == opens

@@ -95,7 +95,9 @@ class Reader:
 
     def pixel(self, body, point=(0, 0, 0), variant=0):
         """Where on the screen a point of a body is drawn."""
-        drawn = f"stage.variantViews[{variant}].body({body}).localToWorld(new stage.solids.Vector(...{json.dumps(point)}))"
+        drawn = (
+            f"stage.variantViews[{variant}].body({body}).localToWorld(new stage.solids.Vector(...{json.dumps(point)}))"
+        )
         # By three.js's own camera, which stands as it did for the last panel.
         x, y, _ = self.ask(f"{drawn}.project(stage.view.camera).toArray()")
         left, top, width, height = self.ask(f"stage.panels[{variant}].place")

@@ -80,7 +80,7 @@ def test_a_mouse_pulls_the_body_in_each_variant_on_from_the_frame_on_show(visit,
     reader.settle()
     assert reader.ask("[session.live, clock.time, clock.playing]") == [None, 0, False]
     assert len(reader.paths("steel-theory")) == 2
-    expect(reader.root.locator(".steel-readout .steel-note")).to_be_hidden()
+    expect(reader.root.locator(".steel-readout > p")).to_be_hidden()
 
 
 def test_a_finger_pulls_a_body_upwards_and_scrolls_from_anywhere_else(phone, arms):

@@ -29,8 +29,7 @@ export function readout(session, signal) {
   show();
   const head = variants.length > 1 && html("thead", {}, html("tr", {}, html("td"), names));
   const table = html("table", { style: `--columns:${variants.length}` }, head, html("tbody", {}, rows));
-  const note = html("p", { class: "steel-note", hidden: true }, "These readouts are of the experiment, not of the live scene.");
-  session.on("mode", () => (note.hidden = !session.live));
+  const note = html("p", { class: "steel-if-live" }, "These readouts are of the experiment, not of the live scene.");
   const box = html("div", { class: "steel-readout", tabindex: 0, role: "group", "aria-label": "Readouts" }, table, note);
   onResize(table, signal, () => box.scrollWidth > box.clientWidth && box.classList.add("steel-crowded"));
   return box;
