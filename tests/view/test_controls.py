@@ -19,8 +19,8 @@ def explorer():
 @pytest.fixture
 def runs(explorer, monkeypatch):
     """The values of each run that the explorer asks for."""
-    asked, run = [], explorer.experiment.run
-    monkeypatch.setattr(explorer.experiment, "run", lambda values: asked.append(dict(values)) or run(values))
+    asked, run = [], explorer.experiment.simulate
+    monkeypatch.setattr(explorer.experiment, "simulate", lambda values: asked.append(dict(values)) or run(values))
     return asked
 
 

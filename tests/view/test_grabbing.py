@@ -145,6 +145,16 @@ def test_a_slider_acts_on_the_running_scene_and_an_explosion_can_be_taken_back(v
     assert reader.message == "" and reader.ask("session.live.plots[0].curves[0].every(Number.isFinite)")
 
 
+def test_a_scene_that_is_grabbed_after_it_diverged_offers_to_go_back(visit):
+    reader = visit(steel.Experiment("late", arm(), seconds=2, sets={"joint_f": np.where(s.t > 1.5, 1e30, 0)}))
+    reader.pause_at(2)
+    reader.root.locator(".steel-screen").press("Enter")
+    reader.root.get_by_role("button", name="before it diverged").click()
+    assert reader.ask("clock.time") == pytest.approx(0.5, abs=0.04) and reader.message == ""
+    reader.root.get_by_label("Play").click()
+    reader.wait(0.2)
+
+
 def test_a_live_scene_off_screen_asks_for_nothing_and_a_suggestion_ends_it(visit, arms, page):
     reader = visit(arms)
     assert np.isfinite(reader.root.evaluate(SHAKE, [0, 0.2])[1])  # the benchmark still finds what it drives

@@ -32,7 +32,7 @@ export class Live {
   }
 
   start() {
-    if (!this.#run) this.#open(Math.min(Math.floor(this.clock.time * this.session.spec.fps + 1e-6), this.session.result.times[0].length - 1));
+    if (!this.#run) this.#open(this.clock.time);
     this.clock.play(true);
   }
 
@@ -47,11 +47,11 @@ export class Live {
 
   /** Goes back a second from now, or else from the explosion, and then waits for the reader to change something. */
   back() {
-    if (!this.#saves.length) return;
     const time = (this.explodedAt ?? this.clock.time) - 1;
+    if (this.explodedAt !== null) this.clock.play(false);
+    if (!this.#saves.length) return this.#open(time); // the experiment had diverged already
     this.#saves.length = Math.max(this.#saves.findLastIndex(({ until }) => until <= time + 1e-6), 0) + 1;
     const { slot, until, trace } = this.#saves.at(-1);
-    if (this.explodedAt !== null) this.clock.play(false);
     [this.#request, this.#restore, this.#refused, this.until, this.explodedAt, this.error] = [null, slot, null, until, null, ""];
     this.clock.follow(this, until);
     this.session.showLive(trace, true);
@@ -62,8 +62,9 @@ export class Live {
     return this.session.spec.parameters.every(({ name, structural }) => !structural || values[name] === this.session.live.values[name]);
   }
 
-  #open(frame) {
+  #open(time) {
     const { spec, result, solver } = this.session;
+    const frame = clamp(Math.floor(time * spec.fps + 1e-6), 0, result.times[0].length - 1);
     this.#run?.close();
     this.#run = solver.live(result.values);
     [this.#saves, this.#restore, this.#refused, this.explodedAt, this.error] = [[], null, null, null, ""];
@@ -98,11 +99,13 @@ export class Live {
       return session.showLive(session.live);
     }
     const trace = extended(session.spec, session.live, asked.values, runs);
-    const since = runs.flatMap((run) => [...run.diverged_at.data]).filter((time) => time > this.began + 1e-6);
-    if (this.#saves.length && since.length) this.explodedAt ??= Math.min(...since);
+    const over = trace.faults.every(({ diverged, worlds }) => diverged === worlds);
+    // A variant that the experiment had lost before is no news, unless it leaves nothing to play with.
+    const since = runs.flatMap((run) => [...run.diverged_at.data]).filter((time) => time > (this.#saves.length ? this.began + 1e-6 : over ? -1 : Infinity));
+    if (since.length) this.explodedAt ??= Math.min(...since);
     [this.#restore, this.#refused, this.until, this.error] = [null, null, until, ""];
     if (due && this.explodedAt === null) this.#saves = [...this.#saves, { slot, until, trace }].slice(-SAVES);
-    if (trace.faults.every(({ diverged, worlds }) => diverged === worlds)) {
+    if (over) {
       this.clock.play(false);
       this.clock.follow(this, until);
     }
