@@ -208,6 +208,7 @@ def simulation_kernel(scene: Scene, inputs: Inputs, out: Outputs, status: Status
     if scene.settings[w.index].collide == 0.0:
         w.candidate_count = 0
     w.h = dt
+    w.pulled = scene.pulls.shape[0] > 0 and scene.pulls[w.index].stiffness > 0.0
     w.fresh = balance.steps == 0
 
     span = float(0.0)  # a pass of no time only brings the kinematics up to date

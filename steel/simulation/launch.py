@@ -57,9 +57,7 @@ class Launcher:
             for leaf, value in buffers.values.items()
             if leaf.startswith("scene.layout.")
         }
-        self._kernel = load_kernel(
-            simulation_kernel, self._device, self._layout["shared_words"] > 0, compiled.tree.extended
-        )
+        self._kernel = load_kernel(simulation_kernel, self._device, self._layout["shared_words"] > 0, compiled.tier)
         self._binding = Binding(STRUCTS, {})
         self._threaded = self._device.is_cpu and self._layout["world_count"] > 1 and not compiled.uncovered
         self._command: wp.Launch | None = None

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import warp as wp
 
-from steel.solver.lanes import BLOCKS, CPU_PREAMBLE, MODULE_OPTIONS, THREADS
+from steel.solver.lanes import BLOCKS, CPU_PREAMBLE, EXTENDED, MECHANISMS, MODULE_OPTIONS, THREADS
 
 # Warp wraps negative indices and multiplies in 64 bits, which is a third of a step's instructions. No index here is
 # negative, and `capacity.layout` keeps every array under 4 GiB. It also aligns every struct whose size is a multiple
@@ -24,7 +24,6 @@ template <typename T> __device__ __forceinline__ T* address(const array_t<T>& a,
 __device__ __forceinline__ bool iter_cmp(range_t& r) { return r.i < r.end; }
 }
 """
-_BASIC = "#define STEEL_BASIC\n"
 
 _loaded: set[tuple[str, str]] = set()
 _lock = threading.Lock()
@@ -59,9 +58,9 @@ def block_dim(device: wp.Device) -> int:
 
 
 @functools.cache
-def for_cuda(kernel: wp.Kernel, shared: bool, extended: bool = False) -> wp.Kernel:
+def for_cuda(kernel: wp.Kernel, shared: bool, tier: int = MECHANISMS) -> wp.Kernel:
     """The same source, with the settings that make it fast on CUDA. The workspace is in `shared` or global memory."""
-    preamble = "#define STEEL_SHARED_WORKSPACE\n" * shared + _BASIC * (not extended) + _PREAMBLE
+    preamble = "#define STEEL_SHARED_WORKSPACE\n" * shared + f"#define STEEL_TIER {tier}\n" + _PREAMBLE
     build = wp.ModuleBuildOptions(extra_cuda_preamble=preamble)
     options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True, "max_unroll": 16}
     options |= {"block_dim": THREADS, "extra_build_options": build}
@@ -71,18 +70,20 @@ def for_cuda(kernel: wp.Kernel, shared: bool, extended: bool = False) -> wp.Kern
 
 
 @functools.cache
-def _basic_for_cpu(kernel: wp.Kernel) -> wp.Kernel:
-    options = MODULE_OPTIONS | {"extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=_BASIC + CPU_PREAMBLE)}
+def _without_extensions(kernel: wp.Kernel) -> wp.Kernel:
+    """For a CPU, where a stage that is skipped costs too little to be worth a third kernel's compilation."""
+    preamble = f"#define STEEL_TIER {MECHANISMS}\n{CPU_PREAMBLE}"
+    options = MODULE_OPTIONS | {"extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=preamble)}
     return wp.kernel(kernel.func, module="unique", module_options=options, grid_stride=False)
 
 
-def load_kernel(kernel: wp.Kernel, device: wp.Device, shared: bool = True, extended: bool = False) -> wp.Kernel:
-    """The kernel to launch on a device, ready to be captured. Unless it is `extended`, it compiles and runs faster."""
+def load_kernel(kernel: wp.Kernel, device: wp.Device, shared: bool = True, tier: int = MECHANISMS) -> wp.Kernel:
+    """The kernel to launch on a device, ready to be captured. A lower tier compiles and runs faster."""
     with _variant_lock:
         if device.is_cuda:
-            kernel = for_cuda(kernel, shared, extended)
-        elif not extended:
-            kernel = _basic_for_cpu(kernel)
+            kernel = for_cuda(kernel, shared, tier)
+        elif tier < EXTENDED:
+            kernel = _without_extensions(kernel)
     done, start = threading.Event(), time.monotonic()
 
     def report() -> None:

@@ -17,8 +17,21 @@ from steel.solver.dynamics.kinematics import jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about, twist_at
 from steel.solver.dynamics.tendons import stretch, tendon_state
 from steel.solver.lanes import stage
-from steel.solver.model.scene import DYNAMIC, HAS_PRESCRIBED_MOTION, Scene
-from steel.solver.model.workspace import CONTACT, DRIVE, PIN, PULL, Block, World, block_at, has_extras, sync
+from steel.solver.model.scene import DYNAMIC, Scene
+from steel.solver.model.workspace import (
+    CONTACT,
+    DRIVE,
+    PIN,
+    PULL,
+    Block,
+    World,
+    block_at,
+    closure_end,
+    has_closures,
+    has_extras,
+    has_prescribed_motion,
+    sync,
+)
 
 
 @wp.struct
@@ -56,7 +69,7 @@ def energy(s: wp.ref[Scene], w: wp.ref[World]) -> Energy:
             state = tendon_state(s, w, t, 0.0)
             x = stretch(s, i, state[0])
             e.stored += 0.5 * (s.extras.tendon_stiffness[i] * x * x + s.extras.tendon_armature[i] * state[1] * state[1])
-    for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
+    for c in range(w.info.closure_start, closure_end(w)):
         closure = s.tables.closures[c]
         if is_closed_axis(s, closure):
             speed = closure_speed(s, w, closure, 0.0)
@@ -70,7 +83,7 @@ def prescribed_twist(w: wp.ref[World], link: int, point: wp.vec3) -> wp.spatial_
     root = int(link)
     while root >= 0 and w.links[root].info.parent >= 0:
         root = w.links[root].info.parent
-    if root < 0 or w.links[root].info.role == DYNAMIC:
+    if root < 0 or w.links[root].info.role == DYNAMIC or not has_prescribed_motion(w):
         return wp.spatial_vector()
     return twist_at(w.links[root].twist, point - w.links[root].com)
 
@@ -98,7 +111,7 @@ def link_power(s: wp.ref[Scene], w: wp.ref[World], i: int) -> float:
             else:
                 force += w.dofs[d].torque
             power += force * (w.dofs[d].qd - 0.5 * w.dofs[d].change)
-    if w.info.features & HAS_PRESCRIBED_MOTION != 0 and info.parent >= 0:
+    if has_prescribed_motion(w) and info.parent >= 0:
         accel = w.links[i].bias + w.links[i].change / w.h
         surplus = unbalanced_wrench(s, w, i, world_inertia(s, w, i), accel)
         power -= wp.dot(surplus, prescribed_twist(w, i, w.links[i].com))
@@ -106,21 +119,26 @@ def link_power(s: wp.ref[Scene], w: wp.ref[World], i: int) -> float:
 
 
 @stage
+def has_moving_surfaces(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+    return has_prescribed_motion(w) or s.contacts.surface_velocity.shape[0] > 0
+
+
+@stage
 def block_work(s: wp.ref[Scene], w: wp.ref[World], b: Block) -> float:
     """Of a drive or a pull, and of whatever moves by decree on either side of a contact or a pin."""
     if b.kind == DRIVE:
         return b.impulse[0] * (w.dofs[b.source].qd - 0.5 * w.dofs[b.source].change)
-    if b.kind == PULL:
+    if w.pulled and b.kind == PULL:
         pull = s.pulls[w.index]
         held = wp.transform_point(w.links[pull.link].pose, pull.point)
         return b.impulse[0] * twist_of(w, pull.link, held, 0.5)[b.source]
-    if w.info.features & HAS_PRESCRIBED_MOTION == 0 and s.contacts.surface_velocity.shape[0] == 0:
+    if not has_moving_surfaces(s, w):
         return 0.0
     if b.kind == CONTACT:
         rows = witnesses(s, w, b.source)
         lead = prescribed_twist(w, rows.link_a, rows.point_a) - prescribed_twist(w, rows.link_b, rows.point_b)
         return wp.dot(b.impulse * frame_about(s.contacts.normal[b.source]), wp.spatial_top(lead) + rows.target)
-    if b.kind == PIN:
+    if has_closures(w) and b.kind == PIN:
         closure = s.tables.closures[b.source]
         pin = wp.transform_get_translation(parent_frame(s, w, closure))
         lead = prescribed_twist(w, closure.link_a, pin) - prescribed_twist(w, closure.link_b, pin)
@@ -136,16 +154,18 @@ def external_work(s: wp.ref[Scene], w: wp.ref[World]) -> float:
     """
     for i in range(w.lane, w.info.link_count, w.lanes):
         w.links[i].bias[0] = w.h * link_power(s, w, i)
-    for i in range(w.lane, w.block_count, w.lanes):
+    working = w.pulled or s.settings[w.index].drive_mode != 0.0 or has_moving_surfaces(s, w)
+    blocks = wp.where(working, w.block_count, 0)
+    for i in range(w.lane, blocks, w.lanes):
         block = block_at(s, w, i)
         block[0].scratch[2] = block_work(s, w, block[0])
     sync(w)
     work = float(0.0)
     for i in range(w.info.link_count):
         work += w.links[i].bias[0]
-    for i in range(w.block_count):
+    for i in range(blocks):
         work += block_at(s, w, i)[0].scratch[2]
-    for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
+    for c in range(w.info.closure_start, closure_end(w)):
         closure = s.tables.closures[c]
         if is_closed_axis(s, closure):
             work += w.h * s.control.joint_f[closure.qd_start] * closure_speed(s, w, closure, 0.5)

@@ -45,16 +45,30 @@ def on_cuda() -> bool:  # type: ignore[empty-body]
     ...
 
 
-@wp.func_native("""
-#if defined(STEEL_BASIC)
-    return false;
+# A kernel is compiled for one of three tiers, each with the stages of the one before. See `Topology.tier`.
+TREES, MECHANISMS, EXTENDED = range(3)
+
+
+@wp.func_native(f"""
+#if defined(STEEL_TIER)
+    return STEEL_TIER;
 #else
-    return true;
+    return {EXTENDED};
 #endif
 """)
-def extended() -> bool:  # type: ignore[empty-body]
-    """Known when compiling: whether the kernel has the stages that only some models need (`Topology.extended`)."""
+def tier() -> int:  # type: ignore[empty-body]
+    """Known when compiling, so that a kernel loses the stages that its models have no use for."""
     ...
+
+
+@stage
+def mechanisms() -> bool:
+    return tier() >= MECHANISMS
+
+
+@stage
+def extended() -> bool:
+    return tier() >= EXTENDED
 
 
 @wp.func_native(f"""

@@ -8,7 +8,7 @@ from steel.solver.dynamics.forces import augmented_drive_torque, unbalanced_wren
 from steel.solver.dynamics.spatial import frame_about, wrench_from
 from steel.solver.lanes import stage
 from steel.solver.model.scene import SHARED, Scene
-from steel.solver.model.workspace import AXIS, CONTACT, DRIVE, Block, World, block_at, sync
+from steel.solver.model.workspace import AXIS, CONTACT, DRIVE, Block, World, block_at, closure_end, sync
 
 
 @stage
@@ -47,7 +47,7 @@ def joint_wrenches(s: wp.ref[Scene], w: wp.ref[World]) -> None:
             wrench = wp.where(rows.angular, wp.spatial_vector(wp.vec3(), load), wp.spatial_vector(load, wp.vec3()))
             add_to(s, w, rows.link_a, wrench, rows.point_a)
             add_to(s, w, rows.link_b, -wrench, rows.point_b)
-    for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
+    for c in range(w.info.closure_start, closure_end(w)):
         closure = s.tables.closures[c]
         if is_closed_axis(s, closure):
             add_to(s, w, closure.link_a, closure_torque(s, w, closure), wp.vec3())

@@ -12,11 +12,12 @@ from steel.solver.arrays import HostModel, device_array, host, members, upload
 from steel.solver.collision.binning import bin_contacts, reset_worlds
 from steel.solver.compile import block_dim, load_kernel
 from steel.solver.constraints.host_torsion import prepare_torsion
+from steel.solver.lanes import EXTENDED, TREES
 from steel.solver.model import capacity
 from steel.solver.model.binding import Binding
 from steel.solver.model.checks import check_enabled, checked_model, singular_error
 from steel.solver.model.omissions import UNSIMULATED_ATTRIBUTES, warn_ignored
-from steel.solver.model.scene import HostTorsion, Observed, Scene, Settings, Tables
+from steel.solver.model.scene import GIMBAL, HostTorsion, Observed, Scene, Settings, Tables
 from steel.solver.model.topology import topology
 from steel.solver.newton_interface import NewtonInterface
 from steel.solver.options import ACCEPTED, FIELDS, NEWTON_DEFAULTS, parse, suggestion
@@ -104,8 +105,9 @@ class SolverSteel(NewtonInterface):
         tree = topology(model)
         self._room = capacity.capacity(model, tree, self._options)
         self._layout = capacity.layout(self._room, model.world_count, device.sm_count)
-        self._kernel = load_kernel(step_kernel, device, self._layout["shared_words"] > 0, tree.extended)
-        self._extended = tree.extended
+        self._tier = tree.tier(host(model, "joint_armature"))
+        self._has_gimbals = bool((tree.links["type"] == GIMBAL).any())
+        self._kernel = load_kernel(step_kernel, device, self._layout["shared_words"] > 0, self._tier)
         self._has_jointless_bodies = tree.jointless.size > 0
         self._globals_move = bool((host(model, "body_world", int)[tree.links["body"]] < 0).any())
 
@@ -158,7 +160,7 @@ class SolverSteel(NewtonInterface):
             observed=observed,
             contacts=contacts,
         )
-        if self._extended:
+        if self._tier == EXTENDED:
             binding.follow(self.model, extras=self.model)
         scene = binding.scene
         if contacts is not None and contacts.rigid_contact_max > 0:
@@ -230,14 +232,16 @@ class SolverSteel(NewtonInterface):
     def notify_model_changed(self, flags: ModelFlags | int, *, world_mask: wp.array | None = None) -> None:
         """Check the model again after an edit, and follow a change of structure.
 
-        Every step reads the model's numbers afresh, so those need no notice. Making a body kinematic or changing a
-        shape's type does. While a graph is being captured this does nothing.
+        Every step reads the model's numbers afresh, so those need no notice. Making a body kinematic, changing a
+        shape's type or taking all armature off a three-axis joint does.
+        While a graph is being captured this does nothing.
         """
         if self.model.device.is_capturing:
             return
         on_host = checked_model(self.model)
         self._warned = warn_ignored(on_host, self._decided, known=self._warned)
-        if flags & (ModelFlags.BODY_PROPERTIES | ModelFlags.SHAPE_TYPE_AND_SOURCE | ModelFlags.CONSTRAINT_PROPERTIES):
+        structural = ModelFlags.BODY_PROPERTIES | ModelFlags.SHAPE_TYPE_AND_SOURCE | ModelFlags.CONSTRAINT_PROPERTIES
+        if flags & structural or (self._has_gimbals and self._tier == TREES):
             self._configure(on_host)
 
     def snapshot_constraint_status(self) -> None:

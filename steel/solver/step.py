@@ -14,8 +14,8 @@ from steel.solver.dynamics.kinematics import kinematics
 from steel.solver.dynamics.richardson import Progress, after_euler_step, begin_span
 from steel.solver.energy import external_work
 from steel.solver.lanes import stage
-from steel.solver.model.scene import HAS_GIMBALS, Scene
-from steel.solver.model.workspace import World, has_extras
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import World, has_closures, has_extras, has_gimbals
 from steel.solver.observables import observe
 
 # Solving some rows can bring others into play. A step looks for more this many times at most.
@@ -28,7 +28,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
     apply_forces(s, w)
     if has_extras(w):
         apply_actuators(s, w)
-    if w.info.closure_count > 0:
+    if has_closures(w):
         apply_closure_forces(s, w)
     factorize(s, w)
     w.fresh = False
@@ -81,7 +81,7 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
             p.span_work += w.h * settle_actuators(s, w)
         if counts and not single:
             p.span_work += external_work(s, w)
-        if w.info.features & HAS_GIMBALS != 0:
+        if has_gimbals(w):
             update_gimbals(s, w)
         if stable:
             after_euler_step(s, w, p)

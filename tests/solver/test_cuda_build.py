@@ -6,13 +6,13 @@ import warp as wp
 from steel.simulation.kernel import simulation_kernel
 from steel.solver.collision import binning
 from steel.solver.compile import for_cuda
+from steel.solver.lanes import EXTENDED, TREES
 from steel.solver.step_kernel import step_kernel
 
 MODULES = {
-    "step": lambda: for_cuda(step_kernel, True).module,
+    "step": lambda: for_cuda(step_kernel, True, TREES).module,
     "step with a workspace in global memory": lambda: for_cuda(step_kernel, False).module,
-    "rollout": lambda: for_cuda(simulation_kernel, True).module,
-    "extended rollout": lambda: for_cuda(simulation_kernel, True, True).module,
+    "rollout": lambda: for_cuda(simulation_kernel, True, EXTENDED).module,
     "binning": lambda: binning,
 }
 
@@ -24,4 +24,4 @@ def test_kernels_compile_for_hopper(name, device):
     (ptx,) = wp.compile_aot_module(MODULES[name](), arch=90, use_ptx=True)
     code = ptx.read_text()
     assert ".target sm_90" in code and ".entry" in code
-    assert ("ld.shared" in code) == (name in ("step", "rollout", "extended rollout"))
+    assert ("ld.shared" in code) == (name in ("step", "rollout"))

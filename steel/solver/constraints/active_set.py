@@ -26,6 +26,7 @@ from steel.solver.model.workspace import (
     Block,
     World,
     block_at,
+    has_closures,
     has_extras,
     sync,
 )
@@ -35,9 +36,9 @@ from steel.solver.model.workspace import (
 def rows_of(s: wp.ref[Scene], w: wp.ref[World], kind: int, source: int) -> Rows:
     if kind >= CONTACT:
         return contact_rows(s, w, kind, source)
-    if kind == PULL:
+    if w.pulled and kind == PULL:
         return pull_rows(s, w, source)
-    if kind >= VIRTUAL_INERTIA:
+    if has_closures(w) and kind >= VIRTUAL_INERTIA:
         return closure_rows(s, w, source)
     if has_extras(w) and kind == TENDON:
         return tendon_rows(s, w, source)
@@ -66,7 +67,7 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     Drives come first, so they are the last to be dropped. Velocity limits come last, so they have the last word.
     """
     listed = w.block_count
-    if listed == 0:
+    if w.pulled and listed == 0:
         allocate_pull(s, w)
     allocate_joint_rows(s, w, DRIVE, UPPER, listed)
     if has_extras(w):

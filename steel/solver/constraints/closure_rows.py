@@ -14,7 +14,16 @@ from steel.solver.dynamics.kinematics import joint_axis, jointless_twist
 from steel.solver.dynamics.spatial import frame_about, point_acceleration, rotation_vector_between
 from steel.solver.lanes import stage
 from steel.solver.model.scene import ClosureInfo, Scene
-from steel.solver.model.workspace import AXIS, HINGE, MIMIC, PIN, VIRTUAL_INERTIA, World, coordinate_of
+from steel.solver.model.workspace import (
+    AXIS,
+    HINGE,
+    MIMIC,
+    PIN,
+    VIRTUAL_INERTIA,
+    World,
+    closure_end,
+    coordinate_of,
+)
 
 
 @stage
@@ -25,7 +34,7 @@ def axis_inertia(s: wp.ref[Scene], w: wp.ref[World], closure: ClosureInfo) -> fl
 
 @stage
 def allocate_closures(s: wp.ref[Scene], w: wp.ref[World]) -> None:
-    for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
+    for c in range(w.info.closure_start, closure_end(w)):
         closure = s.tables.closures[c]
         wanted = w.lane == 0 and s.model.joint_enabled[closure.joint]
         if closure.kind == AXIS:

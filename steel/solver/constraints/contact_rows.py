@@ -14,8 +14,16 @@ from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_al
 from steel.solver.dynamics.kinematics import body_pose, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about
 from steel.solver.lanes import stage
-from steel.solver.model.scene import HAS_PRESCRIBED_MOTION, Scene
-from steel.solver.model.workspace import CONTACT, TORSION, World, block_at, has_extras, sync
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import (
+    CONTACT,
+    TORSION,
+    World,
+    block_at,
+    has_extras,
+    has_prescribed_motion,
+    sync,
+)
 
 # A contact gets its rows at once when the step would end this near to touching [m]. Later it must overlap.
 CONTACT_SLOP = wp.constant(1.0e-3)
@@ -44,7 +52,7 @@ def witnesses(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     rows.point_b = wp.transform_point(body_pose(s, w, b.link, b.body), s.contacts.point1[c])
     rows.point_a += normal * s.contacts.margin0[c]
     rows.point_b -= normal * s.contacts.margin1[c]
-    if w.info.features & HAS_PRESCRIBED_MOTION != 0:
+    if has_prescribed_motion(w):
         rows.target = wp.spatial_top(jointless_difference(s, w, c, rows))
     if s.contacts.surface_velocity.shape[0] > 0:
         belt = s.contacts.surface_velocity[c]
@@ -61,17 +69,17 @@ def separation_speed(w: wp.ref[World], rows: Rows, normal: wp.vec3, share: float
 @stage
 def rebound_speed(s: wp.ref[Scene], w: wp.ref[World], c: int, rows: Rows, gap: float) -> float:
     """The speed at which a contact bounces in this step, or 0."""
-    restitution = s.model.shape_material_restitution
-    bounce = wp.min(0.5 * (restitution[s.contacts.shape0[c]] + restitution[s.contacts.shape1[c]]), 1.0)
-    if not bounce > 0.0 or s.settings[w.index].enable_restitution == 0.0:
-        return 0.0
+    settings = s.settings[w.index]
     impact = -separation_speed(w, rows, s.contacts.normal[c], 0.0)
-    if not impact > s.settings[w.index].restitution_velocity_threshold:
+    if not impact > settings.restitution_velocity_threshold or settings.enable_restitution == 0.0:
         return 0.0
     # A force that slows the approach may turn it round within the step, and the shapes still meet on the way.
     end = separation_speed(w, rows, s.contacts.normal[c], 1.0)
     travel = wp.where(end > 0.0, 0.5 * impact * impact / (end + impact), wp.max(-end, 0.5 * (impact - end)))
-    return wp.where(gap <= w.h * travel, bounce * impact, 0.0)
+    if gap > w.h * travel:
+        return 0.0
+    restitution = s.model.shape_material_restitution
+    return impact * wp.min(0.5 * (restitution[s.contacts.shape0[c]] + restitution[s.contacts.shape1[c]]), 1.0)
 
 
 @stage

@@ -36,10 +36,9 @@ def contact_mu(s: wp.ref[Scene], w: wp.ref[World], a: int, b: int) -> float:
             return s.extras.pair_mu[pair]
     shapes = deciding_shapes(s, w, a, b)
     modes = s.model.shape_material_friction_mode
-    if modes[shapes[0]] | modes[shapes[1]] == ShapeFrictionMode.NONE:
-        return 0.0
-    x = s.model.shape_material_mu[shapes[0]]
-    y = s.model.shape_material_mu[shapes[1]]
+    rubs = modes[shapes[0]] | modes[shapes[1]] != ShapeFrictionMode.NONE
+    x = wp.where(rubs, s.model.shape_material_mu[shapes[0]], 0.0)
+    y = wp.where(rubs, s.model.shape_material_mu[shapes[1]], 0.0)
     rule = s.settings[w.index].friction_combine
     if rule == 0.0 or shapes[0] == shapes[1]:
         return 0.5 * (x + y)

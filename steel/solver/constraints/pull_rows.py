@@ -10,10 +10,9 @@ from steel.solver.model.workspace import PULL, World, block_at
 
 @stage
 def allocate_pull(s: wp.ref[Scene], w: wp.ref[World]) -> None:
-    if s.pulls.shape[0] > 0 and s.pulls[w.index].stiffness > 0.0:
-        w.row_max += 3  # it has room of its own
-        for axis in range(3):
-            allocate_block(s, w, w.lane == 0, PULL, axis, 1)
+    w.row_max += 3  # it has room of its own
+    for axis in range(3):
+        allocate_block(s, w, w.lane == 0, PULL, axis, 1)
 
 
 @stage

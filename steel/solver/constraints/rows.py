@@ -8,7 +8,7 @@ import warp as wp
 
 from steel.solver.dynamics.kinematics import twist_of
 from steel.solver.dynamics.spatial import cross_rows, solve_positive_definite
-from steel.solver.lanes import ballot, extended, stage
+from steel.solver.lanes import ballot, extended, mechanisms, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import Block, Entry, World, block_at, entries_of
 
@@ -199,7 +199,7 @@ def build_block(
     """From the rows, their response `a` and their velocity at the step's start."""
     cfm = s.settings[w.index].cfm
     correction = rows.correction
-    if rows.misfit > 0.0:
+    if mechanisms() and rows.misfit > 0.0:
         correction = damped_correction(a, correction, rows.misfit)
     block[0].offset = velocity - rows.target - correction
     if extended():

@@ -7,7 +7,7 @@ from steel.solver.dynamics.kinematics import body_pose, joint_axis, jointless_tw
 from steel.solver.dynamics.spatial import twist_at
 from steel.solver.lanes import stage
 from steel.solver.model.scene import DYNAMIC, ClosureInfo, Scene
-from steel.solver.model.workspace import AXIS, VIRTUAL_INERTIA, World, sync
+from steel.solver.model.workspace import AXIS, VIRTUAL_INERTIA, World, closure_end, sync
 
 
 @stage
@@ -82,7 +82,7 @@ def add_impulse(w: wp.ref[World], link: int, impulse: wp.spatial_vector) -> None
 @stage
 def apply_closure_forces(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     if w.lane == 0:
-        for c in range(w.info.closure_start, w.info.closure_start + w.info.closure_count):
+        for c in range(w.info.closure_start, closure_end(w)):
             closure = s.tables.closures[c]
             if is_closed_axis(s, closure):
                 impulse = closure_torque(s, w, closure) * w.h

@@ -44,11 +44,8 @@ def drive_gains(s: wp.ref[Scene], i: int) -> wp.vec2:
     targets. So those two modes take nothing away.
     """
     mode = s.model.joint_target_mode[i]
-    if mode == JointTargetMode.EFFORT:
-        return wp.vec2()
-    return wp.vec2(
-        wp.where(mode == JointTargetMode.VELOCITY, 0.0, s.model.joint_target_ke[i]), s.model.joint_target_kd[i]
-    )
+    ke = wp.where(mode == JointTargetMode.VELOCITY, 0.0, s.model.joint_target_ke[i])
+    return wp.where(mode == JointTargetMode.EFFORT, wp.vec2(), wp.vec2(ke, s.model.joint_target_kd[i]))
 
 
 @stage

@@ -10,8 +10,13 @@ import warp as wp
 from steel.solver.dynamics.coordinates import move_coordinate
 from steel.solver.dynamics.spatial import arctan2, axis_angle_rotation
 from steel.solver.lanes import stage
-from steel.solver.model.scene import DYNAMIC, FREE_GIMBAL, HAS_GIMBALS, Scene
-from steel.solver.model.workspace import World, coordinate_of, sync
+from steel.solver.model.scene import DYNAMIC, FREE_GIMBAL, Scene
+from steel.solver.model.workspace import (
+    World,
+    coordinate_of,
+    has_gimbals,
+    sync,
+)
 
 # The cosine of the middle angle under which a gimbal counts as near its lock.
 NEAR_LOCK = wp.constant(0.3)
@@ -46,7 +51,7 @@ def is_locking(w: wp.ref[World], i: int) -> bool:
 
 @stage
 def has_locking_gimbal(w: wp.ref[World]) -> bool:
-    if w.info.features & HAS_GIMBALS != 0:
+    if has_gimbals(w):
         for i in range(w.info.link_count):
             if w.links[i].info.type == FREE_GIMBAL and is_locking(w, i):
                 return True

@@ -8,7 +8,7 @@ from steel.solver.dynamics.gimbal import ball_bias, steps_as_ball
 from steel.solver.dynamics.spatial import axis_angle_rotation, point_acceleration, twist_at
 from steel.solver.lanes import stage
 from steel.solver.model.scene import FREE_GIMBAL, GIMBAL, Scene
-from steel.solver.model.workspace import World, has_quaternion, sync
+from steel.solver.model.workspace import World, has_gimbals, has_prescribed_motion, has_quaternion, sync
 
 # A world whose roots are all further out than this [m] is simulated about a floating origin near them.
 FAR = wp.constant(32.0)
@@ -140,7 +140,7 @@ def propagate_motion(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
         else:
             spin_rate += wp.cross(wp.where(has_quaternion(info), parent_spin, spin), wp.spatial_bottom(rate))
             spin += wp.spatial_bottom(rate)
-    if info.type == GIMBAL or info.type == FREE_GIMBAL:
+    if has_gimbals(w) and (info.type == GIMBAL or info.type == FREE_GIMBAL):
         as_ball = steps_as_ball(s, w, i)
         w.links[i].info.type = wp.where(as_ball, FREE_GIMBAL, GIMBAL)
         if as_ball:
@@ -194,7 +194,7 @@ def body_pose(s: wp.ref[Scene], w: wp.ref[World], link: int, body: int) -> wp.tr
 @stage
 def jointless_twist(s: wp.ref[Scene], w: wp.ref[World], link: int, body: int, point: wp.vec3) -> wp.spatial_vector:
     """A body on no joint stays where the state has it, and its `body_qd` is the velocity of its surface."""
-    if link >= 0 or body < 0:
+    if link >= 0 or body < 0 or not has_prescribed_motion(w):
         return wp.spatial_vector()
     com = wp.transform_point(body_pose(s, w, link, body), s.model.body_com[body])
     return twist_at(s.state.body_qd[body], point - com)

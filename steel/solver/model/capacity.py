@@ -18,9 +18,9 @@ from steel.solver.options import FIELDS, Options, encode
 _CONTACTS_A_SHAPE = {GeoType.SPHERE: 3, GeoType.CAPSULE: 3, GeoType.MESH: 64}
 _CONTACTS_OTHERWISE = 16
 _CANDIDATES_A_SHAPE = 512
-# The settings on which a world's room depends.
+# The targets on which a world's room, or the tier of its kernel, depends.
 NEEDS_ROOM = frozenset(
-    {"collide", "drive_mode", "articulation_constraint_max"}
+    {"joint_armature", "collide", "drive_mode", "articulation_constraint_max"}
     | {"enable_joint_friction", "enable_joint_limits", "enable_joint_velocity_limits"}
 )
 

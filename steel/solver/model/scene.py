@@ -142,8 +142,7 @@ class WorldInfo:
 HAS_GIMBALS = wp.constant(1)
 HAS_PRESCRIBED_MOTION = wp.constant(2)  # kinematic or jointless bodies
 HAS_CONVEX_PAIRS = wp.constant(4)  # see `PairInfo.convex`
-FIRST_EXTENSION = 4  # the stages for this bit and the higher ones stand behind `lanes.extended()`
-HAS_EXTRAS = wp.constant(8)
+HAS_EXTRAS = wp.constant(8)  # the attributes of `attributes.py`
 
 
 @wp.struct

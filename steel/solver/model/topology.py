@@ -9,10 +9,10 @@ from newton import BodyFlags, GeoType, JointType, Model
 from steel.solver.arrays import host, records
 from steel.solver.collision.clipping import MAX_CONTACTS
 from steel.solver.collision.narrow_phase import COVERED
+from steel.solver.lanes import EXTENDED, MECHANISMS, TREES
 from steel.solver.model.gimbals import find_gimbals
 from steel.solver.model.scene import (
     DYNAMIC,
-    FIRST_EXTENSION,
     GIMBAL,
     HAS_CONVEX_PAIRS,
     HAS_EXTRAS,
@@ -59,10 +59,14 @@ class Topology:
     jointless: np.ndarray  # bodies that no joint carries
     transmissions: dict[str, np.ndarray]  # the other records of `scene.Tables`
 
-    @property
-    def extended(self) -> bool:
-        """Whether some world has one of the features that the basic kernels leave out."""
-        return bool((self.worlds["features"] >= FIRST_EXTENSION).any())
+    def tier(self, armature: np.ndarray | None) -> int:
+        """The least kernel that has every world's stages. `armature` is each DOF's, or None if it may change."""
+        features = np.bitwise_or.reduce(self.worlds["features"])
+        if features & (HAS_CONVEX_PAIRS | HAS_EXTRAS):
+            return EXTENDED
+        gimbals = self.links[self.links["type"] == GIMBAL]  # one with armature steps as any other joint does
+        free = gimbals.size and (armature is None or not armature[gimbals["qd_start"] + gimbals["dof_count"] - 1].all())
+        return MECHANISMS if free or self.closures.size or features & HAS_PRESCRIBED_MOTION else TREES
 
     def tables(self) -> dict[str, np.ndarray]:
         return {

@@ -12,8 +12,8 @@ import ctypes
 import warp as wp
 from newton import JointType
 
-from steel.solver.lanes import barrier, extended, offset_address, on_cuda, shared_memory, stage
-from steel.solver.model.scene import HAS_EXTRAS, SHARED, LinkInfo, Scene, WorldInfo
+from steel.solver.lanes import barrier, extended, mechanisms, offset_address, on_cuda, shared_memory, stage
+from steel.solver.model.scene import HAS_EXTRAS, HAS_GIMBALS, HAS_PRESCRIBED_MOTION, SHARED, LinkInfo, Scene, WorldInfo
 
 
 @wp.struct
@@ -147,6 +147,7 @@ class World:
     block_count: int
     row_count: int
     row_max: int
+    pulled: bool  # `Scene.pulls` has a pull on it
     touching: bool  # some of the blocks are contacts
     fresh: bool  # no step has been taken: a vanishing pivot is then the model's fault, not a divergence
     dt: float  # the whole step
@@ -178,6 +179,26 @@ def open_workspace(s: wp.ref[Scene], thread: int) -> World:
     w.coords = wp.array(ptr=offset_address(base, s.layout.coord_offset), shape=(0,), dtype=Coord)
     w.articulated = wp.array(ptr=offset_address(base, s.layout.scratch_offset), shape=(0,), dtype=Articulated)
     return w
+
+
+@stage
+def has_closures(w: wp.ref[World]) -> bool:
+    return mechanisms() and w.info.closure_count > 0
+
+
+@stage
+def has_gimbals(w: wp.ref[World]) -> bool:
+    return mechanisms() and w.info.features & HAS_GIMBALS != 0
+
+
+@stage
+def has_prescribed_motion(w: wp.ref[World]) -> bool:
+    return mechanisms() and w.info.features & HAS_PRESCRIBED_MOTION != 0
+
+
+@stage
+def closure_end(w: wp.ref[World]) -> int:
+    return w.info.closure_start + wp.where(has_closures(w), w.info.closure_count, 0)
 
 
 @stage
