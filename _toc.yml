@@ -30,6 +30,7 @@ parts:
       - file: book/inside/one_step
       - file: book/inside/performance
       - file: book/inside/writing_a_chapter
+      - file: book/inside/code_tour
   - caption: Reference
     chapters:
       - file: book/reference/api

@@ -52,7 +52,7 @@ def friction(**options: Any) -> str:
 
 
 def integrator(**options: Any) -> str:
-    energy = _run(chain(), 8.0, **options).energy[:, 0]
+    energy = _run(chain(), 8.0, warn_energy_gain=False, **options).energy[:, 0]
     swing = energy[0] - _run(chain(angle=0.0), DT).energy[0, 0]
     gain = (np.nanmax(energy) - energy[0]) / swing
     return f"the passive chain gains up to {gain:.{0 if gain > 0.1 else 1}%} of its energy"

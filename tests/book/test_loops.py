@@ -54,8 +54,9 @@ def test_the_suggestions(c):
     misfit = c.pressed(c.loops, "Badly assembled").curve("Gap at the pin")
     c.says("starts {:.0f} mm open", misfit[0])
     np.testing.assert_allclose(misfit[:400:4], misfit[0] * 0.98 ** np.arange(100), rtol=0.03)
-    kicked, calm = (c.loops.run(misfit=angle).curve("Energy")[8] for angle in (10, 0))
-    assert kicked > calm + 0.05
+    with pytest.warns(c.steel.SteelWarning, match="gained energy"):
+        kicked = c.loops.run(misfit=10).curve("Energy")[8]
+    assert kicked > c.loops.run().curve("Energy")[8] + 0.05
 
 
 def test_no_step_hides_between_two_frames(c):
@@ -77,7 +78,9 @@ def test_the_map_stays_under_its_bound_and_meets_it_at_low_speed(c):
     speed, rate = grid(found)
     bound = 1000 * 0.1 * (speed * np.pi / 30 / rate) ** 3 / 0.2
     turn = speed * 6 / rate
-    assert (found.values < 1.05 * bound + 0.004)[turn < 60].all() and found.diverged[turn > 90].all()
+    assert (found.values < 1.05 * bound + 0.004)[turn < 60].all()
+    c.says("by over 60° in a step. There the pin opens by more than the crank's length, or the run diverges")
+    assert (turn > 60).sum() > 4 and (found.diverged | (found.values > 1000 * c.CRANK))[turn > 60].all()
     assert_within_one_cell(found.values < 0.01, bound < 0.01)
     assert (found.values[drawn(found, "bound = 0.5 mm")] < 0.5).all()
 
