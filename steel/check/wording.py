@@ -30,6 +30,11 @@ def percent(share: float) -> str:
     return f"{max(round(100 * share), 1)}%" if share > 0 else "0%"
 
 
+def of_limit(share: float) -> str:
+    """A share of the explicit limit, as every part of a report gives it."""
+    return "<1%" if share < 0.01 else f"{float(figure(100 * share)):,.0f}%"
+
+
 def step_text(dt: float) -> str:
     return f"{figure(dt * 1000)} ms"
 

@@ -12,14 +12,29 @@ from typing import Any
 
 from steel.files import messages_apart_from
 
-SOUND, UNSOUND, UNCHECKED = 0, 1, 2
+SOUND, UNSOUND, UNCHECKED, NOT_CHECKED = 0, 1, 2, 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Exit status: 0 if the robot is sound, 1 if it is not, 2 if the file or an option cannot be read."
+    parser.epilog = (
+        "Exit status: 0 if the robot is sound, 1 if it is not, 2 if the file or an option cannot be read, and 3 if "
+        "something that bears on the verdict was left out."
+    )
     add = parser.add_argument
-    add("robot", type=Path, help="a URDF or MJCF file")
-    add("--dt", type=_seconds, help="the step in seconds, from 0.0001 to 1/30 (default: the file's, or 1/240)")
+    add("robot", type=Path, help="a URDF, xacro or MJCF file")
+    add("xacro_args", nargs="*", metavar="NAME:=VALUE", help="arguments of a xacro file, straight after its name")
+    add(
+        "--for",
+        dest="simulator",
+        type=str.lower,
+        choices=("mujoco", "steel"),
+        help="the simulator to answer for (default: mujoco for MJCF, and steel for URDF)",
+    )
+    add(
+        "--dt",
+        type=_seconds,
+        help="the step in seconds, from 0.0001 to 1/30 (default: the file's, or 1/240 for Steel and 0.002 for MuJoCo)",
+    )
     add(
         "--floating",
         action=argparse.BooleanOptionalAction,
@@ -37,13 +52,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--armature", help="armature, likewise, in place of the file's", **per_joint)
     modes = ("explicit", "implicit")
     add(
-        "--damping-mode", choices=modes, help="how joint damping is integrated (default: MJCF's own; explicit for URDF)"
+        "--drives",
+        choices=modes,
+        help="explicit: your code computes the PD torque, as in reinforcement learning; implicit: the simulator's own "
+        "drives or actuators do (default)",
     )
-    add("--spring-mode", choices=modes, default="explicit", help="how joint springs are integrated (default: explicit)")
-    add("--integrator", choices=("euler", "stable"), default="euler", help="the solver's integrator (default: euler)")
+    add("--control-rate", type=float, metavar="HZ", help="how often that PD torque is computed (default: every step)")
+    add("--damping-mode", choices=modes, help="how joint damping is integrated (default: the file's, or implicit)")
+    add("--spring-mode", choices=modes, help="how joint springs are integrated (default: the file's, or explicit)")
+    add(
+        "--integrator",
+        type=str.lower,
+        choices=("euler", "stable", "rk4", "implicit", "implicitfast", "discrete"),
+        help="Steel's euler or stable, or one of MuJoCo's (default: the file's, or euler)",
+    )
     add("--package-dir", type=Path, action="append", default=[], metavar="DIR", help="where package:// meshes are")
     add("--strict", action="store_true", help="exit with 1 on a warning too")
     add("--json", action="store_true", help="print the report as JSON")
+    add("--fix", type=Path, metavar="OUT", help="also write the robot with the verified cures, and print the diff")
     add("--html", type=Path, metavar="FILE", help="also write a page with the findings and an explorer of the robot")
 
 
@@ -65,12 +91,13 @@ def _per_joint(text: str) -> tuple[str, float]:
 def main(args: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a log in a legacy code page has no ω
-    report = None
+    # A program may build the arguments itself, and know nothing of some.
+    add_arguments(parser := argparse.ArgumentParser())
+    args, report = argparse.Namespace(**vars(parser.parse_args(["robot"])) | vars(args)), None
     try:
         with contextlib.redirect_stdout(sys.stderr):  # whatever Warp prints is no part of the report
             report = _check(args)
-        with messages_apart_from(args.html):
-            print(json.dumps(report.to_dict(), indent=2) if args.json else report, flush=True)
+        _print(report, args)
         if args.html:
             _say(f"writing {args.html}")
             with contextlib.redirect_stdout(sys.stderr):
@@ -82,8 +109,33 @@ def main(args: argparse.Namespace) -> int:
         if args.json and report is None:
             print(json.dumps({"verdict": "unchecked", "error": str(error)}, indent=2))
         return UNCHECKED
+    if report.verdict == "not checked":
+        return NOT_CHECKED
     warned = any(finding.severity == "warning" for finding in report.findings)
     return SOUND if report.sound and not (args.strict and warned) else UNSOUND
+
+
+def _print(report: Any, args: argparse.Namespace) -> None:
+    """The report is printed even if the mended file cannot be written."""
+
+    def show(text: object) -> None:
+        with messages_apart_from(args.html), messages_apart_from(args.fix):
+            print(text, flush=True)
+
+    data = report.to_dict()
+    try:
+        if not args.json:
+            show(report)
+        if args.fix:
+            _say(f"writing {args.fix}")
+            with contextlib.redirect_stdout(sys.stderr):
+                mended = report.fix(args.fix)
+            data["fix"] = mended.to_dict()
+            if not args.json:
+                show(f"\n{mended}")
+    finally:
+        if args.json:
+            show(json.dumps(data, indent=2))
 
 
 def _check(args: argparse.Namespace) -> Any:
@@ -96,10 +148,20 @@ def _check(args: argparse.Namespace) -> Any:
         from steel.publish.single import check_page_path
 
         check_page_path(args.html)
+    if args.fix:
+        from steel.robot.write import check_output
+
+        check_output(args.robot, args.fix)
+        if args.html and args.html.resolve() == args.fix.resolve():
+            raise ValueError("--fix and --html need a file each")
     per_joint = {name: dict(getattr(args, name) or []) for name in ("ke", "kd", "armature")}
     return check_robot(
         args.robot,
+        simulator=args.simulator,
         dt=args.dt,
+        drives=args.drives,
+        control_rate=args.control_rate,
+        xacro_args=args.xacro_args,
         floating=args.floating,
         damping_mode=args.damping_mode,
         spring_mode=args.spring_mode,

@@ -11,7 +11,7 @@ from steel.robot.robot import Robot
 QUANTITIES: dict[str, dict[str, tuple[int, ...]]] = {  # kind: {quantity: its shape}
     "joint": dict.fromkeys(("armature", "damping", "friction", "stiffness", "effort", "velocity", "kp", "kv"), ())
     | {"range": (2,)},
-    "actuator": {"kp": (), "kv": (), "force_range": (2,)},
+    "actuator": {"kp": (), "kv": (), "force_range": (2,), "ctrl_range": (2,)},
     "link": {"mass": (), "com": (3,), "inertia": (3, 3)},
 }
 
@@ -24,9 +24,10 @@ class Change:
         kind: ``"joint"``, ``"actuator"``, ``"link"`` or ``"option"``.
         name: One of the robot's `joint_names`, `actuator_names` or link labels. An option has none: give ``""``.
         quantity: Of a joint: armature, damping, friction, stiffness, range, its effort and velocity limits, and kp
-            and kv, the gains of a PD drive that is not in the file. Of an actuator: kp, kv, force_range. Of a link:
-            mass, com, and inertia, which is 3 × 3, about the centre of mass and in the link's frame. Of an option:
-            an attribute of MJCF's ``<option>`` or ``<flag>``, such as timestep, integrator or eulerdamp.
+            and kv, the gains of a PD drive that is not in the file. Of an actuator: kp, kv, force_range and
+            ctrl_range. Of a link: mass, com, and inertia, which is 3 × 3, about the centre of mass and in the link's
+            frame. Of an option: an attribute of MJCF's ``<option>`` or ``<flag>``, such as timestep, integrator or
+            eulerdamp.
         value: A number, several, or an option's word.
     """
 

@@ -173,33 +173,3 @@ def listed(items: Sequence[str], most: int = 4) -> str:
     """'a', 'a and b', or 'a, b, c, d and 7 more'."""
     shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most + 1 else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def drop_prefixed(root: Node) -> None:
-    """Remove the elements and attributes of other programs' namespaces, which Newton's parser may choke on."""
-    for node in descendants(root):
-        node[:] = [child for child in node if ":" not in child.tag]
-        node.attrib = {key: value for key, value in node.items() if ":" not in key and key != "xmlns"}
-
-
-class Aliases:
-    """Plain stand-ins for the names in a file.
-
-    Newton's importers put names into XPath queries, rewrite some characters, and join names with "/" and "_".
-    With stand-ins any name works, and each can be read back from a label or a message.
-    """
-
-    _PATTERN = re.compile(r"alias(\d+)x")
-
-    def __init__(self) -> None:
-        self._names: list[str] = []
-
-    def new(self, name: str) -> str:
-        self._names.append(name)
-        return f"alias{len(self._names) - 1}x"
-
-    def found_in(self, text: str) -> list[str]:
-        return [match[0] for match in self._PATTERN.finditer(text)]
-
-    def restore(self, text: str) -> str:
-        return self._PATTERN.sub(lambda match: self._names[int(match[1])], text)

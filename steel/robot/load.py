@@ -1,7 +1,7 @@
 """The one loader: scripts, chapters, `steel check` and the explorer all get their robot here."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +50,12 @@ def read_robot(
     package_dirs: Sequence[PathLike] = (),
     xacro_args: Mapping[str, Any] | Sequence[str] = (),
     drawn: bool = True,
+    extend: Callable[[Any], Any] | None = None,
 ) -> Robot:
-    """`load_robot` without the warning, for a caller that reports `left_out` itself."""
+    """`load_robot` without the warning, for a caller that reports `left_out` itself.
+
+    For MJCF, `extend` is given the ``mujoco.MjSpec`` in the compiler's process, and `robot.extended` is its result.
+    """
     file, arguments = Path(path), _arguments(xacro_args)
     root, expansion = read_xml(file), None
     notes: list[str] = []
@@ -67,7 +71,7 @@ def read_robot(
     elif root.tag == "mujoco":
         from steel.robot.mjcf.read import read_mjcf  # which loads MuJoCo
 
-        robot = read_mjcf(file, root, search, floating=floating, drawn=drawn)
+        robot = read_mjcf(file, root, search, floating=floating, drawn=drawn, extend=extend)
     else:
         raise root.refuse(f"the root element is <{root.tag}>, but URDF has <robot> and MJCF has <mujoco>")
     robot.name, robot.path, robot.expansion = robot.name or file.stem, file, expansion

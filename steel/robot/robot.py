@@ -67,6 +67,7 @@ class Robot:
     actuator_names: list[str] = field(default_factory=list)
     keyframes: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
     mujoco: Any = None
+    extended: Any = None  # see `read_robot`
     path: Path | None = None
     format: str = "MJCF"
     notes: list[str] = field(default_factory=list)

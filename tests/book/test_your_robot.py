@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from steel.check.analysis import poses, trials
-from steel.check.reading import loading
-from steel.check.rules import drives, masses, stability
+from steel.check.rules import contacts, drives, explicit, masses
 from steel.check.survey import Survey
+from steel.robot import document
 from tests.book.chapter import drawn, read
 
 
@@ -20,8 +20,12 @@ def test_the_two_faults_are_found_and_nothing_else(c):
         ("explicit_damping", "wrist"),
         ("effort_limit", "shoulder"),
     ]
-    c.says("a wrist at {:.1f} times the limit", c.robot.run().readout("Share of the explicit limit")[0] / 100)
-    assert c.steel.check_robot(c.write_arm(shoulder_effort=20, wrist_damping=0.05)).findings == []
+    share = c.robot.run().readout("Share of the explicit limit")[0]
+    c.says("a wrist at {:.0f}% of the limit", share)
+    assert f"at {share:.0f}% of the stability limit" in c.report.findings[0].message
+    assert (
+        c.steel.check_robot(c.write_arm(shoulder_effort=20, wrist_damping=0.05), damping_mode="explicit").findings == []
+    )
 
 
 def test_the_wrist_thrashes_until_any_cure_is_tried(c):
@@ -43,14 +47,20 @@ def test_the_maps_line_parts_calm_runs_from_wild_ones(c):
     assert (calm == stable).mean() > 0.95 and 0.1 < stable.mean() < 0.9
 
 
+def test_the_wrist_explodes_in_mujoco_until_its_file_is_mended(c):
+    assert (c.verdict.simulator, c.verdict.sound, c.mended.verdict) == ("mujoco", False, "sound")
+    assert '+  <option timestep="0.002" integrator="implicitfast"/>' in str(c.mended)
+
+
 def test_the_text_has_the_checks_own_thresholds(c):
     c.says("draws {} poses", poses.POSES)
     c.says("for {:g} s at a time", trials.SECONDS)
     c.says("passes {:g} rad/s", trials.RUNAWAY)
-    c.says("A warning from {:.0%}", stability.NEAR)
+    c.says("A warning from {:.0%}", explicit.NEAR)
     c.says("more than {:g} times its own mass", masses.HARMFUL_RATIO)
     c.says(r"over {:g}°; $\zeta < {}$; or $\omega h > {:g}$", drives.SAG, drives.RINGING, drives.TOO_FAST)
-    c.says("{} degrees of freedom", loading.MAX_DOFS)
+    c.says("by more than {:g} mm", 1000 * contacts.PENETRATION)
+    c.says("{} degrees of freedom", document.MAX_DOFS)
 
 
 def test_the_table_has_twenty_robots_of_every_kind():

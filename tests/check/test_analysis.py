@@ -1,13 +1,16 @@
-"""The report's numbers, against closed forms and against MuJoCo."""
+"""The report's numbers, against closed forms and against Newton."""
 
-import mujoco
+import functools
+
+import newton
 import numpy as np
 import pytest
 
 import steel
 from steel.check.analysis.poses import sample_poses
-from steel.check.reading.loading import load_robot
-from tests.check.samples import WALKER, edited, joint, link, row, urdf
+from steel.check.reading.robot import checked_robot
+from steel.robot.load import read_robot
+from tests.check.samples import WALKER, joint, link, row, urdf
 
 MASS, ARM, INERTIA, H = 2.0, 0.1, 0.03, 1 / 240  # INERTIA is about the hinge
 
@@ -35,13 +38,13 @@ def test_a_pendulums_row(tmp_path):
 
 
 def test_the_sweeps_find_the_explicit_limit_to_within_a_cell(tmp_path):
-    report = steel.check_robot(pendulum(tmp_path, 40))
+    report = steel.check_robot(pendulum(tmp_path, 40), damping_mode="explicit")
     assert 0.88 < report.largest_stable_step / (2 * INERTIA / 40) <= 1.001
     assert 0.999 <= report.least_armature / (H * 40 / 2 - INERTIA) < 1.3
 
 
 def test_the_explorers_share_of_the_limit_is_where_its_runs_diverge(tmp_path):
-    experiment = steel.check_robot(pendulum(tmp_path, 40)).experiment()
+    experiment = steel.check_robot(pendulum(tmp_path, 40), damping_mode="explicit").experiment()
     for rate, armature in ((240, 0), (600, 0), (750, 0), (240, 0.045), (240, 0.065)):
         run = experiment.run(rate=rate, armature=armature, drives=False)
         share = 100 * 40 / (2 * rate * (INERTIA + armature))
@@ -49,22 +52,22 @@ def test_the_explorers_share_of_the_limit_is_where_its_runs_diverge(tmp_path):
         assert list(np.isfinite(run.readout("Diverged at"))) == [share > 100, False]
 
 
-def test_mass_matrices_and_gravity_loads_are_mujocos(tmp_path):
-    # Without the ball, whose coordinates differ, and with the slide first, as Newton orders a body's joints.
-    twist = '<joint name="twist" axis="0 0 1" range="-1 1"/>'
-    edits = {"<freejoint/>": "", 'type="ball"': 'axis="0 1 0"', twist: "", 'stiffness="2000"/>': f"/>{twist}"}
-    path = edited(tmp_path, edits, WALKER)
-    robot, model = load_robot(path), mujoco.MjModel.from_xml_path(str(path))
-    poses, data = sample_poses(robot, 8), mujoco.MjData(model)
-    assert [dof.name for dof in robot.dofs] == [model.joint(i).name for i in range(model.njnt)]
-    for q, matrix, gravity in zip(poses.q, poses.mass_matrix, poses.gravity, strict=True):
-        data.qpos = q
-        mujoco.mj_forward(model, data)
-        theirs = np.zeros_like(matrix)
-        for column, unit in zip(theirs, np.eye(model.nv), strict=True):
-            mujoco.mj_mulM(model, data, column, unit)
-        np.testing.assert_allclose(matrix + np.diag(robot.array("joint_armature")), theirs, atol=1e-5)
-        np.testing.assert_allclose(gravity, data.qfrc_bias, atol=1e-4)
+def test_the_twin_of_a_urdf_has_newtons_mass_matrix(tmp_path):
+    kinds = ["continuous", "prismatic", "planar", "fixed", "continuous"]
+    parts = [
+        link(i, 1 + i, 0.02, "0.1 0.2 -0.1").replace('ixy="0"', 'ixy="0.004"')
+        + joint(i, i - 1 if i else "world", i, kind, '0.1 0 0.3" rpy="0.3 -0.5 1', "0.6 0 0.8")
+        for i, kind in enumerate(kinds)
+    ]
+    robot = checked_robot(functools.partial(read_robot, urdf(tmp_path, *parts)))
+    poses, model, (coords, dofs, _) = sample_poses(robot, 4), robot.loaded.model(device="cpu"), robot.in_newton
+    state = model.state()
+    for q, matrix in zip(poses.q, poses.mass_matrix, strict=True):
+        state.joint_q.numpy()[coords] = q
+        newton.eval_fk(model, state.joint_q, state.joint_qd, state)
+        np.testing.assert_allclose(
+            matrix, newton.eval_mass_matrix(model, state).numpy()[0][np.ix_(dofs, dofs)], atol=1e-4
+        )
 
 
 def test_mjcf_actuators_give_gains_and_effort_limits():

@@ -1,13 +1,15 @@
 """Files as people have them."""
 
+import functools
 import socket
 
 import pytest
 import trimesh
 
 import steel
-from steel.check.reading.loading import load_robot
+from steel.check.reading.robot import checked_robot
 from steel.robot.document import MAX_FILE_BYTES
+from steel.robot.load import read_robot as load_robot
 from tests.check.samples import ARM, WALKER, added, check, edited, found, joint, link, urdf
 
 BOX = '<box size="0.1 0.08 0.06"/>'
@@ -88,7 +90,7 @@ def test_mesh_paths_resolve(tmp_path, reference, place):
     mesh_at(tmp_path / place)
     path = edited(tmp_path, {BOX: f'<mesh filename="{reference.format(tmp_path)}"/>'}, name="arm/urdf/arm.urdf")
     robot = load_robot(path, package_dirs=[tmp_path / "elsewhere"], drawn=True)
-    assert robot.source.notes == [] and [len(mesh.indices) for mesh in meshes(robot)] == [36]
+    assert robot.notes == [] and [len(mesh.indices) for mesh in meshes(robot)] == [36]
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,7 @@ def test_a_visual_mesh_that_is_not_here_stops_nothing(tmp_path, plain, reference
 def test_a_damaged_mesh_is_left_out(tmp_path):
     (tmp_path / "hand.stl").write_text("version 1\noid sha256:0\nsize 684\n")
     robot = load_robot(edited(tmp_path, {BOX: '<mesh filename="hand.stl"/>'}), drawn=True)
-    assert not meshes(robot) and "could not be read" in robot.source.notes[0]
+    assert not meshes(robot) and "could not be read" in robot.notes[0]
 
 
 def test_an_mjcf_body_takes_its_mass_from_an_included_mesh_or_says_that_it_cannot(tmp_path):
@@ -118,9 +120,10 @@ def test_an_mjcf_body_takes_its_mass_from_an_included_mesh_or_says_that_it_canno
         '<compiler angle="radian"/>': '<compiler angle="radian" meshdir="parts é"/><include file="assets.xml"/>',
         'type="box" size="0.15 0.1 0.1"': 'type="mesh" mesh="trunk"',
     }
-    assert ("warning", "unknown_mass", None) in found(check(tmp_path, edits, WALKER))
+    report = check(tmp_path, edits, WALKER)
+    assert ("warning", "unknown_mass", None) in found(report) and report.verdict == "not checked"
     mesh_at(tmp_path / "parts é/trunk.stl")
-    assert load_robot(edited(tmp_path, edits, WALKER)).array("body_mass")[0] == pytest.approx(6, rel=1e-4)
+    assert check(tmp_path, edits, WALKER).to_dict()["robot"]["mass"] == pytest.approx(15.5856 - 24 / 2 + 6, rel=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -167,8 +170,8 @@ def test_a_chain_of_as_many_links_as_the_limit_loads_or_names_its_degrees_of_fre
         parts = [link(i, 1, 1) + joint(i, i - 1 if i else "world", i, kind(i)) for i in range(999)]
         return urdf(tmp_path, *reversed(parts))
 
-    robot = load_robot(chain(lambda i: "fixed" if i % 333 else "continuous"))
-    assert robot.links == ["world", *map(str, range(999))] and len(robot.dofs) == 3
+    robot = checked_robot(functools.partial(load_robot, chain(lambda i: "fixed" if i % 333 else "continuous")))
+    assert robot.links[1:] == ["world", *map(str, range(999))] and len(robot.dofs) == 3
     with pytest.raises(ValueError, match="999 degrees of freedom"):
         load_robot(chain(lambda i: "continuous"))
 
@@ -183,7 +186,7 @@ def test_nested_includes_load_or_name_their_limit(tmp_path, files, levels, words
         (tmp_path / f"{i}.xml").write_text(f"<mujoco>{bodies}</mujoco>")
     (main := tmp_path / "main.xml").write_text('<mujoco><worldbody><include file="0.xml"/></worldbody></mujoco>')
     if words is None:
-        assert len(load_robot(main).links) == files
+        assert load_robot(main).builder.body_count == files
     else:
         with pytest.raises(ValueError, match=words):
             load_robot(main)

@@ -20,8 +20,9 @@ from tests.check.samples import (
     urdf,
 )
 
+EXPLICIT = {"damping_mode": "explicit"}
 FAULTS = [
-    (TINY_DAMPED_HAND, {}, ("error", "explicit_damping", "wrist")),
+    (TINY_DAMPED_HAND, EXPLICIT, ("error", "explicit_damping", "wrist")),
     (WEAK_SHOULDER, {}, ("error", "effort_limit", "shoulder")),
     (IMPOSSIBLE_FOREARM, {}, ("error", "impossible_inertia", "elbow")),
     ({'ixx="0.0004"': 'ixx="-0.0004"'}, {}, ("error", "impossible_inertia", "elbow")),
@@ -29,8 +30,14 @@ FAULTS = [
     ({HAND: '<mass value="0.5"/><inertia ixx="0" iyy="1e-20" izz="0"'}, {}, ("error", "impossible_inertia", "wrist")),
     ({HAND: '<mass value="0"/><inertia ixx="0" iyy="0" izz="0"'}, {}, ("error", "no_inertia", "wrist")),
     ({'damping="0.2"': 'damping="0.2" friction="16"'}, {}, ("error", "stuck", "elbow")),
-    ({'damping="0.05"': 'damping="0.43"'}, {}, ("warning", "explicit_damping", "wrist")),
+    ({'damping="0.05"': 'damping="0.43"'}, EXPLICIT, ("warning", "explicit_damping", "wrist")),
     ({HAND: '<mass value="0.5"/><inertia ixx="5" iyy="5" izz="5"'}, {}, ("warning", "oversized_inertia", "wrist")),
+    (
+        {HAND: '<mass value="0.5"/><inertia ixx="0.1" iyy="0.1" izz="0.1"'},
+        {},
+        ("warning", "placeholder_inertia", "wrist"),
+    ),
+    ({'velocity="5"': 'velocity="0"'}, {}, ("warning", "no_velocity", "wrist")),
     ({'effort="4"': 'effort="0"'}, {}, ("warning", "no_effort", "wrist")),
     ({'lower="-2" upper="2"': 'lower="0" upper="0"'}, {}, ("warning", "locked", "elbow")),
     ({}, {"ke": {"shoulder": 30}}, ("warning", "sag", "shoulder")),
@@ -46,7 +53,7 @@ def test_a_planted_fault_is_named_first_and_its_advice_works(tmp_path, edits, op
     assert found(report)[0] == first
     assert report.sound == (first[0] != "error")
     finding = report.findings[0]
-    assert all(fix.verified for fix in finding.fixes) and (finding.fixes or finding.kind == "locked")
+    assert all(fix.verified for fix in finding.fixes) and (finding.fixes or finding.kind in ("locked", "no_velocity"))
     assert (ARM.parents[3] / "book" / f"{finding.chapter}.ipynb").is_file()
 
 
@@ -60,7 +67,7 @@ def test_a_sound_robot_raises_no_alarm(path, options):
 
 
 def test_several_faults_come_causes_first(tmp_path):
-    report = check(tmp_path, TINY_DAMPED_HAND | WEAK_SHOULDER | IMPOSSIBLE_FOREARM, ke={"elbow": 5})
+    report = check(tmp_path, TINY_DAMPED_HAND | WEAK_SHOULDER | IMPOSSIBLE_FOREARM, ke={"elbow": 5}, **EXPLICIT)
     assert [finding.kind for finding in report.findings] == [
         "impossible_inertia",
         "explicit_damping",
@@ -70,13 +77,13 @@ def test_several_faults_come_causes_first(tmp_path):
 
 
 def test_advice_that_is_written_into_the_file_or_the_options_makes_the_robot_sound(tmp_path):
-    report = check(tmp_path, TINY_DAMPED_HAND)
+    report = check(tmp_path, TINY_DAMPED_HAND, **EXPLICIT)
     implicit, armature, damping = (fix["change"] for fix in report.to_dict()["findings"][0]["fixes"])
     assert check(tmp_path, TINY_DAMPED_HAND, **implicit).sound
-    assert check(tmp_path, TINY_DAMPED_HAND, armature=armature["joint_armature"]).sound
-    assert check(tmp_path, TINY_DAMPED_HAND, armature=report.least_armature).sound
+    assert check(tmp_path, TINY_DAMPED_HAND, armature=armature["joint_armature"], **EXPLICIT).sound
+    assert check(tmp_path, TINY_DAMPED_HAND, armature=report.least_armature, **EXPLICIT).sound
     lower = {'damping="0.05"': f'damping="{damping["joint_damping"]["wrist"]}"'}
-    assert check(tmp_path, TINY_DAMPED_HAND | lower).sound
+    assert check(tmp_path, TINY_DAMPED_HAND | lower, **EXPLICIT).sound
     effort = check(tmp_path, WEAK_SHOULDER).to_dict()["findings"][0]["fixes"][0]["change"]["joint_effort_limit"]
     assert found(check(tmp_path, {'effort="40"': f'effort="{effort["shoulder"]}"'})) == []
 
@@ -146,17 +153,23 @@ def test_a_damped_mimic_leans_on_the_inertia_of_its_leader(tmp_path):
     def finger(more):
         return added(link("f", 0.01, 1e-5), joint("f", "hand", "f", more=f'<dynamics damping="0.05"/>{more}'))
 
-    assert found(check(tmp_path, finger("")))[0] == ("error", "explicit_damping", "f")
-    report = check(tmp_path, finger('<mimic joint="wrist" multiplier="2"/>'))
+    assert found(check(tmp_path, finger(""), **EXPLICIT))[0] == ("error", "explicit_damping", "f")
+    report = check(tmp_path, finger('<mimic joint="wrist" multiplier="2"/>'), **EXPLICIT)
     assert found(report) == []
     np.testing.assert_allclose(4 * row(report, "f").effective_inertia, row(report, "wrist").effective_inertia, 1e-4)
 
 
-def test_what_is_not_simulated_is_named(tmp_path):
-    tendon = '<tendon><fixed name="t"><joint joint="twist" coef="1"/></fixed></tendon><actuator>'
-    report = check(tmp_path, {"<actuator>": tendon, 'type="ball"': 'type="ball" range="0 1"'}, WALKER)
-    assert found(report) == [("warning", "not_simulated", None)]
-    assert "tendons" in report.findings[0].message and "alias" not in report.findings[0].message
+def test_a_urdf_is_not_failed_for_an_explicit_damping_that_nobody_chose(tmp_path):
+    report = check(tmp_path, TINY_DAMPED_HAND)
+    assert report.sound and found(report) == [("note", "explicit_damping", "wrist")]
+
+
+def test_a_mimic_whose_range_clashes_with_its_leaders(tmp_path):
+    limit = '<limit lower="0" upper="0.8"/>'
+    parts = [link("a", 0.1, 1e-4), link("b", 0.1, 1e-4), joint("a", "world", "a", "revolute", more=limit)]
+    for multiplier, expected in ((-1, [["b", "a"]]), (1, [])):
+        mimic = joint("b", "world", "b", "revolute", more=f'{limit}<mimic joint="a" multiplier="{multiplier}"/>')
+        assert [finding.joints for finding in steel.check_robot(urdf(tmp_path, *parts, mimic)).findings] == expected
 
 
 def test_a_closed_loop_is_checked_in_its_own_pose(tmp_path):

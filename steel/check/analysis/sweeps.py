@@ -8,7 +8,7 @@ import numpy as np
 from steel.check.analysis.settings import LARGEST_STEP, SMALLEST_STEP
 from steel.check.analysis.setup import Change, Setup
 from steel.check.analysis.trials import Trial, Trials
-from steel.check.reading.robot import Robot
+from steel.check.reading.robot import CheckedRobot
 from steel.check.wording import rounded_down, rounded_up
 
 # From the most demanding to the safest: steps about 8% apart, and armatures about 25%.
@@ -25,10 +25,10 @@ def largest_stable_step(trials: Trials, setup: Setup) -> float | None:
             trials, [dt for dt in STEPS if dt < setup.dt], lambda dt: setup.changed({"dt": dt}), failed
         )
     longer = [dt for dt in STEPS if dt > setup.dt]
-    return _first_stable(trials, [*longer, setup.dt], lambda dt: setup.changed({"dt": dt}), trials.all, screen=None)
+    return _first_stable(trials, [*longer, setup.dt], lambda dt: setup.changed({"dt": dt}), [])
 
 
-def least_armature(robot: Robot, trials: Trials, setup: Setup) -> float | None:
+def least_armature(robot: CheckedRobot, trials: Trials, setup: Setup) -> float | None:
     """The least that, given to every joint with less, makes the setup stable: 0 if it is, None if no amount does."""
     failed = [failure.trial for failure in trials.failures(setup)]
     if not failed:
@@ -36,29 +36,26 @@ def least_armature(robot: Robot, trials: Trials, setup: Setup) -> float | None:
     return _first_stable(trials, ARMATURES, lambda value: setup.changed(armature_floor(robot, setup, value)), failed)
 
 
-def armature_floor(robot: Robot, setup: Setup, value: float) -> Change:
+def armature_floor(robot: CheckedRobot, setup: Setup, value: float) -> Change:
     lacking = np.flatnonzero(~robot.mask("free") & (setup.joint_armature < value))
     return {"joint_armature": dict.fromkeys(lacking.tolist(), value)}
 
 
 def _first_stable(
-    trials: Trials,
-    values: Sequence[float],
-    make: Callable[[float], Setup],
-    suspects: Sequence[Trial],
-    screen: int | None = 2,
+    trials: Trials, values: Sequence[float], make: Callable[[float], Setup], suspects: list[Trial]
 ) -> float | None:
-    """Bisect with a few trials that are known to fail, then confirm with all, and go on from there if one fails."""
+    """Bisect with the trials that are known to fail, then confirm with all, and go on from there if one fails."""
+
+    def passes(value: float) -> bool:
+        return not trials.failures(make(value), suspects[:2] or [t for t in trials.all if not t.contacts])
+
     low = 0
-    while True:
-        some = suspects[:screen]
-        low = bisect.bisect_left(values, True, lo=low, key=lambda value: not trials.failures(make(value), some))  # noqa: B023
-        if low == len(values):
-            return None
+    while (low := bisect.bisect_left(values, True, lo=low, key=passes)) < len(values):
         # A fall is chaotic, and may pass by luck at one value among others that fail.
         for index in range(low, min(low + _IN_A_ROW, len(values))):
-            if failures := trials.failures(make(values[index])):
-                low, suspects = index + 1, [failure.trial for failure in failures]
+            if failure := trials.first_failure(make(values[index]), suspects[:2]):
+                low, suspects = index + 1, list(dict.fromkeys([failure.trial, *suspects]))
                 break
         else:
             return values[low]
+    return None

@@ -22,8 +22,8 @@ class Analysis:
     damping_share: np.ndarray  # of the explicit limit, hd/I < 2
     drive_rate: np.ndarray  # the highest natural frequency, rad/s
     damping_ratio: np.ndarray  # the lowest, passive damping included
-    step_damping: np.ndarray  # what an implicit step adds to that ratio: ωh/2
-    gravity: np.ndarray
+    step_damping: np.ndarray  # what the step adds to that ratio: ωh/2 if the drive is implicit
+    load: np.ndarray
     heaviest_pose: np.ndarray
     sag: np.ndarray
     dead_band: np.ndarray
@@ -46,12 +46,24 @@ def analyse(poses: Poses, setup: Setup) -> Analysis:
         damping_share=setup.dt * setup.joint_damping / (2 * least),
         drive_rate=np.sqrt(ke / held.min(axis=0)),
         damping_ratio=(setup.joint_target_kd + setup.joint_damping) / (2 * np.sqrt(ke * most)),
-        step_damping=setup.dt * np.sqrt(ke / most) / 2,
-        gravity=gravity,
-        heaviest_pose=np.abs(poses.gravity).argmax(axis=0),
+        step_damping=_lead(setup) * np.sqrt(ke / most) / 2,
+        load=np.abs(poses.load).max(axis=0),
+        heaviest_pose=np.abs(poses.load).argmax(axis=0),
         sag=gravity / ke,
         dead_band=setup.joint_friction / ke,
     )
+
+
+def implicit_stiffness(setup: Setup) -> np.ndarray:
+    """Which drives pull from where the joint will be at the step's end."""
+    if setup.simulator == "mujoco":
+        return np.asarray(~setup.looped & (~setup.own_gains | (setup.integrator == "discrete")))
+    return setup.added
+
+
+def _lead(setup: Setup) -> np.ndarray:
+    """Twice the time by which each drive looks ahead. A PD loop that holds its effort for some steps lags."""
+    return np.asarray(setup.dt * implicit_stiffness(setup) - (setup.period - setup.dt) * setup.looped)
 
 
 def mass_matrices(poses: Poses, armature: np.ndarray) -> np.ndarray:
@@ -62,39 +74,3 @@ def _compliance(poses: Poses, matrices: np.ndarray) -> np.ndarray:
     """H⁻¹ over the motions that the mimics allow."""
     moves = poses.coupling[:, poses.coupling.any(axis=0)]
     return np.asarray(moves @ np.linalg.inv(moves.T @ matrices @ moves) @ moves.T)
-
-
-def explicit_terms(setup: Setup) -> tuple[np.ndarray, np.ndarray]:
-    """The inertia that each DOF needs for its spring, h²k/4, and for its damper, hd/2.
-
-    A step is stable while H minus these on its diagonal stays positive definite. An implicit term needs none: it
-    supplies as much instead, and is negative here.
-    """
-    spring, damper = setup.dt**2 * setup.joint_stiffness / 4, setup.dt * setup.joint_damping / 2
-    return (
-        spring if setup.spring_mode == "explicit" else -spring,
-        damper if setup.damping_mode == "explicit" else -damper,
-    )
-
-
-@dataclass(frozen=True)
-class WorstMode:
-    """The motion of the whole robot that is nearest to the explicit limit. Joints reach it sooner together."""
-
-    share: float  # of the limit: above 1 the step is unstable
-    pose: int
-    dof: int  # the one that contributes most
-
-
-def worst_mode(poses: Poses, setup: Setup, among: np.ndarray | None = None) -> WorstMode:
-    """Over all poses, or `among` some."""
-    need = np.sum(explicit_terms(setup), axis=0)
-    at = np.flatnonzero(need > 0)
-    if at.size == 0:
-        return WorstMode(0.0, 0, 0)
-    among = np.arange(len(poses.q)) if among is None else among
-    matrices = poses.mass_matrix[among] + np.diag(setup.joint_armature + np.maximum(-need, 0) + _TINY)
-    scaled = _compliance(poses, matrices)[:, at][:, :, at] * np.sqrt(np.outer(need[at], need[at]))
-    worst = int(np.linalg.eigvalsh(scaled)[:, -1].argmax())
-    values, vectors = np.linalg.eigh(scaled[worst])
-    return WorstMode(float(values[-1]), int(among[worst]), int(at[np.abs(vectors[:, -1]).argmax()]))

@@ -1,1 +1,1 @@
-"""From a URDF or MJCF file to a Newton model, with errors that name the line."""
+"""The robot that `steel.load_robot` gives, as the check looks at it."""

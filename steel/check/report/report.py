@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import steel
+from steel.check.analysis.explicit import worst_margin
 from steel.check.analysis.setup import Change
-from steel.check.reading.robot import UNLIMITED, Robot
-from steel.check.rules.findings import Case, Finding
+from steel.check.rules.contacts import StanceResult
+from steel.check.rules.findings import Case, Finding, verdict_of
+from steel.robot.robot import UNLIMITED
 
 if TYPE_CHECKING:
+    from steel.check.report.mending import Mended
     from steel.experiment.experiment import Experiment
 
 
@@ -27,7 +30,7 @@ class JointRow:
     effective_inertia: float  # the least, with the other joints free
     held_inertia: float  # the most, with the other joints held
     armature: float
-    spring_share: float  # of the explicit limit: above 1 is unstable
+    spring_share: float  # of the explicit limit that its spring would be at, alone and if it were explicit
     damping_share: float
     own_gains: bool  # or else the check chose them
     ke: float | None
@@ -38,9 +41,11 @@ class JointRow:
     gravity_load: float
     effort_limit: float | None
     dead_band: float | None
+    limit_share: float  # of that limit, as everything is integrated and acts together: above 1 is unstable
+    stance_effort: float | None  # that it applies while the robot stands
 
 
-def joint_rows(case: Case) -> list[JointRow]:
+def joint_rows(case: Case, stance: StanceResult | None) -> list[JointRow]:
     a, setup = case.analysis, case.setup
     driven = np.where(setup.joint_target_ke + setup.joint_target_kd > 0, 1, np.nan)
     columns = {
@@ -54,15 +59,17 @@ def joint_rows(case: Case) -> list[JointRow]:
         "drive_frequency": a.drive_rate / (2 * np.pi),
         "drive_frequency_step": a.drive_rate * setup.dt,
         "damping_ratio": a.damping_ratio,
-        "gravity_load": a.gravity,
+        "gravity_load": a.load,
         "effort_limit": np.where(setup.joint_effort_limit < UNLIMITED, setup.joint_effort_limit, np.nan),
         "dead_band": a.dead_band,
+        "limit_share": worst_margin(case.poses, setup).shares,
+        "stance_effort": driven * (np.nan if stance is None or stance.efforts is None else stance.efforts),
     }
     return [
         JointRow(
             name=dof.name,
             slides=dof.slides,
-            own_gains=bool(case.own_gains[i]),
+            own_gains=bool(setup.own_gains[i]),
             **{key: _plain(column[i]) for key, column in columns.items()},
         )
         for i, dof in enumerate(case.robot.dofs)
@@ -86,32 +93,47 @@ class Report:
     largest_stable_step: float | None  # s; None if no step that was tried is stable
     least_armature: float | None  # on every joint; 0 if none is needed, None if no amount that was tried is enough
     notes: list[str]
+    left_out: list[str]  # what bears on the verdict, and was not checked
     _case: Case = field(compare=False)
-    _reload: Callable[[], Robot] = field(compare=False)  # the same robot, with the meshes to draw it
+    _stance: StanceResult | None = field(compare=False)
+    _read: Callable[..., Any] = field(compare=False)  # `read_robot`, with the user's options
 
     @property
     def name(self) -> str:
         return self._case.robot.name
 
     @property
+    def simulator(self) -> str:
+        return self._case.setup.simulator
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.findings)
+
+    @property
     def sound(self) -> bool:
-        """Whether no finding is an error."""
-        return all(finding.severity != "error" for finding in self.findings)
+        """Whether it was checked in full, and no finding is an error."""
+        return self.verdict == "sound"
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in the report, as JSON."""
         robot, setup = self._case.robot, self._case.setup
+        options = ("dt", "damping_mode", "spring_mode", "integrator", "simulator", "actuator_mode", "drives")
         return {
-            "verdict": "sound" if self.sound else "unsound",
+            "verdict": self.verdict,
             "robot": {
                 "name": robot.name,
-                "format": robot.source.format,
-                "links": len(robot.links),
-                "dofs": int(robot.in_tree.sum()),
-                "mass": _plain(setup.body_mass.sum()),
+                "format": robot.format,
+                "links": len(robot.links) - 1,
+                "dofs": len(robot.dofs),
+                "mass": _plain(setup.body_mass[robot.bodies].sum()),
                 "floating": robot.floating,
             },
-            "settings": {name: getattr(setup, name) for name in ("dt", "damping_mode", "spring_mode", "integrator")},
+            "settings": {name: getattr(setup, name) for name in options}
+            | {"control_rate": _plain(1 / setup.period) if setup.drives == "explicit" else None},
+            "left_out": self.left_out,
+            "contacts": any(trial.contacts for trial in self._case.trials.all),
+            "stance": self._stance_data(),
             "poses": len(self._case.poses.q),
             "simulations": self._case.trials.runs,
             "largest_stable_step": self.largest_stable_step,
@@ -133,9 +155,22 @@ class Report:
         robot = self._case.robot
         named = {}
         for key, value in change.items():
-            names = robot.links if key.startswith("body_") else [dof.name for dof in robot.dofs]
-            named[key] = {names[i]: _plain(v) for i, v in value.items()} if isinstance(value, Mapping) else value
+            many = isinstance(value, Mapping)
+            named[key] = {robot.owner(key, i): _plain(v) for i, v in value.items()} if many else value
         return named
+
+    def _stance_data(self) -> dict[str, Any] | None:
+        robot, why = self._case.robot, self._case.trials.no_stance or "it explodes there"
+        if not robot.floating:
+            return None
+        outcome = {"outcome": self._stance.outcome} if self._stance else {"outcome": "not tried", "why": why}
+        return outcome | {"keyframe": robot.home.keyframe}
+
+    def fix(self, out: str | os.PathLike[str]) -> "Mended":
+        """Write the robot to `out` with the verified cures, and check that file. The result prints as the diff."""
+        from steel.check.report.mending import mend
+
+        return mend(self._case, self.findings, self._read, out)
 
     def explore(self) -> Any:
         """The explorer of `experiment()`."""
@@ -145,15 +180,18 @@ class Report:
         """The robot as it was given, with sliders, beside itself with the advice taken."""
         from steel.check.report.experiment import robot_experiment
 
-        return robot_experiment(self._case, self.findings, self._reload())
+        return robot_experiment(self._case, self.findings)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained page with the findings and the explorer."""
-        from steel.check.report.page import report_html
+        from steel.check.report.experiment import explorer_caption
+        from steel.check.report.page import caption_html, report_html
         from steel.publish.single import check_page_path
 
         check_page_path(path)
-        steel.save_html(self.experiment(), path, title=f"{self.name}: steel check", before=report_html(self.to_dict()))
+        experiment = self.experiment()
+        before = report_html(self.to_dict(), saved=True) + caption_html(explorer_caption(self._case, experiment))
+        steel.save_html(experiment, path, title=f"{self.name}: steel check", before=before)
 
     def __str__(self) -> str:
         from steel.check.report.text import report_text
@@ -161,7 +199,7 @@ class Report:
         return report_text(self.to_dict())
 
     def __repr__(self) -> str:
-        return f"<Report of {self.name!r}: {'sound' if self.sound else 'unsound'}, {len(self.findings)} findings>"
+        return f"<Report of {self.name!r}: {self.verdict}, {len(self.findings)} findings>"
 
     def _repr_html_(self) -> str:
         from steel.check.report.page import report_html

@@ -4,35 +4,63 @@ import math
 from collections import Counter
 from typing import Any
 
-from steel.check.analysis.settings import LARGEST_STEP, SMALLEST_STEP
-from steel.check.wording import figure, listed, rounded_down, step_text
+from steel.check.analysis.settings import LARGEST_STEP, MUJOCO_INTEGRATORS, SIMULATORS, SMALLEST_STEP
+from steel.check.wording import figure, listed, of_limit, rounded_down, step_text
 
 Data = dict[str, Any]
 
-HEADER = ["Joint", "Inertia", "Spring", "Damping", "Drive Hz", "ω·h", "ζ", "Gravity", "Effort", "Dead band"]
 LEGEND = (
     "Each figure is the worst over the sampled poses. Inertia: with the other joints free, in kg·m² (kg on a slider). "
-    "Spring, Damping: share of the explicit limit; above 100% is unstable. ω·h: the drive's frequency against the "
-    "step. ζ: its damping ratio. Gravity, Effort: the load and its limit, in N·m (N). "
-    "* marks gains that the check chose."
+    "Limit: the share of the stability limit of whatever is integrated explicitly; above 100% is unstable. ω·h: the "
+    "drive's frequency against the step. ζ: its damping ratio. Gravity: the load with the base held, in N·m (N); "
+    "Effort: its limit. * marks gains that the check chose."
 )
+_STANCES = {
+    "lies": "it lies on its base",
+    "topples": "it falls over even with stiff and unlimited drives, so it needs balancing or another pose",
+    "too weak": "it collapses, because its effort limits are too low",
+    "too soft": "it sinks or falls, because its drives are too soft",
+}
 
 
 def verdict(report: Data) -> str:
-    counts = Counter(finding["severity"] for finding in report["findings"])
-    found = listed([f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items()])
-    return f"{report['robot']['name']} is {report['verdict']}: {found or 'nothing found'}."
+    """What was checked, for which simulator, and at which step."""
+    settings, counts = report["settings"], Counter(finding["severity"] for finding in report["findings"])
+    found = listed([f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items()]) or "nothing found"
+    how = [f"{MUJOCO_INTEGRATORS.get(settings['integrator'], 'stable')} integrator"]
+    if settings["simulator"] == "steel":
+        how = ["stable integrator"] * (settings["integrator"] in ("stable", "rk4"))
+    if settings["drives"] == "explicit":
+        how.append(f"explicit PD loop at {figure(settings['control_rate'])} Hz")
+    return (
+        f"{report['robot']['name']} is {report['verdict']} for {SIMULATORS[settings['simulator']]} at a step of "
+        f"{step_text(settings['dt'])}{f' ({listed(how)})' * bool(how)}: {found}."
+    )
 
 
 def conditions(report: Data) -> str:
     robot, settings = report["robot"], report["settings"]
+    actuators = f", {settings['actuator_mode']} actuators" * (robot["format"] == "MJCF")
     return (
         f"{robot['dofs']} DOF{'s' * (robot['dofs'] > 1)}, {figure(robot['mass'])} kg, "
-        f"{'floating' if robot['floating'] else 'fixed'} base. Step {step_text(settings['dt'])}, "
-        f"{settings['spring_mode']} springs, {settings['damping_mode']} damping"
-        f"{', the stable integrator' * (settings['integrator'] == 'stable')}. {report['poses']} "
-        f"pose{'s' * (report['poses'] > 1)} and {report['simulations']} simulations, without contacts."
+        f"{'floating' if robot['floating'] else 'fixed'} base, {settings['spring_mode']} springs, "
+        f"{settings['damping_mode']} damping{actuators}. {report['poses']} pose{'s' * (report['poses'] > 1)} and "
+        f"{report['simulations']} simulations, {'some with' if report['contacts'] else 'without'} contacts."
     )
+
+
+def _stance(report: Data) -> str:
+    stance = report["stance"]
+    if stance["outcome"] == "not tried":
+        return f"not tried, because {stance['why']}"
+    if stance["outcome"] != "stands":
+        return _STANCES[stance["outcome"]]
+    if not (rows := [row for row in report["joints"] if row["stance_effort"] is not None]):
+        return "it stands"
+    row = max(rows, key=lambda row: (row["stance_effort"] / (row["effort_limit"] or math.inf), row["stance_effort"]))
+    effort = f"{figure(round(row['stance_effort'], 4))} {'N' if row['slides'] else 'N·m'}"
+    limit = f" of its {figure(row['effort_limit'])}" if row["effort_limit"] else ""
+    return f"it stands, and {row['name']} works hardest, at {effort}{limit}"
 
 
 def limits(report: Data) -> list[tuple[str, str]]:
@@ -45,7 +73,10 @@ def limits(report: Data) -> list[tuple[str, str]]:
         armature_words = "no amount is enough"
     else:
         armature_words = f"{armature:g} kg·m² on every joint" if armature else "no more is needed"
+    stance = report["stance"] or {}
+    pose = "its own pose" if stance.get("keyframe") is None else f"the keyframe {stance['keyframe']}"
     return [
+        *([(f"On the ground, in {pose}", _stance(report))] if stance else []),
         ("Largest stable step", step_words),
         (f"Least armature at {step_text(report['settings']['dt'])}", armature_words),
     ]
@@ -61,26 +92,30 @@ def evidence(fix: Data) -> str:
 
 
 def table(report: Data) -> list[list[str]]:
-    return [_cells(row) for row in report["joints"]]
+    """With its header."""
+    rows = [_cells(row) for row in report["joints"]]
+    header = [name for name in rows[0] if name != "Standing" or any(row[name] != "–" for row in rows)]
+    return [header, *([row[name] for name in header] for row in rows)]
 
 
-def _cells(row: Data) -> list[str]:
+def _cells(row: Data) -> dict[str, str]:
     def number(key: str) -> str:
         return "–" if row[key] is None else figure(row[key] if abs(row[key]) > 1e-6 or "inertia" in key else 0)
 
-    def share(key: str) -> str:
-        return "–" if not row[key] else "<1%" if row[key] < 0.01 else f"{float(figure(100 * row[key])):.0f}%"
-
     band = row["dead_band"]
-    return [
-        row["name"],
-        number("effective_inertia"),
-        share("spring_share"),
-        share("damping_share"),
-        number("drive_frequency") + "*" * (row["drive_frequency"] is not None and not row["own_gains"]),
-        number("drive_frequency_step"),
-        number("damping_ratio"),
-        number("gravity_load"),
-        number("effort_limit"),
-        "–" if not band else f"{figure(1000 * band)} mm" if row["slides"] else f"{figure(math.degrees(band))}°",
-    ]
+    return {
+        "Joint": row["name"],
+        "Inertia": number("effective_inertia"),
+        "Limit": of_limit(row["limit_share"]) if row["limit_share"] else "–",
+        "Drive Hz": number("drive_frequency") + "*" * (row["drive_frequency"] is not None and not row["own_gains"]),
+        "ω·h": number("drive_frequency_step"),
+        "ζ": number("damping_ratio"),
+        "Gravity": number("gravity_load"),
+        "Standing": number("stance_effort"),
+        "Effort": number("effort_limit"),
+        "Dead band": "–"
+        if not band
+        else f"{figure(1000 * band)} mm"
+        if row["slides"]
+        else f"{figure(math.degrees(band))}°",
+    }

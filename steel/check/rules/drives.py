@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from steel.check.analysis.setup import RESOLVED, Change, Setup, held_inertia, trial_rate
-from steel.check.reading.robot import UNLIMITED
+from steel.check.analysis.theory import implicit_stiffness
 from steel.check.rules.findings import Case, Finding, Fix, also_affected, worst_first
 from steel.check.wording import figure, listed, percent, rounded_down, rounded_up, step_text
+from steel.robot.robot import UNLIMITED
 
 RARELY = 0.2  # of the poses: many real robots cannot hold the few in which every limb is stretched out
 RESERVE = 1.25  # of effort, over the static load
@@ -15,13 +16,6 @@ SAG = 5.0  # these two in units of `_tolerance`
 DEAD_BAND = 1.0
 RINGING = 0.2  # a damping ratio that overshoots by more than half
 TOO_FAST = 2.0  # ω·h
-
-
-def drive_findings(case: Case, stable: Setup) -> list[Finding]:
-    if case.robot.has_loops:  # a joint in a loop shares its load, and cannot move alone
-        return []
-    rules = (_gravity, _stuck, _no_effort, _sag, _ringing, _too_fast, _dead_band)
-    return [finding for rule in rules if (finding := rule(case, stable))]
 
 
 def _tolerance(case: Case) -> np.ndarray:
@@ -39,7 +33,28 @@ def _distance(case: Case, dof: int, value: float) -> str:
 
 
 def _driven(case: Case) -> np.ndarray:
-    return (case.setup.joint_target_ke > 0) & np.array([dof.coord is not None for dof in case.robot.dofs])
+    """A joint in a closed loop is not judged: it shares its load, and cannot move alone."""
+    return np.asarray((case.setup.joint_target_ke > 0) & (case.robot.coords >= 0) & ~case.robot.mask("in_loop"))
+
+
+def _loaded(case: Case) -> np.ndarray:
+    """The drives that bear the load of the sampled poses. A floating robot's legs bear that of its stance instead."""
+    return np.asarray(_driven(case) & ~case.trials.support)
+
+
+def _helped(case: Case) -> np.ndarray:
+    """Where a spring, or an actuator that serves several joints, may carry what the drive cannot."""
+    poses, shared = case.poses, case.robot.actuators.dof < 0
+    rows = np.concatenate([poses.actuator_rows[:, shared], poses.tendon_rows[:, case.setup.tendon_stiffness > 0]], 1)
+    return np.asarray((case.setup.joint_stiffness > 0) | rows.any(axis=(0, 1)))
+
+
+def _helped_damping(case: Case) -> np.ndarray:
+    dampers = (
+        case.poses.tendon_rows[0, case.setup.tendon_damping > 0],
+        case.poses.actuator_rows[0, case.setup.actuator_kv > 0],
+    )
+    return np.asarray(np.concatenate(dampers).any(axis=0))
 
 
 def _trial_drive(case: Case, setup: Setup) -> Setup:
@@ -47,7 +62,7 @@ def _trial_drive(case: Case, setup: Setup) -> Setup:
     inertia, rate = held_inertia(case.poses, setup.joint_armature).max(axis=0), trial_rate(setup.dt)
     own = _driven(case) | case.robot.mask("actuated")
     gains = {"joint_target_ke": inertia * rate**2 * own, "joint_target_kd": 2 * inertia * rate * own}
-    return setup.changed(gains | {"joint_damping": 0 * inertia})
+    return setup.changed(gains | {"joint_damping": 0 * inertia, "own_gains": np.zeros_like(own)})
 
 
 def _drift(case: Case, setup: Setup, dofs: list[int]) -> np.ndarray:
@@ -59,7 +74,7 @@ def _drift(case: Case, setup: Setup, dofs: list[int]) -> np.ndarray:
 
 
 def _enough_effort(case: Case, dofs: list[int]) -> dict[int, float]:
-    return {dof: rounded_up(RESERVE * (case.analysis.gravity[dof] + case.setup.joint_friction[dof])) for dof in dofs}
+    return {dof: rounded_up(RESERVE * (case.analysis.load[dof] + case.setup.joint_friction[dof])) for dof in dofs}
 
 
 def _holding_fix(case: Case, stable: Setup, dofs: list[int], advice: str) -> Fix:
@@ -74,12 +89,11 @@ def _holding_fix(case: Case, stable: Setup, dofs: list[int], advice: str) -> Fix
 
 
 def _gravity(case: Case, stable: Setup) -> Finding | None:
-    load, effort = case.analysis.gravity, case.setup.joint_effort_limit
+    load, effort = case.analysis.load, case.setup.joint_effort_limit
     holds = effort + case.setup.joint_friction
-    overloaded = np.abs(case.poses.gravity) > holds
-    # A spring may carry what the drive cannot.
-    grave = (overloaded[0] | (overloaded.mean(axis=0) >= RARELY)) & (case.setup.joint_stiffness == 0)
-    dofs = worst_first(_driven(case) & overloaded.any(axis=0), load / np.maximum(holds, 1e-30))
+    overloaded = np.abs(case.poses.load) > holds
+    grave = (overloaded[0] | (overloaded.mean(axis=0) >= RARELY)) & ~_helped(case)
+    dofs = worst_first(_loaded(case) & overloaded.any(axis=0), load / np.maximum(holds, 1e-30))
     if not dofs:
         return None
     dofs.sort(key=lambda dof: not grave[dof])
@@ -89,7 +103,7 @@ def _gravity(case: Case, stable: Setup) -> Finding | None:
         f"{names[0]} {'is too weak to hold its load' if grave[first] else 'cannot hold every pose'}. Gravity asks for "
         f"up to {figure(load[first])} {unit} and its effort limit is {figure(effort[first])} {unit}, so it gives way "
         f"in {percent(overloaded[:, first].mean())} of the sampled poses"
-        f"{', unless its spring makes up the difference' * bool(case.setup.joint_stiffness[first])}."
+        f"{', unless a spring or a tendon makes up the difference' * bool(_helped(case)[first])}."
         f"{also_affected(names)}"
     )
     fix = _holding_fix(case, stable, dofs, "Raise the effort limit to {}, or lighten the load.")
@@ -97,11 +111,11 @@ def _gravity(case: Case, stable: Setup) -> Finding | None:
 
 
 def _no_effort(case: Case, stable: Setup) -> Finding | None:
-    load = case.analysis.gravity
+    load = case.analysis.load
     dofs = worst_first(case.robot.mask("actuated") & (case.setup.joint_effort_limit == 0), load)
     if not dofs:
         return None
-    names, loaded = case.names(dofs), [dof for dof in dofs if load[dof] > 1e-4]
+    names, loaded = case.names(dofs), [dof for dof in dofs if load[dof] > 1e-4 and not case.robot.dofs[dof].in_loop]
     message = (
         f"{names[0]} has an effort limit of 0, so no drive can move or hold it. That is right for a passive joint, "
         f"but CAD exporters also write 0 for a limit that nobody filled in.{also_affected(names)}"
@@ -156,7 +170,7 @@ def _respond(case: Case, setup: Setup, dofs: list[int], steps: np.ndarray, *, we
 
 def _sag(case: Case, stable: Setup) -> Finding | None:
     sag, degree = case.analysis.sag, _tolerance(case)
-    dofs = worst_first(_driven(case) & case.own_gains & (sag > SAG * degree), sag / degree)
+    dofs = worst_first(_loaded(case) & ~_helped(case) & case.setup.own_gains & (sag > SAG * degree), sag / degree)
     if not dofs:
         return None
     first, names = dofs[0], case.names(dofs)
@@ -165,11 +179,13 @@ def _sag(case: Case, stable: Setup) -> Finding | None:
         f"takes an error of {_distance(case, first, sag[first])} to balance gravity, unless a controller adds that "
         f"effort itself.{also_affected(names)}"
     )
-    advice, change = _retuned(case, dofs, [rounded_up(case.analysis.gravity[dof] / degree[dof]) for dof in dofs])
+    advice, change = _retuned(case, dofs, [rounded_up(case.analysis.load[dof] / degree[dof]) for dof in dofs])
     before, after = (
         np.abs(_respond(case, setup, dofs, np.zeros(len(dofs)), weight=True, dry=False)[:, -1])
         for setup in (stable, stable.changed(change))
     )
+    if not np.isfinite(after).all():
+        return Finding("sag", "warning", message, names, [Fix(advice, change, False, "it explodes")])
     evidence = f"{names[0]} sags {_distance(case, first, after[0])}, against {_distance(case, first, before[0])} before"
     return Finding("sag", "warning", message, names, [Fix(advice, change, all(after < 1.2 * degree[dofs]), evidence)])
 
@@ -181,6 +197,8 @@ def _step_fix(case: Case, stable: Setup, dofs: list[int], ke: Sequence[float]) -
         _respond(case, setup, dofs, steps, weight=False, dry=False) / steps[:, None]
         for setup in (stable, stable.changed(change))
     )
+    if not np.isfinite(after).all():
+        return Fix(advice, change, False, "it explodes")
     settled = stable.dt * (1 + np.flatnonzero(~(np.abs(after[0]) < 0.02))[-1])
     evidence = (
         f"{case.names(dofs)[0]} settles in {figure(settled)} s and overshoots by {max(after[0].max(), 0):.0%}, "
@@ -191,12 +209,12 @@ def _step_fix(case: Case, stable: Setup, dofs: list[int], ke: Sequence[float]) -
 
 def _ringing(case: Case, stable: Setup) -> Finding | None:
     ratio = case.analysis.damping_ratio + case.analysis.step_damping
-    dofs = worst_first(_driven(case) & case.own_gains & (ratio < RINGING), -ratio)
+    dofs = worst_first(_driven(case) & case.setup.own_gains & (ratio < RINGING) & ~_helped_damping(case), -ratio)
     if not dofs:
         return None
     names = case.names(dofs)
     message = (
-        f"The drive of {names[0]} rings. Its damping ratio is {figure(ratio[dofs[0]])}, counting what the step adds; "
+        f"The drive of {names[0]} rings. Its damping ratio is {figure(ratio[dofs[0]])}, counting the step's effect; "
         f"at 1 it would not overshoot.{also_affected(names)}"
     )
     return Finding(
@@ -206,7 +224,8 @@ def _ringing(case: Case, stable: Setup) -> Finding | None:
 
 def _too_fast(case: Case, stable: Setup) -> Finding | None:
     rate, dt = case.analysis.drive_rate, case.setup.dt
-    dofs = worst_first(_driven(case) & case.own_gains & (rate * dt > TOO_FAST), rate)
+    implicit = case.setup.own_gains & implicit_stiffness(case.setup)
+    dofs = worst_first(_driven(case) & implicit & (rate * dt > TOO_FAST), rate)
     if not dofs:
         return None
     names = case.names(dofs)
@@ -221,7 +240,7 @@ def _too_fast(case: Case, stable: Setup) -> Finding | None:
 
 def _dead_band(case: Case, stable: Setup) -> Finding | None:
     band, degree = case.analysis.dead_band, _tolerance(case)
-    dofs = worst_first(_driven(case) & case.own_gains & (band > DEAD_BAND * degree), band / degree)
+    dofs = worst_first(_driven(case) & case.setup.own_gains & (band > DEAD_BAND * degree), band / degree)
     if not dofs:
         return None
     first, names = dofs[0], case.names(dofs)
@@ -242,3 +261,6 @@ def _dead_band(case: Case, stable: Setup) -> Finding | None:
     return Finding(
         "dead_band", "warning", message, names, [Fix(advice, change, all(after < degree[dofs] / 2), evidence)]
     )
+
+
+RULES = (_gravity, _stuck, _no_effort, _sag, _ringing, _too_fast, _dead_band)

@@ -1,7 +1,7 @@
 """What the check has to say."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,33 +9,40 @@ from steel.check.analysis.poses import Poses
 from steel.check.analysis.setup import Change, Setup
 from steel.check.analysis.theory import Analysis
 from steel.check.analysis.trials import Trials
-from steel.check.reading.robot import Robot
+from steel.check.reading.robot import CheckedRobot
 from steel.check.wording import listed
 
 SEVERITIES = ("error", "warning", "note")
 
 # Each kind of finding and the chapter that explains it. Within a severity, causes come before their effects.
 KINDS = {
+    "not_simulated": "robots/your_robot",
     "impossible_inertia": "robots/your_robot",
     "no_inertia": "joints/armature",
     "explicit_damping": "joints/springs",
     "explicit_spring": "joints/springs",
+    "explicit_drive": "joints/pd_gains",
     "effort_limit": "joints/drives",
+    "stance": "robots/legged",
     "stuck": "joints/friction",
     "unstable": "joints/armature",
     "unknown_mass": "robots/your_robot",
     "oversized_inertia": "robots/your_robot",
+    "placeholder_inertia": "robots/your_robot",
     "mass_ratio": "contact/stacks",
+    "overlap": "robots/your_robot",
     "locked": "joints/limits",
+    "mimic_limits": "joints/limits",
+    "no_velocity": "joints/limits",
     "no_effort": "joints/drives",
     "sag": "joints/pd_gains",
     "ringing": "joints/pd_gains",
     "fast_drive": "joints/pd_gains",
     "dead_band": "joints/friction",
-    "not_simulated": "robots/your_robot",
 }
 CHAPTERS = {
     "robots/your_robot": "Your own robot",
+    "robots/legged": "A legged robot",
     "joints/armature": "Armature",
     "joints/springs": "Springs and damping",
     "joints/drives": "Drive saturation",
@@ -87,10 +94,9 @@ class Finding:
 class Case:
     """What the rules look at. `setup` is the robot as it was given, with enough armature to be simulated at all."""
 
-    robot: Robot
+    robot: CheckedRobot
     poses: Poses
     setup: Setup
-    own_gains: np.ndarray
     analysis: Analysis
     trials: Trials
 
@@ -104,8 +110,24 @@ class Case:
 
     def passes(self, advice: str, change: Change, setup: Setup) -> Fix:
         """The fix, tried by running every trial on `setup` with the change."""
-        failures = self.trials.failures(setup.changed(change))
-        return Fix(advice, change, not failures, f"it {failures[0]}" if failures else "every trial passes")
+        suspects = [failure.trial for failure in self.trials.failures(self.setup)[:2]]
+        failure = self.trials.first_failure(setup.changed(change), suspects)
+        return Fix(advice, change, not failure, f"it {failure}" if failure else "every trial passes")
+
+    def confirmed(self, finding: Finding, setup: Setup) -> Finding:
+        """A fix counts only if, beside doing its own job, it leaves every trial passing."""
+        fixes = []
+        for fix in finding.fixes:
+            if fix.verified and not (tried := self.passes(fix.advice, fix.change, setup)).verified:
+                fix = replace(fix, verified=False, evidence=f"{fix.evidence}, but {tried.evidence}")
+            fixes.append(fix)
+        return replace(finding, fixes=sorted(fixes, key=lambda fix: not fix.verified))
+
+
+def verdict_of(findings: Sequence[Finding]) -> str:
+    if any(finding.kind == "not_simulated" for finding in findings):
+        return "not checked"
+    return "unsound" if any(finding.severity == "error" for finding in findings) else "sound"
 
 
 def worst_first(flagged: np.ndarray, badness: np.ndarray) -> list[int]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from steel.check.analysis.setup import Setup
-from steel.check.reading.robot import Robot
+from steel.check.reading.robot import CheckedRobot
 from steel.check.rules.findings import Case, Finding, also_affected, worst_first
 from steel.check.wording import figure, listed, rounded_up
 
@@ -13,27 +13,27 @@ _TOKEN_MASS = 1e-3  # kg, or that share of a robot that weighs under 1 kg
 _ROUNDING = 0.01  # a thin plate is on the edge of the triangle inequality, and a file's digits may push it over
 
 
-def impossible_inertias(case: Case, stable: Setup) -> list[Finding]:
+def impossible_inertias(case: Case, stable: Setup) -> Finding | None:
     """Newton repairs these as it builds the model, so they are read from the file's own numbers."""
     robot = case.robot
     found = {body: fault for body, (fault, harmful) in _faults(robot).items() if harmful}
     if not found:
-        return []
+        return None
     links, first = [robot.links[body] for body in found], next(iter(found))
-    mass = {body: abs(float(robot.builder.body_mass[body])) for body in found}
-    inertia = {body: _nearest_valid_inertia(_stated(robot, body), mass[body], case.poses.span) for body in found}
+    mass = {body: abs(float(_stated_masses(robot)[body])) for body in found}
+    inertia = {body: nearest_valid_inertia(_stated(robot, body), mass[body], case.poses.span) for body in found}
     message = (
         f"Link {links[0]} has {found[first]}. MuJoCo refuses such a body. Newton repairs it and carries on, with "
         f"{figure(case.setup.body_mass[first])} kg and moments of "
-        f"{_moments(np.linalg.eigvalsh(case.setup.body_inertia[first]))}, so what it simulates is not what the file "
-        f"says.{f' Also repaired: {listed(links[1:])}.' if links[1:] else ''}"
+        f"{moments_text(np.linalg.eigvalsh(case.setup.body_inertia[first]))}, so what it simulates is not what the "
+        f"file says.{f' Also repaired: {listed(links[1:])}.' if links[1:] else ''}"
     )
     advice = (
         f"Take the mass and inertia from CAD again. Until then, {links[0]} can have {figure(mass[first])} kg and "
-        f"principal moments of {_moments(np.linalg.eigvalsh(inertia[first]))}."
+        f"principal moments of {moments_text(np.linalg.eigvalsh(inertia[first]))}."
     )
     fix = case.passes(advice, {"body_mass": mass, "body_inertia": inertia}, stable)
-    return [Finding("impossible_inertia", "error", message, _joints(robot, list(found)), [fix], links)]
+    return Finding("impossible_inertia", "error", message, moving(robot, list(found)), [fix], links)
 
 
 def harmless_repairs(case: Case) -> list[str]:
@@ -41,15 +41,22 @@ def harmless_repairs(case: Case) -> list[str]:
     return [f"Newton repairs the inertia of {listed(links)}, which changes next to nothing."] if links else []
 
 
-def _stated(robot: Robot, body: int) -> np.ndarray:
+def _stated(robot: CheckedRobot, body: int) -> np.ndarray:
     """The file's inertia, in which what is left of a rounded zero is zero."""
-    tensor = np.array(robot.builder.body_inertia[body], float).reshape(3, 3)
-    return np.asarray(tensor * (np.abs(tensor).max() > 1e-12 * abs(robot.builder.body_mass[body])))
+    builder, index = robot.loaded.builder, robot.in_newton.bodies[body]
+    tensor = np.array(builder.body_inertia[index], float).reshape(3, 3) * (body > 0)
+    return np.asarray(tensor * (np.abs(tensor).max() > 1e-12 * abs(builder.body_mass[index])))
 
 
-def _faults(robot: Robot) -> dict[int, tuple[str, bool]]:
+def _stated_masses(robot: CheckedRobot) -> np.ndarray:
+    return np.r_[0, np.array(robot.loaded.builder.body_mass)[robot.in_newton.bodies[1:]]]
+
+
+def _faults(robot: CheckedRobot) -> dict[int, tuple[str, bool]]:
     """What is wrong with each link that Newton repairs, and whether it matters. The heaviest come first."""
-    part, masses = parts(robot), np.array(robot.builder.body_mass)
+    if robot.format == "MJCF":  # MuJoCo's compiler has refused them
+        return {}
+    part, masses = parts(robot), _stated_masses(robot)
     moments = np.array([np.linalg.eigvalsh(_stated(robot, body)) for body in range(len(masses))])
     faults = {}
     for body in np.argsort(-np.abs(masses), kind="stable").tolist():
@@ -71,21 +78,21 @@ def _fault(mass: float, moments: np.ndarray, carried: bool) -> tuple[str, bool] 
     if not moments.any():
         return f"a mass of {figure(mass)} kg but no inertia at all", not carried
     if least < -_ROUNDING * abs(most):
-        return f"an impossible inertia: of its principal moments, {_moments(moments)}, one is negative", True
+        return f"an impossible inertia: of its principal moments, {moments_text(moments)}, one is negative", True
     if least + middle < (1 - _ROUNDING) * most:
         rule = "in a real body none exceeds the sum of the other two"
-        return f"an impossible inertia: its principal moments are {_moments(moments)}, but {rule}", True
+        return f"an impossible inertia: its principal moments are {moments_text(moments)}, but {rule}", True
     if least < max(1e-6 * most, 1e-10) or least + middle < most * (1 - 2e-7) - 1e-10:  # Newton's tolerances
         return "an inertia on the edge of the possible", False
     return None
 
 
-def _moments(moments: np.ndarray) -> str:
+def moments_text(moments: np.ndarray) -> str:
     shown = np.where(np.abs(moments) > 1e-7 * np.abs(moments).max(), moments, 0)
     return f"{listed([figure(moment) for moment in shown])} kg·m²"
 
 
-def _nearest_valid_inertia(tensor: np.ndarray, mass: float, span: float) -> np.ndarray:
+def nearest_valid_inertia(tensor: np.ndarray, mass: float, span: float) -> np.ndarray:
     """A real body's inertia near to this one; for none at all, that of a ball a twentieth of the robot across."""
     moments, axes = np.linalg.eigh(tensor.astype(float))
     moments = np.abs(moments) if moments.any() else np.full(3, 0.4 * mass * (max(span, 0.1) / 40) ** 2)
@@ -95,49 +102,21 @@ def _nearest_valid_inertia(tensor: np.ndarray, mass: float, span: float) -> np.n
     return np.asarray(axes @ np.diag(moments) @ axes.T * (mass > 0))
 
 
-def oversized_inertias(case: Case, stable: Setup) -> list[Finding]:
-    """A placeholder such as 1 1 1, or g·mm² taken for kg·m², puts a link's mass far outside the robot."""
-    robot, setup = case.robot, case.setup
-    radius = np.sqrt(np.trace(setup.body_inertia, axis1=1, axis2=2) / 2 / np.maximum(setup.body_mass, 1e-30))
-    size = max(case.poses.span, 0.5)
-    # Dummy links of a microgram are out of all proportion too, but they add nothing to any joint.
-    felt = setup.body_inertia.max(axis=(1, 2)) > 0.1 * case.analysis.least_held[~robot.mask("free")].min()
-    bodies = worst_first((radius > 2 * size) & (parts(robot) >= 0) & felt, setup.body_mass * radius**2)
-    if not bodies:
-        return []
-    links = [robot.links[body] for body in bodies]
-    message = (
-        f"The inertia of link {links[0]} is too large for its {figure(setup.body_mass[bodies[0]])} kg: that mass would "
-        f"have to lie {figure(radius[bodies[0]])} m from its centre, in a robot about {figure(case.poses.span)} m "
-        f"across. It may be a placeholder, or in other units than kg·m².{also_affected(links)}"
-    )
-    inertia = {
-        body: _nearest_valid_inertia(np.zeros((3, 3)), setup.body_mass[body], 4 * case.poses.span) for body in bodies
-    }
-    advice = (
-        f"Take the inertia from CAD again. Until then, {links[0]} can have a ball's: "
-        f"{figure(inertia[bodies[0]][0, 0])} kg·m² about each axis."
-    )
-    fix = case.passes(advice, {"body_inertia": inertia}, stable)
-    return [Finding("oversized_inertia", "warning", message, _joints(robot, bodies), [fix], links)]
-
-
-def mass_ratios(case: Case, stable: Setup) -> list[Finding]:
+def mass_ratios(case: Case, stable: Setup) -> Finding | None:
     """A light part that has to pass on the weight of heavy ones: between them, or as a floating robot's foot."""
     robot, setup, part = case.robot, case.setup, parts(case.robot)
     own = np.bincount(part[part >= 0], setup.body_mass[part >= 0], minlength=len(part))
-    subtree = setup.body_mass.copy()
-    for joint in reversed(robot.tree_joints):
-        if robot.builder.joint_parent[joint] >= 0:
-            subtree[robot.builder.joint_parent[joint]] += subtree[robot.builder.joint_child[joint]]
+    subtree = robot.model.body_subtreemass * robot.bodies
     carried = subtree - own
     heights = case.poses.heights
-    low = np.isin(np.arange(len(part)), part[heights < heights.min() + 0.1 * np.ptp(heights)])
+    low = np.isin(
+        np.arange(len(part)), part[heights < heights[robot.bodies].min() + 0.1 * np.ptp(heights[robot.bodies])]
+    )
     load = np.where((carried < 1e-9 * subtree) & low & robot.floating, subtree.max() - own, carried)
     ratio = np.divide(load, own, out=np.zeros_like(own), where=own > 0)
     bodies = worst_first(ratio > HARMFUL_RATIO, ratio)
     if not bodies:
-        return []
+        return None
     links, first = [robot.links[body] for body in bodies], bodies[0]
     bears = "carries" if load[first] == carried[first] else "stands under"
     message = (
@@ -151,26 +130,22 @@ def mass_ratios(case: Case, stable: Setup) -> list[Finding]:
         heaviest = int(members[setup.body_mass[members].argmax()])
         mass[heaviest] = rounded_up(load[body] / _ADVISED_RATIO)
         # More mass in the same size, but a dummy link's inertia is often far too large for its mass already.
-        ball = _nearest_valid_inertia(np.zeros((3, 3)), mass[heaviest], case.poses.span)
+        ball = nearest_valid_inertia(np.zeros((3, 3)), mass[heaviest], case.poses.span)
         inertia[heaviest] = max(setup.body_inertia[heaviest], ball, key=np.trace)
     values = listed([f"{robot.links[body]} to {value:g} kg" for body, value in mass.items()])
     fix = case.passes(
         f"Raise {values}, with an inertia to match.", {"body_mass": mass, "body_inertia": inertia}, stable
     )
-    return [Finding("mass_ratio", "warning", message + also_affected(links), _joints(robot, bodies), [fix], links)]
+    return Finding("mass_ratio", "warning", message + also_affected(links), moving(robot, bodies), [fix], links)
 
 
-def parts(robot: Robot) -> np.ndarray:
+def parts(robot: CheckedRobot) -> np.ndarray:
     """For each link, the first of the links that are welded to it, or −1 if it is welded to the world."""
-    builder, part = robot.builder, np.arange(len(robot.links))
-    for joint in robot.tree_joints:
-        if sum(builder.joint_dof_dim[joint]) == 0:
-            parent = builder.joint_parent[joint]
-            part[builder.joint_child[joint]] = part[parent] if parent >= 0 else -1
-    return part
+    first = robot.model.body_weldid
+    return np.asarray(np.where((robot.model.body_dofnum[first] > 0) & robot.bodies, first, -1))
 
 
-def _joints(robot: Robot, bodies: list[int]) -> list[str]:
+def moving(robot: CheckedRobot, bodies: list[int]) -> list[str]:
     """The joints that move these links."""
-    moved_by = {robot.builder.joint_child[dof.joint]: dof.name for dof in robot.dofs if not dof.free}
+    moved_by = {dof.body: dof.name for dof in robot.dofs if not dof.free}
     return list(dict.fromkeys(moved_by[part] for part in parts(robot)[bodies] if part in moved_by))

@@ -15,12 +15,14 @@ from steel.robot.robot import Robot
 _FINITE = ("body_pos", "body_quat", "body_mass", "body_inertia", "body_ipos", "geom_size", "geom_pos", "qpos0")
 
 
-def read_mjcf(path: Path, root: Node, search: Search, *, floating: bool | None, drawn: bool) -> Robot:
+def read_mjcf(
+    path: Path, root: Node, search: Search, *, floating: bool | None, drawn: bool, extend: Any = None
+) -> Robot:
     from steel.robot.from_mujoco.convert import convert
 
-    model, losses, notes = compiled(path, root, search, floating=floating, drawn=drawn)
+    model, losses, notes, extended = compiled(path, root, search, floating=floating, drawn=drawn, extend=extend)
     robot = convert(model)
-    robot.name, robot.mujoco = root.get("model", ""), model
+    robot.name, robot.mujoco, robot.extended = root.get("model", ""), model, extended
     robot.unweighed = losses.unweighed
     robot.left_out_of_contacts += losses.of_contacts
     robot.left_out += losses.of_mass + losses.of_contacts
@@ -28,11 +30,15 @@ def read_mjcf(path: Path, root: Node, search: Search, *, floating: bool | None, 
     return robot
 
 
-def compiled(path: Path, root: Node, search: Search, *, floating: bool | None = None, drawn: bool = False) -> Compiled:
+def compiled(
+    path: Path, root: Node, search: Search, *, floating: bool | None = None, drawn: bool = False, extend: Any = None
+) -> Compiled:
     files = read_files(path.absolute(), root)
     attached = [target.parent for node, target in files.targets.items() if node.tag == "model"]
     folders = [search.folder, *attached]
-    result = run_confined(f"compiling {path.name}", compile_mjcf, files.texts(), search, folders, floating, drawn)
+    result = run_confined(
+        f"compiling {path.name}", compile_mjcf, files.texts(), search, folders, floating, drawn, extend
+    )
     if isinstance(result, str):
         raise files.refusal(result)
     model = result.model

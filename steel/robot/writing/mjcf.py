@@ -40,6 +40,8 @@ def compiled_value(model: Any, change: Change, index: int) -> Any:
         mujoco.mju_quat2Mat(turn, model.body_iquat[index])
         inertia = turn.reshape(3, 3) * model.body_inertia[index] @ turn.reshape(3, 3).T
         return {"mass": model.body_mass[index], "com": model.body_ipos[index], "inertia": inertia}[quantity]
+    if quantity == "ctrl_range":
+        return model.actuator_ctrlrange[model.actuator_ctrladr[index]]
     if change.kind == "actuator":
         gains = model.actuator_biasprm[index] if model.actuator_biastype[index] else model.actuator_gainprm[index]
         return {"kp": -gains[1], "kv": -gains[2], "force_range": model.actuator_forcerange[index]}[quantity]
@@ -128,6 +130,9 @@ class Editor:
             self._range(
                 element, "forcerange", "forcelimited", wanted["force_range"], model.actuator_forcelimited[index]
             )
+        if "ctrl_range" in wanted:
+            limited = model.actuator_ctrllimited[model.actuator_ctrladr[index]]
+            self._range(element, "ctrlrange", "ctrllimited", wanted["ctrl_range"], limited)
         held = list(_GAINS.get(tag, ()))
         self._set(element, {key: wanted[key] for key in held if key in wanted})
         if "kv" in wanted and held:
@@ -143,7 +148,7 @@ class Editor:
                 self._set(element, {"gainprm": (gain * ratio)[: 3 if gain[1:].any() else 1]})
             self._set(element, {"biasprm": new})
             held += ["kp", "kv"]
-        return [*held, "force_range"]
+        return [*held, "force_range", "ctrl_range"]
 
     def _link(self, element: Element, index: int, wanted: dict[str, Any]) -> list[str]:
         total = self._elements.setting(element.main, "compiler", "settotalmass")
