@@ -37,7 +37,8 @@ def test_the_wrist_thrashes_until_any_cure_is_tried(c):
 
 def test_with_its_drives_on_the_given_arm_sinks(c):
     run = c.robot.run(drives=True, joint=0)
-    assert run.curve("Position", 0).max() > 1 and run.curve("Position", 1).max() < 0.3
+    given, advised = run.curve("Position", 0), run.curve("Position", 1)
+    assert given.max() > 1 and advised[-1] < 0.3 and np.ptp(advised[-25:]) < 1e-3  # it has settled at its target
     assert np.median(run.curve("Drive effort", 1)) == pytest.approx(-13, abs=0.5)
 
 

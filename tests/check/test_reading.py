@@ -156,7 +156,7 @@ def test_an_mjcf_body_takes_its_mass_from_an_included_mesh_or_says_that_it_canno
         (WALKER, {"<default>": '<include file="http://example.invalid/a.xml"/><default>'}, "on the network"),
         (WALKER, {"<default>": '<include file="walker.xml"/><default>'}, "includes itself"),
         (WALKER, {"<default>": '<include file="gone.xml"/><default>'}, "gone.xml was not found"),
-        (WALKER, {'joint="twist"': 'joint="turn"'}, "refers to the joint turn"),
+        (WALKER, {'joint="twist"': 'joint="turn"'}, "line 33: .* target 'turn'"),
     ],
 )
 def test_an_unreadable_file_gets_its_cause(tmp_path, source, edits, message):

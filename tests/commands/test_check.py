@@ -17,7 +17,7 @@ def status(*arguments):
 
 def test_the_status_tells_sound_from_unsound_from_unreadable(tmp_path, capsys):
     assert status(ARM) == 0
-    assert capsys.readouterr().out.startswith("arm is sound: nothing found.")
+    assert capsys.readouterr().out.startswith("arm is sound for Steel at a step of 4.17 ms: nothing found.")
     assert status(edited(tmp_path, WEAK_SHOULDER)) == 1
     text = capsys.readouterr().out
     assert "1. ERROR: shoulder" in text and "Fix: Raise the effort limit" in text and "Drive saturation" in text
@@ -37,7 +37,7 @@ def test_options_reach_the_report(capsys):
     status(ARM, "--json", "--dt", "1/500", "--floating", "--damping-mode", "implicit", "--integrator", "stable", *gains)
     report = json.loads(capsys.readouterr().out)
     modes = {"damping_mode": "implicit", "spring_mode": "explicit", "integrator": "stable"}
-    assert report["settings"] == {"dt": 0.002, **modes} and report["robot"]["dofs"] == 9
+    assert report["settings"].items() >= {"dt": 0.002, **modes}.items() and report["robot"]["dofs"] == 9
     assert [(joint["ke"], joint["armature"]) for joint in report["joints"]] == [(500, 0.01), (500, 0.01), (20, 0.01)]
     assert report["joints"][1]["kd"] == 7
 
@@ -81,7 +81,7 @@ def test_a_bad_page_is_refused_before_the_check(tmp_path, capsys, name, cause):
 
 def test_a_process_prints_only_json_even_in_an_ascii_locale(tmp_path):
     path = edited(tmp_path, TINY_DAMPED_HAND | {'"wrist"': '"poignée"'})
-    command = [sys.executable, "-m", "steel", "check", path, "--json"]
+    command = [sys.executable, "-m", "steel", "check", path, "--json", "--damping-mode", "explicit"]
     done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert done.returncode == 1
     assert json.loads(done.stdout)["findings"][0]["joint"] == "poignée"

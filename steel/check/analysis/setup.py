@@ -128,7 +128,8 @@ def initial_setup(robot: CheckedRobot, poses: Poses, settings: Settings) -> Setu
     ke = np.where(np.isnan(ke), np.where(in_file, file_ke, inertia * trial_rate(dt) ** 2), ke)
     kd = np.where(np.isnan(kd), 2 * np.sqrt(ke * inertia), kd)
     arrays["joint_target_ke"], arrays["joint_target_kd"] = ke * driven, kd * driven
-    return Setup(dt=dt, own_gains=own & driven, servoed=in_file & ((file_ke > 0) | (ke == 0)), **options, **arrays)
+    options.update(arrays)
+    return Setup(dt=dt, own_gains=own & driven, servoed=in_file & ((file_ke > 0) | (ke == 0)), **options)
 
 
 def _options(robot: CheckedRobot, settings: Settings) -> dict[str, Any]:

@@ -83,7 +83,7 @@ def supporting(robot: CheckedRobot, poses: Poses) -> np.ndarray:
     if why_no_stance(robot) is None:
         low = _clearances(robot, data)
     feet = np.flatnonzero(low <= low.min() + 2 * _FOOT * np.ptp(poses.heights[carried]))
-    dofs = set().union(*(chain(model, foot) for foot in feet))
+    dofs = set().union(*(chain(model, int(foot)) for foot in feet))
     return np.isin(np.arange(model.nv), list(dofs)) & ~robot.mask("free")
 
 

@@ -199,7 +199,8 @@ class Trials:
         run = self._aimed(run, pose, ways.clip(-1, 1))
         bounds = laws_of(self._robot, run.setup).ctrl_range
         ranged = np.isfinite(bounds).all(axis=1)
-        drawn = random.uniform(*np.where(ranged[:, None], bounds, [-1, 1]).T, size=run.ctrl.shape)
+        low, high = np.where(ranged[:, None], bounds, [-1, 1]).T
+        drawn = random.uniform(low, high, size=run.ctrl.shape)
         rates = actuators.integrates | ((actuators.kp == 0) & (actuators.kv > 0))
         return dataclasses.replace(run, ctrl=np.where(ranged | rates, drawn, run.ctrl))
 

@@ -116,7 +116,7 @@ def explorer_caption(case: Case, experiment: Experiment) -> str:
         words.append(f"Unlike MuJoCo, it leaves out {listed(robot.loaded.left_out)}.")
     if setup.looped.any() and setup.decimation > 1:
         words.append("It computes the PD torque at every step, and not at the control rate.")
-    run = experiment.simulate().runs[0]
+    run = experiment.simulate().trajectories[0]
     explodes = not (np.abs(run.joint_qd) < 10 * RUNAWAY).all()
     if explodes and not case.trials.failures(setup):
         words.append("Steel explodes in this trial, where the verdict's simulation does not: see --for steel.")

@@ -23,7 +23,8 @@ _SATURATED = 0.98
 
 def _penetrations(case: Case, start: Start) -> dict[tuple[int, int], float]:
     """The depth of each pair of the robot's links that collide, by their convex hulls."""
-    model, data, found = case.robot.model, mujoco.MjData(case.robot.model), {}
+    model, data = case.robot.model, mujoco.MjData(case.robot.model)
+    found: dict[tuple[int, int], float] = {}
     place(model, data, start.q)
     with quietly():
         mujoco.mj_collision(model, data)

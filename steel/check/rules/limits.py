@@ -38,9 +38,8 @@ def mimic_limits(case: Case, _: Setup) -> Finding | None:
     for dof, (lower, upper) in zip(robot.dofs, robot.limits, strict=True):
         if dof.follows and 0 < np.ptp(span := robot.limits[dof.follows.leader]) < 1e5:
             start = robot.model.qpos0
-            led = start[dof.coord] + dof.follows.curve(
-                np.linspace(*span, 1001) - start[robot.coords[dof.follows.leader]]
-            )
+            moves = np.linspace(span[0], span[1], 1001) - start[robot.coords[dof.follows.leader]]
+            led = start[dof.coord] + dof.follows.curve(moves)
             if (share := ((lower < led) & (led < upper)).mean()) < CLASH:
                 clashes.append(
                     (share, dof.name, robot.dofs[dof.follows.leader].name, led.min(), led.max(), lower, upper)

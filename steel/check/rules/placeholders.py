@@ -51,7 +51,7 @@ def oversized_inertias(case: Case, stable: Setup) -> Finding | None:
 def placeholder_inertias(case: Case, stable: Setup) -> Finding | None:
     """An inertia that the link's own shapes rule out."""
     robot, setup = case.robot, case.setup
-    stated = np.linalg.eigvalsh(setup.body_inertia)
+    stated = np.linalg.eigvalsh(stable.body_inertia)  # one that has a finding already has been replaced
     shaped, reach = np.full(len(stated), np.nan), np.full(len(stated), np.nan)
     for body in np.flatnonzero((parts(robot) >= 0) & (setup.body_mass > 0)).tolist():
         if (tensor := _from_shapes(robot, body, setup.body_mass[body])) is not None:
@@ -60,7 +60,7 @@ def placeholder_inertias(case: Case, stable: Setup) -> Finding | None:
     power = np.log10(most)
     typed = (np.ptp(stated, axis=1) < 1e-5 * most) & (np.abs(power - power.round()) < 1e-5)
     off = np.maximum(most / shaped, shaped / most)
-    wrong = (_gyration(setup) > OUTSIDE * reach) | (typed & (off > ROUND_OFF))
+    wrong = (_gyration(stable) > OUTSIDE * reach) | (typed & (off > ROUND_OFF))
     if not (bodies := worst_first(wrong & _felt(case, np.abs(most - shaped)) & ~_oversized(case), off)):
         return None
     first = bodies[0]
@@ -116,7 +116,7 @@ def _from_shapes(robot: CheckedRobot, body: int, mass: float) -> np.ndarray | No
     if not (total := sum(volume for volume, _, _ in solids)):
         return None
     middle = sum(volume * centre for volume, centre, _ in solids) / total
-    spread = sum(v * (own + np.outer(centre - middle, centre - middle)) for v, centre, own in solids) / total
+    spread = np.sum([v * (own + np.outer(at - middle, at - middle)) for v, at, own in solids], axis=0) / total
     return np.asarray(mass * (np.trace(spread) * np.eye(3) - spread))
 
 

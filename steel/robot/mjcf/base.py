@@ -1,5 +1,6 @@
 """Setting the base of an MJCF robot free, or holding it, with the keyframes carried over."""
 
+import itertools
 from typing import Any
 
 import mujoco
@@ -27,10 +28,24 @@ def hold(spec: Any, model: Any) -> Any:
     if not bases:
         return model
     ids = [joint.parent.id for joint in bases]
+    _exclude_children(spec, model, ids)
     keys = _detach_keys(spec)
     for joint in bases:
         spec.delete(joint)
     return _recompiled(spec, model, ids, keys)
+
+
+def _exclude_children(spec: Any, model: Any, bases: list[int]) -> None:
+    """MuJoCo does not collide a link with its parent, unless that is welded to the world, as a held base will be."""
+    if model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_FILTERPARENT):
+        return
+    bodies, part = {body.id: body for body in spec.bodies}, model.body_weldid
+    solid, above = model.body_geomnum > 0, part[model.body_parentid[part]]
+    for base in bases:
+        for a, b in itertools.product(np.flatnonzero(solid & (part == base)), np.flatnonzero(solid & (above == base))):
+            if (a << 16) + b not in model.exclude_signature and (b << 16) + a not in model.exclude_signature:
+                bodies[a].name, bodies[b].name = bodies[a].name or f"body_{a}", bodies[b].name or f"body_{b}"
+                spec.add_exclude(bodyname1=bodies[a].name, bodyname2=bodies[b].name)
 
 
 def _detach_keys(spec: Any) -> list[str]:
