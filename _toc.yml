@@ -35,5 +35,6 @@ parts:
     chapters:
       - file: book/reference/api
       - file: book/reference/options
+      - file: book/reference/robot_files
       - file: book/reference/command
       - file: book/reference/mujoco

@@ -105,5 +105,6 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_js_file("steel-tables.js")
     app.add_css_file("steel.css", priority=900)
     app.add_directive("steel-options", reference.OptionTables)
+    app.add_directive("steel-table", reference.StoredTable)
     app.add_directive("steel-command", reference.CommandTable)
     return {"version": __version__, "parallel_read_safe": False}

@@ -33,6 +33,8 @@ def _directive(name: str, argument: str, body: str) -> str:
 
     if name == "steel-command":
         return reference.command_table(argument)
+    if name == "steel-table":
+        return reference.stored_table(argument)
     if name == "steel-options":
         return reference.option_tables(argument)
     if name == "eval-rst":

@@ -63,6 +63,18 @@ def _sentence(text: str) -> str:
     return plain and f"{plain[0].upper()}{plain[1:]}."
 
 
+def stored_table(module: str) -> str:
+    """The `markdown()` of a module that keeps a benchmark's results."""
+    return importlib.import_module(module).markdown()
+
+
+class StoredTable(SphinxDirective):
+    required_arguments = 1
+
+    def run(self) -> list[nodes.Node]:
+        return self.parse_text_to_nodes(stored_table(self.arguments[0]))
+
+
 class OptionTables(SphinxDirective):
     optional_arguments = 1
 

@@ -1,5 +1,6 @@
 """Reading a robot's XML, with errors that name the line."""
 
+import bisect
 import math
 import re
 from collections.abc import Sequence
@@ -60,6 +61,7 @@ def read_bytes(path: Path, allowance: int = MAX_FILE_BYTES) -> bytes:
 def parse_xml(data: bytes, name: str) -> Node:
     """Prefixes stay part of the names, as in ROS's own parser: many real files use some that they never declare."""
     parser, tree = expat.ParserCreate(), TreeBuilder(element_factory=Node)
+    data, added = _tolerated(data)
     depth = 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -67,7 +69,7 @@ def parse_xml(data: bytes, name: str) -> Node:
         node = tree.start(tag, attributes)
         assert isinstance(node, Node)
         node.line, node.where = parser.CurrentLineNumber, f"{name}, line {parser.CurrentLineNumber}"
-        node.offset = parser.CurrentByteIndex
+        node.offset = parser.CurrentByteIndex - bisect.bisect(added, parser.CurrentByteIndex)
         depth += 1
         if depth > MAX_DEPTH:
             raise node.refuse(f"elements are nested past the limit of {MAX_DEPTH} levels")
@@ -85,7 +87,7 @@ def parse_xml(data: bytes, name: str) -> Node:
 
     parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, entity
     try:
-        parser.Parse(_tolerated(data), True)
+        parser.Parse(data, True)
     except UnreadableRobot:
         raise
     except expat.ExpatError as error:
@@ -98,10 +100,21 @@ def parse_xml(data: bytes, name: str) -> Node:
     return root
 
 
-def _tolerated(data: bytes) -> bytes:
-    """ROS and MuJoCo allow anything in a comment, and blank lines before the declaration. No element moves."""
+def _tolerated(data: bytes) -> tuple[bytes, list[int]]:
+    """Strict XML, with every element on its own line still, and the places of the spaces that were added.
+
+    ROS and MuJoCo allow anything in a comment, blank lines before the declaration, and no space between attributes.
+    """
+    added: list[int] = []
+
+    def spaced(value: re.Match[bytes]) -> bytes:
+        if value[2]:
+            added.append(value.end(1) + len(added))
+        return b" ".join(filter(None, value.groups()))
+
     data = re.sub(rb"(?s)<!--(.*?)(-->|\Z)", lambda m: b"<!--" + m[1].translate(_BLANKS) + m[2], data)
-    return re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", data)
+    data = re.sub(rb"""(=\s*+(?:"[^"<]*+"|'[^'<]*+'))([A-Za-z])?""", spaced, data)
+    return re.sub(rb"\A(\s+)(<\?xml[^>]*>)", rb"\2\1", data), added
 
 
 def plain_xml(root: Node) -> bytes:

@@ -111,6 +111,9 @@ class Losses:
         if collides or not weighs:
             (self._colliding if collides else self._visual).setdefault(why, {})[reference] = None
 
+    def __len__(self) -> int:
+        return len(self._weighing) + sum(map(len, [*self._visual.values(), *self._colliding.values()]))
+
     @property
     def notes(self) -> list[str]:
         found = [f"Meshes that are not drawn ({why}): {listed([*names])}." for why, names in self._visual.items()]

@@ -55,7 +55,6 @@ class Robot:
         weighed_by_shape: The links of a URDF that state no mass, and take it from their collision shapes.
         unweighed: The links whose mass should come from a mesh that could not be read.
         expansion: For xacro, the URDF that it expands to.
-        package_dirs: Where its packages were looked for.
     """
 
     name: str
@@ -82,6 +81,7 @@ class Robot:
 
     @property
     def joint_names(self) -> list[str]:
+        """In the order of ``qpos``."""
         return list(self.joints)
 
     @property

@@ -21,8 +21,6 @@ from steel.robot.writing.snippets import snippets
 from steel.robot.writing.text import Text
 from steel.robot.writing.urdf import edit_urdf, move_urdf
 
-__all__ = ["Change", "check_output", "snippets", "write_robot"]
-
 # The comment comes first, or after the XML declaration. In UTF-16 there are zeros between its letters.
 ROBOT_FILE = FileKind(
     "a robot that Steel wrote",
@@ -99,9 +97,9 @@ def _edited_mjcf(robot: Robot, source: Path, changes: Sequence[Change], out: Pat
 
     data = robot.expansion or read_bytes(source)
 
-    def model_of(path: Path) -> Any:
+    def compile_file(path: Path) -> Any:
         root = parse_xml(data, path.name) if path == source else read_xml(path)
-        return compiled(path, root, Search(path.parent, robot.package_dirs, original_of(path))).model
+        return compiled(path, root, Search(path.parent, robot.package_dirs, original_of(path)))
 
     def edit(place: Path) -> Edited:
         files = read_files(source, parse_xml(data, source.name))
@@ -110,15 +108,17 @@ def _edited_mjcf(robot: Robot, source: Path, changes: Sequence[Change], out: Pat
         unheld = Editor(robot, before, elements, texts).apply(changes)
         return texts, place_copies(files, elements, texts, place), unheld
 
-    before = model_of(source)  # `floating` may have changed the robot's own
+    before, losses, *_ = compile_file(source)  # `floating` may have changed the robot's own
     with tempfile.TemporaryDirectory() as scratch:
         texts, copies, unheld = edit(Path(scratch, out.name))
         for path, copy in copies.items():
             copy.write_bytes(texts[path].result(relative(path, copy.parent)))
         try:
-            after = model_of(copies[source])
+            after, later_losses, *_ = compile_file(copies[source])
         except ValueError as error:
             raise ValueError(f"nothing was written, because the new values do not compile. {error}") from error
+    if len(later_losses) > len(losses):
+        raise ValueError(f"nothing was written, because a copy would not find all the meshes of {source.name}")
     for change in changes:
         held = change.kind != "option" and not any(change is other for other in unheld)
         if held and (index := index_of(robot, before, change)) is not None:

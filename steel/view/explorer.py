@@ -8,12 +8,14 @@ from typing import Any
 from steel.experiment.bundle import bundle, publishing
 from steel.experiment.experiment import Experiment
 from steel.experiment.result import Result
+from steel.robot.robot import Robot
 from steel.solver.validate import SteelWarning
 from steel.view.controls import control, move
 from steel.view.live_runs import LiveRuns
 from steel.view.player import Player, packed
 from steel.view.quick import quick_experiment
 from steel.view.replay_file import open_replay
+from steel.view.robot_scene import robot_experiment
 from steel.view.scenery import scenery
 
 MAX_RUN_BYTES = 256 * 2**20
@@ -23,19 +25,20 @@ _ALWAYS_SENT = frozenset({"t", "body_q", "diverged_at", "overflow", "energy_gain
 def explore(
     subject: Any, *, values: Mapping[str, Any] | None = None, static: bool | None = None, map: Any = True, **more: Any
 ) -> Player:
-    """An explorer of an `Experiment`, of a scene, or of a replay file.
+    """An explorer of an `Experiment`, of a scene, of a robot, or of a replay file.
 
     Moving a slider simulates again: in the notebook's kernel, or on a published page in the browser. Dragging a
     body pulls it, and the scene runs on live.
 
     Args:
         subject: An `Experiment`; or a ``ModelBuilder``, a ``Model``, a function that returns one, or a list of
-            `Variant`; or the path of a file that `steel.replay.Recorder` wrote.
+            `Variant`; or what `load_robot` returned; or the path of a file that `steel.replay.Recorder` wrote.
         values: Where the sliders start, if not at their defaults.
         static: Whether to carry what a page needs to simulate without Python. By default, only in ``steel build``.
         map: False leaves out the experiment's map, and the time that it takes. For a scene it may be a `Map`.
         **more: For a scene, `Experiment`'s keywords and the solver's options. Without `plots` it plots the joints and
-            the energy, and without any parameter it gets a slider for the step rate.
+            the energy, and without any parameter it gets a slider for the step rate. A robot also takes `keyframe`
+            and `ground`, and has sliders for its drives, armature and damping unless you give `sets`.
 
     The explorer has `controls`, each parameter's ipywidgets control by name; `values`, which you may assign; and
     `result`, the run that it shows.
@@ -49,7 +52,8 @@ def explore(
             raise TypeError("A replay has no sliders to give values to.")
         return open_replay(subject)
     if not isinstance(subject, Experiment):
-        subject = quick_experiment(subject, map=None if isinstance(map, bool) else map, **more)
+        describe = robot_experiment if isinstance(subject, Robot) else quick_experiment
+        subject = describe(subject, map=None if isinstance(map, bool) else map, **more)
     return Explorer(subject, values=values, static=static, map=bool(map))
 
 

@@ -121,6 +121,24 @@ def test_includes_in_folders_and_an_attached_model_keep_their_own_meshes(tmp_pat
         assert [m.joint(i).name for i in np.flatnonzero(m.dof_armature)] == names
 
 
+def test_a_robot_included_from_another_folder_keeps_the_meshes_beside_it(scene, tmp_path):
+    mesh_at(tmp_path / "arm/link.stl")
+    write(tmp_path / "arm/arm.xml", ARM)
+    write(tmp_path / "task/near.xml", "<mujoco><option/></mujoco>")
+    text = '<mujoco><include file="near.xml"/><include file="../arm/arm.xml"/></mujoco>'
+    robot = steel.load_robot(write(tmp_path / "task/task.xml", text))
+    for out in (tmp_path / "task/new.xml", tmp_path / "new.xml"):
+        for changes in ([], [Change("joint", "a>b", "damping", 2)]):
+            write_robot(robot, changes, out)
+            assert compiled(out).body_mass == pytest.approx(scene.mujoco.body_mass)
+
+
+def test_a_file_that_only_mujoco_takes_for_xml_is_edited_in_the_right_place(tmp_path):
+    world = '<!-- -- --><body name="a="pos="0 0 1"><joint name="j"damping="1"axis="1 0 0"/><geom size="1"/></body>'
+    write_robot(steel.load_robot(mjcf(tmp_path, world)), [Change("joint", "j", "damping", 2)], tmp_path / "new.xml")
+    assert world.replace('damping="1"', 'damping="2"') in (tmp_path / "new.xml").read_text()
+
+
 def test_copies_of_one_element_take_one_value_or_a_snippet(tmp_path):
     world = '<replicate count="2" offset="1 0 0"><body><joint name="j"/><geom size="0.1"/></body></replicate>'
     robot = steel.load_robot(mjcf(tmp_path, world))

@@ -52,7 +52,8 @@ def settle_assets(spec: Any, search: Search, folders: Sequence[Path], *, drawn: 
 def _reference(asset: Any, *, stripped: bool = False) -> str:
     file = asset.file.replace("\\", "/")
     file = posixpath.basename(file) if stripped else file
-    return file if ":" in file else posixpath.join(asset.compiler.meshdir.replace("\\", "/"), file)
+    file = file if ":" in file else posixpath.join(asset.compiler.meshdir.replace("\\", "/"), file)
+    return file if ":" in file else posixpath.normpath(file)  # for MuJoCo, a/../b needs no folder a
 
 
 def _weighs(geom: Any) -> bool:

@@ -40,10 +40,12 @@ class Files:
     def texts(self) -> dict[str, bytes]:
         """What MuJoCo is to read in place of the files, since it knows only UTF-8, and a main file that ends in .xml.
 
-        It looks these up without their folders, so files that share a name are left for it to open.
+        It looks these up without their folders, so only what lies beside the main file under a name of its own is here.
         """
         (main, root), *included = self.roots.items()
-        names = [path.name.lower() for path, _ in included]
+        names = [path.name.lower() for path in self.roots]
+        afar = {path for node, path in self.targets.items() if Path(node.attrib["file"]).name != node.attrib["file"]}
+        included = [(path, root) for path, root in included if path.parent == main.parent and path not in afar]
         texts = {str(main.with_name(f"{uuid.uuid4().hex}.xml")): plain_xml(root)}
         return texts | {str(path): plain_xml(root) for path, root in included if names.count(path.name.lower()) == 1}
 

@@ -19,6 +19,7 @@ def place_copies(files: Files, elements: Elements, texts: dict[Path, Text], out:
     owners = {path: path for path in elements.mains}
     for path in files.roots:  # a file comes after the one that includes it
         owners |= {files.targets[node]: owners[path] for node in references[path] if node.tag == "include"}
+    assets = {path: _own_assets(files, elements, path, owners[path]) for path in files.roots}
     copies = {main: out}
 
     def moved(path: Path) -> bool:
@@ -33,11 +34,11 @@ def place_copies(files: Files, elements: Elements, texts: dict[Path, Text], out:
         shadowed = moved(owners[path]) and (folder / name).exists() and not _is(folder / name, target)
         return target in copies or lost or shadowed
 
-    while new := [
-        path
-        for path in files.roots
-        if path not in copies and (texts[path].edited or any(stale(path, node) for node in references[path]))
-    ]:
+    def changes(path: Path) -> bool:
+        adrift = bool(assets[path]) and moved(owners[path])  # their paths depend on meshdir, which will change
+        return texts[path].edited or adrift or any(stale(path, node) for node in references[path])
+
+    while new := [path for path in files.roots if path not in copies and changes(path)]:
         for path in new:
             name = f"{out.stem}.{path.name}"
             taken = any(copy.name == name for copy in copies.values())
@@ -46,8 +47,8 @@ def place_copies(files: Files, elements: Elements, texts: dict[Path, Text], out:
         for node in references[path]:
             if (target := files.targets[node]) in copies or moved(path) or moved(owners[path]):
                 texts[path].set(node, {"file": relative(copies.get(target, target), folder)})
-        if path != owners[path] and moved(path):
-            _keep_own_assets(files, elements, texts[path], path, owners[path])
+        for node, key, value in assets[path] if moved(path) or moved(owners[path]) else ():
+            texts[path].set(node, {key: value})
         if path == owners[path] and moved(path):
             _keep_folders(files, elements, texts, path, copies, [p for p in files.roots if owners[p] == path])
     return copies
@@ -70,12 +71,14 @@ def _assets(root: Node) -> list[tuple[Node, str]]:
     ]
 
 
-def _keep_own_assets(files: Files, elements: Elements, text: Text, path: Path, main: Path) -> None:
-    """An included file may name assets that are beside itself, and not in the model's folders."""
+def _own_assets(files: Files, elements: Elements, path: Path, main: Path) -> list[tuple[Node, str, str]]:
+    """Assets that an included file has beside itself, each with its attribute and its path from the model's folder."""
+    found = []
     for node, key in _assets(files.roots[path]):
         home, name = _asset_folder(elements, main, _FOLDERS[node.tag]), node.attrib[key]
         if is_relative(name) and not os.path.exists(home / name) and os.path.exists(path.parent / name):
-            text.set(node, {key: relative(path.parent / name, home)})
+            found.append((node, key, relative(path.parent / name, home)))
+    return found
 
 
 def _keep_folders(

@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 from steel.robot.document import Node, children
 from steel.robot.paths import COPIED_FROM
 
-_ATTRIBUTE = re.compile(r"""(\s+)([^\s=/>]+)(\s*=\s*)("[^"]*"|'[^']*')""", re.ASCII)
+_ATTRIBUTE = re.compile(r"""(\s*)([^\s=/>]+)(\s*=\s*)("[^"]*"|'[^']*')""", re.ASCII)
 _PROLOGUE = re.compile(r"(?:\ufeff|\xef\xbb\xbf)?(?:\s*<\?xml[^>]*>[ \t]*(?:\r?\n)?)?", re.ASCII)
 
 
@@ -93,7 +93,11 @@ class Text:
         while match := _ATTRIBUTE.match(self._text, place):
             if match[2] in values:
                 value = values.pop(match[2])
-                edits.append((*match.span(), "") if value is None else (*match.span(4), _quoted(value, match[4][0])))
+                edits.append(
+                    (*match.span(), " " * self._text[match.end()].isalpha())
+                    if value is None
+                    else (*match.span(4), _quoted(value, match[4][0]))
+                )
             place = match.end()
         edits.append((place, place, _attributes(values)))
         if added := self._added.get(node):
