@@ -38,3 +38,6 @@ parts:
       - file: book/reference/robot_files
       - file: book/reference/command
       - file: book/reference/mujoco
+      - file: book/reference/isaac_lab
+      - file: book/reference/glossary
+      - file: book/reference/bibliography

@@ -86,7 +86,7 @@ def times_table(suites: Suites, suite: str) -> Table:
 
 # Each field of a record that tells how well the work was done: its label, and its scale and format.
 _QUALITY = {
-    "penetration": ("deepest overlap, mm", 1e3, ".3f"),
+    "penetration": ("penetration depth, mm", 1e3, ".3f"),
     "height": ("height of the base, m", 1.0, ".3f"),
     "sag": ("sag of the top box, mm", 1e3, ".3f"),
     "memory_bytes": ("solver memory, MB", 1e-6, ".1f"),

@@ -30,7 +30,7 @@ class Inspector:
             self.pipeline.collide(self.state, self.contacts)
 
     def penetration(self, poses: np.ndarray) -> float:
-        """The deepest overlap of two shapes in one world [m]."""
+        """The largest penetration depth of two shapes in one world [m]."""
         self.state.body_q.assign(poses.astype(np.float32))
         self.pipeline.collide(self.state, self.contacts)
         count = int(self.contacts.rigid_contact_count.numpy()[0])

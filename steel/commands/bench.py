@@ -102,7 +102,7 @@ def line(record: results.Record) -> str:
         parts.append(f"set up in {record['setup_s']:.0f} s")
     for field, form, scale in (
         ("memory_bytes", "{:.3g} MB", 1e-6),
-        ("penetration", "overlap {:.2g} mm", 1e3),
+        ("penetration", "penetration {:.2g} mm", 1e3),
         ("sag", "sag {:.3f} mm", 1e3),
         ("height", "base {:.3f} m", 1),
         ("overhead_ms", "overhead {:.0f} ms a call", 1),

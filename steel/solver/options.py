@@ -28,16 +28,19 @@ class Options:
     integrator: str = _choice(
         "euler",
         "stable",
-        doc='`"euler"` is symplectic Euler. `"stable"` extrapolates Euler steps to third order and splits a step where '
-        "the motion is fast. It takes at least six times the work.",
+        doc='`"euler"` is semi-implicit Euler. `"stable"` extrapolates Euler steps to third order and splits a step '
+        "where the motion is fast. It takes at least six times the work.",
     )
     iterations: int = _option(
-        12, "The most sweeps over the rows. They stop earlier once they have converged.", high=100_000, whole=True
+        12,
+        "The maximum number of projected Gauss-Seidel (PGS) iterations in a step. They stop when they have converged.",
+        high=100_000,
+        whole=True,
     )
     velocity_iterations: int = _option(
         0,
-        "Further sweeps after the positions have moved, without position correction, so that pushing an overlap "
-        "apart leaves no speed behind.",
+        "Further iterations after the positions have moved, without Baumgarte stabilisation. They remove the velocity "
+        "that the position correction added.",
         high=100_000,
         whole=True,
     )
@@ -46,22 +49,26 @@ class Options:
     )
     accelerate_sweeps: bool = _switch(
         True,
-        "Start each sweep further along the way that the last ones went, and press the contacts of a face together "
-        "before visiting each. A heavy body on a light one then needs about the square root of the sweeps. Off is "
-        "plain projected Gauss-Seidel.",
+        "Accelerate the iterations with momentum, and solve the contacts of a face together before visiting each. A "
+        "high mass ratio then needs about the square root of the iterations. Off is plain projected Gauss-Seidel.",
     )
     baumgarte: float = _option(
-        0.2, "The share of an overlap, a limit's overshoot or a loop's gap that one step removes.", high=1.0
+        0.2,
+        "Baumgarte stabilisation: the fraction of a penetration depth, a limit's overshoot or a loop's gap that one "
+        "step removes.",
+        high=1.0,
     )
-    cfm: float = _option(1.0e-6, "Added to each row's response in the sweep. It slows the sweep and softens nothing.")
-    relaxation: float = _option(1.0, "Scales each update of the sweep.", low=1.0e-6, high=2.0)
+    cfm: float = _option(
+        1.0e-6, "Added to each row's inverse effective mass in an update. It slows convergence, and softens nothing."
+    )
+    relaxation: float = _option(1.0, "Scales each PGS update. Above 1 it is over-relaxation.", low=1.0e-6, high=2.0)
     spring_mode: str = _choice(
-        "explicit", "implicit", doc="Whether `joint_stiffness` acts from the step's start or from its end."
+        "explicit", "implicit", doc="Whether `joint_stiffness` is evaluated at the step's start or at its end."
     )
     damping_mode: str = field(
         default="implicit",
         metadata={
-            "doc": "Whether `joint_damping` acts from the step's start or from its end.",
+            "doc": "Whether `joint_damping` is evaluated at the step's start or at its end.",
             "choices": ("explicit", "implicit"),
         },
     )
@@ -100,29 +107,33 @@ class Options:
         False, "Enforce `joint_velocity_limit` on revolute, prismatic and D6 joints."
     )
     velocity_limit_activation_fraction: float = _option(
-        0.0, "A DOF that starts a step slower than this share of its velocity limit gets no row for it.", high=math.inf
+        0.0,
+        "A DOF that starts a step slower than this fraction of its velocity limit gets no row for it.",
+        high=math.inf,
     )
     fuse_joint_velocity_limits: bool = _switch(
-        True, "With drive rows, clamp a driven DOF's speed at the end of each sweep instead of giving it rows."
+        True, "With drive rows, clamp a driven DOF's speed at the end of each iteration instead of giving it rows."
     )
     friction_anchor_beta: float | None = _option(
         None,
-        "The share of a stuck contact's slip that one step takes back, so that it does not creep. None is 0.2, and 0 "
-        "turns the anchors off.",
+        "The fraction of a sticking contact's drift that one step removes, so that it does not creep. None is 0.2, and "
+        "0 turns the friction anchors off.",
         high=1.0,
     )
     friction_combine: str = _choice(
         "average", "min", "multiply", "max", "geometric", doc="How a contact's μ follows from those of its two shapes."
     )
     contact_friction_scale: float = _option(1.0, "Scales every contact's μ.")
-    contact_speculative_scale: float = _option(1.0, "The share of an open gap that a contact may close in one step.")
+    contact_speculative_scale: float = _option(
+        1.0, "The fraction of its gap that a speculative contact may close in one step."
+    )
     contact_gap_gate: float | None = _option(
         None, "A contact whose gap is wider than this [m] is ignored.", high=math.inf
     )
     contact_warmstart: bool = _switch(
         False,
-        "Start each contact from the force that it bore in the last step. Half of the sweeps then find that force, and "
-        "the other half correct positions.",
+        "Warm start each contact from its force in the last step. Half of the iterations then find that force, and the "
+        "other half correct positions.",
     )
     contact_warmstart_decay: float = _option(1.0, "Scales the force that a warm start carries over.")
     enable_restitution: bool = _switch(True, "Let contacts bounce with the mean of their two shapes' `restitution`.")
@@ -142,9 +153,9 @@ class Options:
     free_body_constraint_max: int = _option(
         512, "Rows added to that room for the contacts of single free bodies.", high=1_000_000, whole=True
     )
-    warn_constraint_overflow: bool = _switch(True, "Say so when a world first drops rows.")
+    warn_constraint_overflow: bool = _switch(True, "Warn when a world first drops rows.")
     warn_energy_gain: bool = _switch(
-        True, "Say so when a world of a `Simulation` or a rollout gains more energy than the work done on it."
+        True, "Warn when a world of a `Simulation` or a rollout gains more energy than the work done on it."
     )
 
     def __post_init__(self) -> None:

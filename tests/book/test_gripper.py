@@ -59,7 +59,7 @@ def test_the_numbers_and_the_suggestions(c):
     wet = c.pressed(c.gripper, "A wet carton")
     assert np.isnan(wet.readout("Slip")).all()
     np.testing.assert_allclose(wet.curve("Slip", 2)[:75], run.curve("Slip", 1)[:75], atol=1)
-    crude = c.pressed(c.gripper, "One sweep, no anchors")
+    crude = c.pressed(c.gripper, "One iteration, no anchors")
     assert crude.readout("2μF ÷ m(g + a)")[0] == pytest.approx(2, abs=0.1)
     c.says("creeps {:.0f} mm all the same", abs(crude.readout("Slip")[0]))
     assert abs(c.gripper.run(crude.values, anchors=True).readout("Slip")[0]) < 0.1

@@ -34,8 +34,8 @@ def test_the_gap_is_under_half_a_millimetre_at_the_defaults(c):
     assert run.readout(GAP)[0] == pytest.approx(run.readout(GAP, theory=True)[0], rel=0.1)
 
 
-def test_sweeps_close_the_gap_down_to_the_steps_own_error(c):
-    c.says("opens to {:.0f} mm", c.pressed(c.loops, "One sweep").readout(GAP)[0])
+def test_iterations_close_the_gap_down_to_the_steps_own_error(c):
+    c.says("opens to {:.0f} mm", c.pressed(c.loops, "One iteration").readout(GAP)[0])
     four, ten, thirty = (c.loops.run(iterations=n).readout(GAP)[0] for n in (4, 10, 30))
     assert four > 2 * thirty and ten == pytest.approx(thirty, rel=0.15)
 

@@ -82,7 +82,7 @@ def test_the_creeps_suggestions(c):
     assert anchored < 500 and loose > 10_000
     assert min(c.pressed(c.creep, "2 iterations").curve("Creep", i)[-1] for i in range(2)) > 20_000
     assert crept("Warm start").max() < 10
-    assert crept("Accelerated sweeps").max() < 100
+    assert crept("Accelerated iterations").max() < 100
 
 
 @pytest.mark.parametrize("accelerated", [False, True])

@@ -48,13 +48,13 @@ def test_the_default_run_and_its_formula(c):
     predicted = [sag(20, 12, 240), sag(20, 24, 240), sag(20, 12, 480)]
     np.testing.assert_allclose(run.readout("Sag", theory=True)[:3], predicted)
     np.testing.assert_allclose([first, sweeps, steps], predicted, rtol=0.1)
-    c.says("sinks by {:.1f} mm, and leans. Twice the sweeps leave {:.1f} mm", first, sweeps)
-    c.says("many sweeps, and leave {:.1f} mm", steps)
+    c.says("sinks by {:.1f} mm, and leans. Twice the iterations leave {:.1f} mm", first, sweeps)
+    c.says("many iterations, and leave {:.1f} mm", steps)
     c.says("climbs back to {:.1f} mm", warm)
     assert run.curve("Sag", "warm start").max() > 3 * warm
     assert np.hypot(*run.runs[0]["body_q"][-1, 4, :2]) > 1e-3
     c.says("the weight, {:.0f} N", run.readout("Force on the floor", theory=True)[0])
-    c.says("$N_0$ is {}, so 12 sweeps do only {:.0f}%", 4 * 22, 100 * (1 - np.exp(-12 / 88)))
+    c.says("$N_0$ is {}, so 12 iterations remove only {:.0f}%", 4 * 22, 100 * (1 - np.exp(-12 / 88)))
 
 
 def test_the_suggestions(c):
@@ -64,13 +64,13 @@ def test_the_suggestions(c):
     c.says("stands, {:.1f} mm low", heavy[2])
     fourfold = c.pressed(c.stacks, "Four times more").readout("Sag")
     np.testing.assert_allclose(fourfold[1:3], [sag(20, 48, 240), sag(20, 12, 960)], rtol=0.1)
-    c.says("{:.1f} mm with sweeps, and {:.1f} mm with steps", *fourfold[1:3])
-    few, usual = c.pressed(c.stacks, "Six sweeps"), c.stacks.run()
+    c.says("{:.1f} mm with iterations, and {:.1f} mm with steps", *fourfold[1:3])
+    few, usual = c.pressed(c.stacks, "Six iterations"), c.stacks.run()
     assert np.isnan(few.readout("Sag")[0])
     assert few.readout("Sweeps a second")[2] == usual.readout("Sweeps a second")[0]
     c.says("sinks {:.1f} mm instead of {:.1f}", few.readout("Sag")[2], usual.readout("Sag")[0])
-    accelerated = c.pressed(c.stacks, "Accelerated sweeps").readout("Sag")[0]
-    c.says("12 sweeps leave {:.1f} mm", accelerated)
+    accelerated = c.pressed(c.stacks, "Accelerated iterations").readout("Sag")[0]
+    c.says("12 iterations leave {:.1f} mm", accelerated)
     assert accelerated < fourfold[1]
     saved = c.pressed(c.stacks, "100 kg, accelerated").readout("Sag")
     assert np.isfinite(saved).all()

@@ -32,7 +32,7 @@ FAULTS = {
     "Damping is at its explicit limit": (readout("Fourth joint's top speed"), 20, 5),
     "The drives have too little damping": (lambda run, i: np.ptp(run.curve("Hip height", i)[60:]), 2, 0.2),
     "One set of gains serves every joint": (readout("Overshoot"), 20, 1),
-    "Friction has no memory": (readout("Creep in 10 s"), 1000, 100),
+    "Friction has no anchors": (readout("Creep in 10 s"), 1000, 100),
     "It really is sliding": (lambda run, i: abs(run.curve("Distance", i)).max(), 0.2, 1e-3),
     "A point contact cannot resist a spin": (readout("Stops after", np.inf), np.inf, 1),
     "A heavy body rests on a light one": (readout("Sag", np.inf), np.inf, 2),
@@ -44,7 +44,7 @@ FAULTS = {
     "It twists out of a pinch": (readout("Widest twist"), 90, 0.1),
     "It crosses the wall within one step": (readout("Passed through"), 3, 0),
     "A joint limit is noticed late": (readout("Overshoot, against its bound"), 10, 0.1),
-    "A loop gets too few sweeps": (readout("Widest gap after 1 s"), 2, 0.5),
+    "A loop gets too few iterations": (readout("Widest gap after 1 s"), 2, 0.5),
     "A linkage turns far in one step": (readout("Widest gap after 1 s"), 10, 0.5),
     "A spring was given as a drive": (lambda run, i: abs(100 - run.readout("Energy left")[i]), 50, 3),
     "The impact is too slow to bounce": (

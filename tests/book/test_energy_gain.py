@@ -1,0 +1,24 @@
+import pytest
+
+from steel import Experiment
+from tests.book.chapter import BOOK, read
+
+CHAPTERS = [
+    path.relative_to(BOOK).with_suffix("").as_posix()
+    for part in ("joints", "contact", "robots")
+    for path in sorted(BOOK.glob(f"{part}/*.ipynb"))
+    if path.stem != "your_robot"
+]
+ON_PURPOSE = {"joints/armature": {("chain", "no armature"), ("chain", "light armature"), ("light_link", "no armature")}}
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_at_its_defaults_a_chapter_flags_only_the_gain_that_it_is_about(chapter):
+    experiments = [value for value in vars(read(chapter)).values() if isinstance(value, Experiment)]
+    flagged = {
+        (experiment.name, variant.label)
+        for experiment in experiments
+        for variant, run in zip(experiment.variants, experiment.simulate().runs, strict=True)
+        if run["energy_gain"].any()
+    }
+    assert experiments and flagged == ON_PURPOSE.get(chapter, set())

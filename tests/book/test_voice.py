@@ -1,0 +1,91 @@
+"""The field's terms: the glossary, the references, other simulators' names, and the search of the built book."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import steel
+from steel.experiment.chapters import cells
+from tests.book.chapter import BOOK, read
+from tests.view.driving import PATIENCE
+
+CHAPTERS = [
+    path.relative_to(BOOK).with_suffix("").as_posix()
+    for pattern in ("joints/*", "contact/*", "robots/*", "inside/one_step")
+    for path in sorted(BOOK.glob(f"{pattern}.ipynb"))
+    if path.stem != "your_robot"
+]
+# What an engineer searches for, and the chapter that explains it.
+TERMS = {
+    "iterations": "contact/stacks",
+    "penetration depth": "contact/stacks",
+    "Baumgarte stabilisation": "joints/limits",
+    "effective mass": "inside/one_step",
+    "semi-implicit Euler": "joints/springs",
+    "projected Gauss-Seidel": "inside/one_step",
+    "complementarity": "inside/one_step",
+    "friction cone": "contact/slope",
+    "stiction": "joints/friction",
+    "reflected inertia": "joints/armature",
+    "continuous collision detection": "contact/bouncing",
+}
+
+
+def reference(name):
+    return (BOOK / f"reference/{name}.md").read_text("utf-8")
+
+
+def prose(chapter):
+    return "\n".join(text for kind, _, text in cells(BOOK / f"{chapter}.ipynb") if kind == "markdown")
+
+
+def section(text, heading):
+    return re.search(rf"^## {heading}\n(.*?)(?=^## |\Z)", text, re.M | re.S | re.I)[1]
+
+
+def test_the_glossary_is_in_order_and_each_entry_leads_on():
+    terms = re.findall(r"^## (.+)", reference("glossary"), re.M)
+    assert terms == sorted(terms, key=str.lower)
+    assert [term for term in terms if " See [" not in section(reference("glossary"), term)] == []
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_a_chapter_links_the_glossary_and_cites_the_bibliography(chapter):
+    assert "glossary.md#" in prose(chapter)
+    works = re.findall(r"^- .*?\*(.+?)\* \((\d{4})\)", section(prose(chapter), "Further reading"), re.M)
+    assert 2 <= len(works) <= 4
+    for title, year in works:
+        assert re.search(rf"\*{re.escape(title)}\*.* {year}\.$", reference("bibliography"), re.M), title
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_its_names_in_other_simulators_are_those_of_the_reference_pages(chapter):
+    rows = re.findall(r"^\| .+ \| (.+) \| (.+) \|$", section(prose(chapter), "In other simulators"), re.M)[1:]
+    assert rows
+    for column, page in zip(zip(*rows, strict=True), ("mujoco", "isaac_lab"), strict=True):
+        names = set(re.findall(r"`[^`]+`", " ".join(column))) - {"`MjData`", "`MjModel`"}
+        assert [name for name in names if name not in reference(page)] == []
+
+
+def test_the_loop_with_decimation_runs():
+    rod = read("start/getting_started").rod
+    model = rod.finalize()
+    model.joint_target_mode.fill_(1)
+    model.joint_target_ke.fill_(1000.0)
+    model.joint_target_kd.fill_(10.0)
+    names = {"steel": steel, "model": model, "policy": lambda q, qd: np.array([0.5])}
+    exec(re.search(r"```python\n(.*?)```", reference("isaac_lab"), re.S)[1], names)
+    assert names["sim"].time == pytest.approx(100 / 50)
+    assert names["sim"].joint_q[0] == pytest.approx(0.5, abs=1e-3)
+
+
+@pytest.mark.parametrize(("term", "chapter"), TERMS.items())
+def test_a_search_for_a_term_leads_to_its_chapter(page, book_url, term, chapter):
+    assert f"../{chapter}.ipynb" in section(reference("glossary"), f"{term.removesuffix('s')}s?")
+    page.goto(f"{book_url}search.html?q={term}")
+    expect(page.locator("#search-results .search-summary")).to_contain_text("found", timeout=PATIENCE)
+    found = page.locator("#search-results li > a").evaluate_all("all => all.map((a) => a.pathname)")
+    pages = list(dict.fromkeys(path.split("/book/")[1].removesuffix(".html") for path in found))
+    assert chapter in pages[:3], pages
