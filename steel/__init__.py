@@ -24,6 +24,8 @@ _HOMES = {
     "figure": "steel.view.figure",
     "explore": "steel.view.explorer",
     "check_robot": "steel.check.pipeline",
+    "fit": "steel.fit.pipeline",
+    "read_log": "steel.logs.read",
     "save_html": "steel.publish.single",
 }
 __all__ = list(_HOMES)

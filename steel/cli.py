@@ -14,6 +14,7 @@ COMMANDS = {
     "run": ("steel.commands.run", "simulate a chapter in the terminal, and record a replay"),
     "bench": ("steel.commands.bench", "time the solver beside its peers"),
     "check": ("steel.commands.check", "say whether a URDF or MJCF robot will simulate well, and why not"),
+    "fit": ("steel.commands.fit", "find a robot's armature, damping, friction, delay and more from its logs"),
 }
 
 
