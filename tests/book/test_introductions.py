@@ -1,9 +1,11 @@
 """The first page, getting started, and writing a chapter."""
 
+import re
+
 import numpy as np
 import pytest
 
-from tests.book.chapter import read
+from tests.book.chapter import BOOK, read
 
 
 def test_only_one_of_the_first_pages_chains_gains_energy():
@@ -28,3 +30,11 @@ def test_the_example_chapter_agrees_with_its_theory():
     )
     run = c.dropped.run()
     np.testing.assert_allclose(run.curve("Depth"), run.curve("Depth", theory=True), atol=3e-3)
+
+
+def test_the_first_page_has_a_picture_of_each_chapter():
+    cards = re.findall(r"^\| !\[.+\]\((.+)\) \| \[.+\]\((.+)\)<br>", read("index").prose, re.MULTILINE)
+    parts = {chapter.split("/")[0] for _, chapter in cards}
+    chapters = {path.relative_to(BOOK).as_posix() for part in parts for path in BOOK.glob(f"{part}/*.ipynb")}
+    assert parts >= {"joints", "contact", "robots"} and {chapter for _, chapter in cards} == chapters
+    assert {BOOK / picture for picture, _ in cards} == set(BOOK.glob("pictures/*"))

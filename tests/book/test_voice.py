@@ -84,6 +84,7 @@ def test_the_loop_with_decimation_runs():
 @pytest.mark.parametrize(("term", "chapter"), TERMS.items())
 def test_a_search_for_a_term_leads_to_its_chapter(page, book_url, term, chapter):
     assert f"../{chapter}.ipynb" in section(reference("glossary"), f"{term.removesuffix('s')}s?")
+    page.route("**/book/**/*.html", lambda route: route.fulfill(body=""))  # or it loads each result, to quote it
     page.goto(f"{book_url}search.html?q={term}")
     expect(page.locator("#search-results .search-summary")).to_contain_text("found", timeout=PATIENCE)
     found = page.locator("#search-results li > a").evaluate_all("all => all.map((a) => a.pathname)")
