@@ -30,6 +30,7 @@ def check_robot(
     integrator: str | None = None,
     drives: str | None = None,
     control_rate: float | None = None,
+    self_collision: bool = True,
     xacro_args: Mapping[str, Any] | Sequence[str] = (),
     package_dirs: Sequence[str | os.PathLike[str]] = (),
     progress: Callable[[str], object] | None = None,
@@ -57,11 +58,14 @@ def check_robot(
         drives: "explicit" if your own code computes the PD torque, as in reinforcement learning. By default
             "implicit": the simulator's drives or the file's actuators do.
         control_rate: How often your code does so, in Hz. By default at every step. It implies explicit drives.
+        self_collision: False if the links of a URDF robot do not collide with each other in your simulator.
         xacro_args: A xacro file's arguments, as a mapping or as words of the form ``name:=value``.
         package_dirs: Folders in which to look for ``package://`` meshes.
         progress: Called with a few words as each stage begins.
     """
-    settings = Settings(simulator, dt, ke, kd, armature, drives, control_rate, damping_mode, spring_mode, integrator)
+    settings = Settings(
+        simulator, dt, ke, kd, armature, drives, control_rate, damping_mode, spring_mode, integrator, self_collision
+    )
     stage = progress or (lambda _: None)
     folders = [Path(folder) for folder in ([package_dirs] if isinstance(package_dirs, str) else package_dirs)]
     if missing := [str(folder) for folder in folders if not folder.is_dir()]:
@@ -73,6 +77,7 @@ def check_robot(
 
     stage("sweeping the step and the armature")
     step = largest_stable_step(case.trials, case.setup)
+    robot = case.robot
     return Report(
         findings=findings,
         joints=joint_rows(case, stance),

@@ -40,6 +40,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="free the base, or fix it (default: as the file has it, which for URDF is fixed)",
     )
+    add(
+        "--self-collision",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="whether the links of a URDF robot collide with each other (default: they do, but for neighbours)",
+    )
     per_joint: dict[str, Any] = {"type": _per_joint, "action": "append", "metavar": "[JOINT=]VALUE"}
     add(
         "--ke",
@@ -163,6 +169,7 @@ def _check(args: argparse.Namespace) -> Any:
         control_rate=args.control_rate,
         xacro_args=args.xacro_args,
         floating=args.floating,
+        self_collision=args.self_collision,
         damping_mode=args.damping_mode,
         spring_mode=args.spring_mode,
         integrator=args.integrator,

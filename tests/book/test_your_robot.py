@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from steel.check.analysis import poses, trials
-from steel.check.rules import contacts, drives, explicit, masses
+from steel.check.analysis import penetration, poses, trials
+from steel.check.rules import drives, explicit, masses
 from steel.check.survey import Survey
 from steel.robot import document
 from tests.book.chapter import drawn, read
@@ -60,7 +60,7 @@ def test_the_text_has_the_checks_own_thresholds(c):
     c.says("A warning from {:.0%}", explicit.NEAR)
     c.says("more than {:g} times its own mass", masses.HARMFUL_RATIO)
     c.says(r"over {:g}°; $\zeta < {}$; or $\omega h > {:g}$", drives.SAG, drives.RINGING, drives.TOO_FAST)
-    c.says("by more than {:g} mm", 1000 * contacts.PENETRATION)
+    c.says("by more than {:g} mm", 1000 * penetration.PENETRATION)
     c.says("{} degrees of freedom", document.MAX_DOFS)
 
 

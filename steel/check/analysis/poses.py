@@ -97,8 +97,8 @@ def _ranges(robot: CheckedRobot) -> np.ndarray:
 
 
 def inside_limits(robot: CheckedRobot, q: np.ndarray) -> np.ndarray:
-    """Poses moved into the joints' ranges, with each mimic where its leader puts it."""
-    q, hinges, start = q.copy(), robot.coords >= 0, robot.model.qpos0
+    """Poses moved into the joints' ranges, with each mimic where its leader puts it. Closed loops stay closed."""
+    q, hinges, start = q.copy(), (robot.coords >= 0) & ~robot.mask("in_loop"), robot.model.qpos0
     q[..., robot.coords[hinges]] = np.clip(q[..., robot.coords[hinges]], *_ranges(robot)[hinges].T)
     for dof in robot.dofs:
         if dof.follows:

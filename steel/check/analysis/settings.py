@@ -41,6 +41,7 @@ class Settings:
     damping_mode: str | None = None
     spring_mode: str | None = None
     integrator: str | None = None
+    self_collision: bool = True
 
     def __post_init__(self) -> None:
         if self.dt is not None and not (isinstance(self.dt, numbers.Real) and SMALLEST_STEP <= self.dt <= LARGEST_STEP):

@@ -30,6 +30,7 @@ class Setup:
     actuator_mode: str  # of the damping of actuators and tendons
     drives: str  # "explicit": a PD loop in the user's code stands in for each drive that has gains of its own
     control_rate: float | None  # of that loop; None is every step
+    self_collision: bool
     own_gains: np.ndarray  # the file or the user gave them. The check's own drives are implicit in any simulator.
     servoed: np.ndarray  # the file's actuators have the gains, and nothing switches those off
     joint_armature: np.ndarray
@@ -147,6 +148,8 @@ def _options(robot: CheckedRobot, settings: Settings) -> dict[str, Any]:
     ]
     if lacks and settings.simulator == "mujoco":
         raise ValueError(f"MuJoCo does not have {lacks[0]}: leave that option out, or check for Steel")
+    if robot.format == "MJCF" and not settings.self_collision:
+        raise ValueError("self_collision is for URDF: an MJCF file says which links collide, with contype or <exclude>")
     simulator = settings.simulator or ("mujoco" if robot.format == "MJCF" and not lacks else "steel")
     if simulator == "steel" and "rk4" in (integrator, own):  # as in a rollout of the file
         modes["damping_mode"] = "implicit"
@@ -156,6 +159,7 @@ def _options(robot: CheckedRobot, settings: Settings) -> dict[str, Any]:
         | {
             "simulator": simulator,
             "integrator": integrator,
+            "self_collision": bool(settings.self_collision),
             "drives": settings.drives or ("explicit" if settings.control_rate else "implicit"),
             "control_rate": settings.control_rate and float(settings.control_rate),
         }

@@ -23,6 +23,8 @@ class Stance:
     height: float  # of the centre of mass
     weight: float
     on_base: bool  # it lies on its base, and has no legs to stand on
+    up: np.ndarray  # the change of q that raises it by 1 m
+    turns: np.ndarray  # which DOFs turn its base
 
 
 def _clearances(robot: CheckedRobot, data: mujoco.MjData) -> np.ndarray:
@@ -66,11 +68,14 @@ def find_stance(robot: CheckedRobot, poses: Poses) -> Stance:
     gaps, rise = _clearances(robot, data), np.zeros((3, model.nv))
     mujoco.mj_jacBody(model, data, rise, None, base)
     rise[2, ~np.isin(np.arange(model.nv), model.body_dofadr[base] + np.arange(3))] = 0
-    mujoco.mj_integratePos(model, q, rise[2], -gaps.min())
+    mujoco.mj_integratePos(model, q, rise[2], 1.0)
+    up = q - poses.q[0]
+    q = poses.q[0] - gaps.min() * up
     place(model, data, q)
     height = float(data.subtree_com[base, 2] - data.geom_xpos[floor_of(model), 2])
     on_base = gaps[model.body_weldid == base].min() - gaps.min() < _FOOT * height
-    return Stance(q, height, float(-robot.gravity[2] * model.body_subtreemass[base]), bool(on_base))
+    turns = np.isin(np.arange(model.nv), model.body_dofadr[base] + np.arange(3, 6))
+    return Stance(q, height, float(-robot.gravity[2] * model.body_subtreemass[base]), bool(on_base), up, turns)
 
 
 def supporting(robot: CheckedRobot, poses: Poses) -> np.ndarray:

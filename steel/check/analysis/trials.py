@@ -24,6 +24,7 @@ ENERGY_GAIN = 0.5  # of the energy that a fall can release
 NUDGE_GROWTH = 100.0  # an explicit spring's energy swings by less, until it is within 2% of its limit
 _MOST_STEPS = 8000  # in a trial
 _MOST_STARTS = 4
+_AT_ONCE = 1e-4  # s
 
 _WHEN = {
     "nudge": "when nudged",
@@ -153,6 +154,9 @@ class Trials:
         robot, poses, free = self._robot, self._poses, self._robot.mask("free")
         pose, random = 0 if trial.contacts else trial.pose, np.random.default_rng(trial.pose)
         push = poses.coupling @ (random.choice([-1.0, 1.0], len(free)) * np.where(robot.mask("slides"), 0.1, 1) * ~free)
+        # Some files lock a joint with a huge damping. A push on it would put as huge a force into its closed loop.
+        stopped = setup.joint_damping * _AT_ONCE > np.diag(poses.mass_matrix[pose]) + setup.joint_armature
+        push *= ~(stopped & robot.mask("in_loop") & (setup.damping_mode == "implicit"))
         if not trial.driven:
             setup = setup.driving(setup.servoed)
         elif trial.kind not in ("move", "stand"):

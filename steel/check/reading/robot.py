@@ -176,6 +176,7 @@ def built(loaded: Robot, *, ground: bool = False) -> newton.Model:
     """On the CPU, so that a verdict does not depend on the machine's GPU."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*[Ii]nertia.*")  # the check names each repair itself
+        warnings.filterwarnings("ignore", message="Convex support")  # about Newton's own collision code
         return loaded.model(ground=ground, device="cpu")
 
 
@@ -185,7 +186,7 @@ def checked_robot(read: Callable[..., Robot]) -> CheckedRobot:
     if all(loaded.builder.joint_type[joint] == newton.JointType.FREE for joint in loaded.joints.values()):
         name = loaded.path.name if loaded.path else loaded.name
         raise UnreadableRobot(f"{name} has no hinge, slider or ball joint, so there is nothing to check")
-    model, in_newton = _twin(loaded) if loaded.mujoco is None else (loaded.extended, _places(loaded))
+    model, in_newton = twin_of(loaded) if loaded.mujoco is None else (loaded.extended, _places(loaded))
     builder = loaded.builder
     names = {joint: name for name, joint in loaded.joints.items()}
     joints = np.repeat(np.arange(builder.joint_count), np.sum(builder.joint_dof_dim, axis=1))[in_newton.dofs]
@@ -205,7 +206,7 @@ def _places(loaded: Robot) -> InNewton:
     return InNewton(coordinate_order(builder, joints), np.array(dofs), np.array(bodies))
 
 
-def _twin(loaded: Robot) -> tuple[mujoco.MjModel, InNewton]:
+def twin_of(loaded: Robot) -> tuple[mujoco.MjModel, InNewton]:
     builder, spec = loaded.builder, twin_spec(loaded.builder)
     free = [j for j in loaded.joints.values() if builder.joint_type[j] == newton.JointType.FREE]
     add_rig(spec, bool(free), idle=[str(builder.joint_qd_start[j] + axis) for j in free for axis in range(3)])

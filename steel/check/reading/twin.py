@@ -103,7 +103,8 @@ def _add_shapes(spec: mujoco.MjSpec, bodies: dict[int, mujoco.MjsBody], builder:
     collides = [bool(flags & newton.ShapeFlags.COLLIDE_SHAPES) for flags in builder.shape_flags]
     for shape, body in enumerate(builder.shape_body):
         kind, scale, mesh = builder.shape_type[shape], np.array(builder.shape_scale[shape]), builder.shape_source[shape]
-        geom: dict[str, Any] = {"contype": collides[shape], "conaffinity": collides[shape]}
+        with_others = collides[shape] and builder.shape_collision_group[shape] > 0  # or else only with the floor
+        geom: dict[str, Any] = {"contype": collides[shape], "conaffinity": with_others}
         geom |= _placed(builder.shape_transform[shape])
         if kind in _PRIMITIVES:
             bodies[body].add_geom(type=_PRIMITIVES[kind], size=np.maximum(np.abs(scale), 1e-6), **geom)

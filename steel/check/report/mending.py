@@ -25,7 +25,7 @@ from steel.robot.write import Written, check_output, write_robot
 _ROUNDS = 4  # a cure may bring out another fault, such as a heavier link a weak motor
 _IN_URDF = {"joint_damping", "joint_effort_limit", "body_mass", "body_inertia"}
 _NOT_IN_MJCF = {"tendon_stiffness", "tendon_damping", "spring_mode", "drives", "control_rate"}
-_OPTIONS = ("simulator", "integrator", "dt", "drives", "control_rate", "damping_mode", "spring_mode")
+_OPTIONS = ("simulator", "integrator", "dt", "drives", "control_rate", "damping_mode", "spring_mode", "self_collision")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Mended:
         for name, value in self.options.items():
             flag = "--for" if name == "simulator" else f"--{name.replace('_', '-')}"
             if isinstance(value, bool):
-                words.append(flag if value else f"--no-{name}")
+                words.append(flag if value else f"--no-{flag[2:]}")
             elif isinstance(value, dict):
                 words += [f"{flag}={joint}={number:.9g}" for joint, number in value.items()]
             else:

@@ -7,6 +7,7 @@ import numpy as np
 from steel.check.analysis.settings import LARGEST_STEP, Settings
 from steel.check.rules.findings import Case
 from steel.check.rules.masses import harmless_repairs
+from steel.check.rules.omissions import only_damping
 from steel.check.wording import figure, listed, rounded_down, step_text
 
 
@@ -45,6 +46,8 @@ def _of_settings(case: Case, settings: Settings) -> Iterator[str]:
         yield f"The file's step is outside the check's range, so it uses {step_text(setup.dt)}."
     if settings.simulator is None and (robot.format, setup.simulator) == ("MJCF", "steel"):
         yield "The options ask for what MuJoCo does not have, so the check is for Steel."
+    if setup.simulator == "steel" and (omitted := only_damping(robot)):
+        yield f"Steel leaves out {listed(omitted)}. That does not bear on the verdict."
     if setup.control_rate and abs(setup.control_rate * setup.period - 1) > 0.01:
         rate = figure(1 / setup.period)
         yield f"A PD loop runs every whole number of steps, so here at {rate} Hz, and not {figure(setup.control_rate)}."

@@ -12,8 +12,8 @@ import numpy as np
 import steel
 from steel.check.analysis.explicit import worst_margin
 from steel.check.analysis.setup import Change
-from steel.check.rules.contacts import StanceResult
 from steel.check.rules.findings import Case, Finding, verdict_of
+from steel.check.rules.standing import StanceResult
 from steel.robot.robot import UNLIMITED
 
 if TYPE_CHECKING:
@@ -130,6 +130,7 @@ class Report:
                 "floating": robot.floating,
             },
             "settings": {name: getattr(setup, name) for name in options}
+            | {"self_collision": setup.self_collision}
             | {"control_rate": _plain(1 / setup.period) if setup.drives == "explicit" else None},
             "left_out": self.left_out,
             "contacts": any(trial.contacts for trial in self._case.trials.all),
@@ -164,7 +165,7 @@ class Report:
         if not robot.floating:
             return None
         outcome = {"outcome": self._stance.outcome} if self._stance else {"outcome": "not tried", "why": why}
-        return outcome | {"keyframe": robot.home.keyframe}
+        return outcome | {"keyframe": robot.home.keyframe, "held_upright": bool(self._stance and self._stance.upright)}
 
     def fix(self, out: str | os.PathLike[str]) -> "Mended":
         """Write the robot to `out` with the verified cures, and check that file. The result prints as the diff."""

@@ -10,15 +10,15 @@ from steel.check.wording import figure, listed, of_limit, rounded_down, step_tex
 Data = dict[str, Any]
 
 LEGEND = (
-    "Each figure is the worst over the sampled poses. Inertia: with the other joints free, in kg·m² (kg on a slider). "
-    "Limit: the share of the stability limit of whatever is integrated explicitly; above 100% is unstable. ω·h: the "
-    "drive's frequency against the step. ζ: its damping ratio. Gravity: the load with the base held, in N·m (N); "
-    "Effort: its limit. * marks gains that the check chose."
+    "Each figure is the worst over the sampled poses. Inertia: the effective inertia, with the other joints free, in "
+    "kg·m² (kg on a slider). Limit: the share of the stability limit of whatever is integrated explicitly; above 100% "
+    "is unstable. ω·h: the drive's natural frequency times the step. ζ: its damping ratio. Gravity: the load with the "
+    "base held, in N·m (N). Standing: the load on the ground. Effort: the limit. * marks gains that the check chose."
 )
 _STANCES = {
     "lies": "it lies on its base",
-    "topples": "it falls over even with stiff and unlimited drives, so it needs balancing or another pose",
-    "too weak": "it collapses, because its effort limits are too low",
+    "topples": "it falls over even with stiff and unlimited drives, so it needs another pose",
+    "too weak": "it falls, because its effort limits are too low",
     "too soft": "it sinks or falls, because its drives are too soft",
 }
 
@@ -30,6 +30,8 @@ def verdict(report: Data) -> str:
     how = [f"{MUJOCO_INTEGRATORS.get(settings['integrator'], 'stable')} integrator"]
     if settings["simulator"] == "steel":
         how = ["stable integrator"] * (settings["integrator"] in ("stable", "rk4"))
+    if not settings["self_collision"]:
+        how.append("no self-collision")
     if settings["drives"] == "explicit":
         how.append(f"explicit PD loop at {figure(settings['control_rate'])} Hz")
     return (
@@ -50,6 +52,10 @@ def conditions(report: Data) -> str:
 
 
 def _stance(report: Data) -> str:
+    return "it needs balancing. Held upright, " * report["stance"]["held_upright"] + _standing(report)
+
+
+def _standing(report: Data) -> str:
     stance = report["stance"]
     if stance["outcome"] == "not tried":
         return f"not tried, because {stance['why']}"
@@ -69,6 +75,8 @@ def limits(report: Data) -> list[tuple[str, str]]:
         step_words = f"none, down to {step_text(SMALLEST_STEP)}"
     else:
         step_words = step_text(step) + (", the largest tried" if step >= rounded_down(LARGEST_STEP) else "")
+    if report["verdict"] == "sound" and armature != 0:
+        step_words += ". At yours it does not explode, but it gains energy"
     if armature is None:
         armature_words = "no amount is enough"
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from steel.check.analysis.setup import RESOLVED, Change, Setup, held_inertia, trial_rate
 from steel.check.analysis.theory import implicit_stiffness
 from steel.check.rules.findings import Case, Finding, Fix, also_affected, worst_first
-from steel.check.wording import figure, listed, percent, rounded_down, rounded_up, step_text
+from steel.check.wording import figure, percent, rounded_down, rounded_up, step_text
 from steel.robot.robot import UNLIMITED
 
 RARELY = 0.2  # of the poses: many real robots cannot hold the few in which every limb is stretched out
@@ -153,8 +153,7 @@ def _retuned(case: Case, dofs: Sequence[int], ke: Sequence[float]) -> tuple[str,
     stiffness = dict(zip(dofs, ke, strict=True))
     critical = {dof: 2 * np.sqrt(stiffness[dof] * case.analysis.most_held[dof]) for dof in dofs}
     damping = {dof: rounded_up(critical[dof] - case.setup.joint_damping[dof]) for dof in dofs}
-    gains = [f"ke = {stiffness[dof]:g}, kd = {damping[dof]:g} at {case.robot.dofs[dof].name}" for dof in dofs]
-    return f"Use {listed(gains)}.", {"joint_target_ke": stiffness, "joint_target_kd": damping}
+    return case.gains(stiffness, damping), {"joint_target_ke": stiffness, "joint_target_kd": damping}
 
 
 def _respond(case: Case, setup: Setup, dofs: list[int], steps: np.ndarray, *, weight: bool, dry: bool) -> np.ndarray:
@@ -174,8 +173,9 @@ def _sag(case: Case, stable: Setup) -> Finding | None:
     if not dofs:
         return None
     first, names = dofs[0], case.names(dofs)
+    gain = f"{case.word('joint_target_ke')} = {figure(case.setup.joint_target_ke[first])}"
     message = (
-        f"The drive of {names[0]} is too soft for its load. At ke = {figure(case.setup.joint_target_ke[first])} it "
+        f"The drive of {names[0]} is too soft for its load. At {gain} it "
         f"takes an error of {_distance(case, first, sag[first])} to balance gravity, unless a controller adds that "
         f"effort itself.{also_affected(names)}"
     )

@@ -59,17 +59,10 @@ def _only_implicitly(case: Case, setup: Setup) -> Finding | None:
     return Finding(f"explicit_{term}", "note", message + also_affected(names), names)
 
 
-def _word(field: str, case: Case) -> str:
-    """What the user calls a field."""
-    servo = case.robot.format == "MJCF" and case.setup.drives != "explicit" and case.setup.servoed.any()
-    words = {"joint_target_ke": "kp" if servo else "ke", "joint_target_kd": "kv" if servo else "kd"}
-    return words.get(field, field.partition("_")[2])
-
-
 def _message(case: Case, setup: Setup, worst: Margin) -> tuple[str, str]:
     assert worst.term is not None
     term, dof = worst.term, case.robot.dofs[worst.dof]
-    word, drive = _word(term.field, case), "target" in term.field or "actuator" in term.field
+    word, drive = case.word(term.field), "target" in term.field or "actuator" in term.field
     value = figure(term.values[worst.index])
     value += f" {dof.unit('stiffness' if term.spring else 'damping')}" * (term.rows is None)
     at = f" at {case.robot.owner(term.field, worst.index)}" * (term.rows is not None or worst.index != worst.dof)
@@ -203,7 +196,7 @@ def _described(case: Case, change: Values) -> str:
             return case.quantities(values, quantity)
         return listed([f"{value:g} at {case.robot.owner(field, index)}" for index, value in values.items()])
 
-    return ", and ".join(f"the {_word(field, case)} to {amounts(field, values)}" for field, values in change.items())
+    return ", and ".join(f"the {case.word(field)} to {amounts(field, values)}" for field, values in change.items())
 
 
 def _adjusted(case: Case, setup: Setup, adjust: Callable[[Case, Setup, Margin], Values]) -> Values:

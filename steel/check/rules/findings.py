@@ -19,6 +19,7 @@ KINDS = {
     "not_simulated": "robots/your_robot",
     "impossible_inertia": "robots/your_robot",
     "no_inertia": "joints/armature",
+    "penetration": "robots/your_robot",
     "explicit_damping": "joints/springs",
     "explicit_spring": "joints/springs",
     "explicit_drive": "joints/pd_gains",
@@ -30,7 +31,6 @@ KINDS = {
     "oversized_inertia": "robots/your_robot",
     "placeholder_inertia": "robots/your_robot",
     "mass_ratio": "contact/stacks",
-    "overlap": "robots/your_robot",
     "locked": "joints/limits",
     "mimic_limits": "joints/limits",
     "no_velocity": "joints/limits",
@@ -107,6 +107,17 @@ class Case:
         """'0.02 kg·m² at elbow and 0.1 kg at finger'."""
         dofs = self.robot.dofs
         return listed([f"{value:g} {dofs[dof].unit(quantity)} at {dofs[dof].name}" for dof, value in values.items()])
+
+    def word(self, field: str) -> str:
+        """What the user calls a field of a setup."""
+        servo = self.robot.format == "MJCF" and self.setup.drives != "explicit" and self.setup.servoed.any()
+        words = {"joint_target_ke": "kp" if servo else "ke", "joint_target_kd": "kv" if servo else "kd"}
+        return words.get(field, field.partition("_")[2])
+
+    def gains(self, ke: Mapping[int, float], kd: Mapping[int, float]) -> str:
+        """The advice to use these."""
+        p, d, dofs = self.word("joint_target_ke"), self.word("joint_target_kd"), self.robot.dofs
+        return f"Use {listed([f'{p} = {ke[dof]:g}, {d} = {kd[dof]:g} at {dofs[dof].name}' for dof in ke])}."
 
     def passes(self, advice: str, change: Change, setup: Setup) -> Fix:
         """The fix, tried by running every trial on `setup` with the change."""

@@ -8,11 +8,16 @@ from steel.check.rules.findings import Finding, also_affected
 from steel.check.wording import listed
 
 
+def only_damping(robot: CheckedRobot) -> list[str]:
+    """Rolling friction only takes energy away, so to leave it out hides no explosion."""
+    return [what for what in robot.loaded.left_out if "rolling friction" in what.partition(":")[0]]
+
+
 def left_out(robot: CheckedRobot, setup: Setup) -> list[str]:
     """What bears on the verdict. MuJoCo runs all of an MJCF file, whatever Steel would leave out of it."""
     loaded, model = robot.loaded, robot.model
     if setup.simulator == "steel" or loaded.mujoco is None:
-        return [what for what in loaded.left_out if what not in loaded.left_out_of_contacts]
+        return [what for what in loaded.left_out if what not in loaded.left_out_of_contacts + only_damping(robot)]
     missing = [f"the mass of {listed(list(dict.fromkeys(loaded.unweighed)))}"] * bool(loaded.unweighed)
     if others := [robot.actuators.names[i] for i in np.flatnonzero(~robot.actuators.affine)]:
         missing.append(f"the strength and gains of actuators that are neither motors nor servos ({listed(others)})")

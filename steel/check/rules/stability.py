@@ -51,11 +51,13 @@ def long_step(case: Case, setup: Setup) -> Finding | None:
     names = case.names(list(dict.fromkeys(failure.dof for failure in failures)))
     why = "its contacts" if all(failure.trial.contacts for failure in failures) else "links that are so light and fast"
     message = (
-        f"In {SIMULATORS[setup.simulator]} the robot {first}, and {names[0]} is the fastest joint just before. A step "
-        f"of {step_text(setup.dt)} is too long for {why}: {len(failures)} of {len(case.trials.all)} trials fail."
+        f"In {SIMULATORS[setup.simulator]} the robot {first}, and {names[0]} is the fastest joint just before: "
+        f"{len(failures)} of {len(case.trials.all)} trials fail. "
     )
-    if not (fixes := remedies(case, setup)):
-        message += " No step or armature that was tried cures it."
+    if fixes := remedies(case, setup):
+        message += f"A step of {step_text(setup.dt)} is too long for {why}."
+    else:
+        message += "No step or armature that was tried cures it."
     return Finding("unstable", "error" if first.gain is None else "warning", message, names, fixes)
 
 
