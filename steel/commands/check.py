@@ -6,10 +6,11 @@ import io
 import json
 import sys
 import traceback
-from fractions import Fraction
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from steel.check import parsing
 from steel.files import messages_apart_from
 
 SOUND, UNSOUND, UNCHECKED, NOT_CHECKED = 0, 1, 2, 3
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--dt",
-        type=_seconds,
+        type=_typed(parsing.number),
         help="the step in seconds, from 0.0001 to 1/30 (default: the file's, or 1/240 for Steel and 0.002 for MuJoCo)",
     )
     add(
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=True,
         help="whether the links of a URDF robot collide with each other (default: they do, but for neighbours)",
     )
-    per_joint: dict[str, Any] = {"type": _per_joint, "action": "append", "metavar": "[JOINT=]VALUE"}
+    per_joint: dict[str, Any] = {"type": _typed(parsing.per_joint), "action": "append", "metavar": "[JOINT=]VALUE"}
     add(
         "--ke",
         "--kp",
@@ -79,19 +80,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--html", type=Path, metavar="FILE", help="also write a page with the findings and an explorer of the robot")
 
 
-def _seconds(text: str) -> float:
-    try:
-        return float(Fraction(text) if "/" in text else text)
-    except (ValueError, ArithmeticError):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds, such as 0.002 or 1/500") from None
+def _typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    """argparse shows the message only of its own kind of error."""
 
+    def typed(text: str) -> Any:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(error) from None
 
-def _per_joint(text: str) -> tuple[str, float]:
-    joint, _, value = text.rpartition("=")
-    try:
-        return joint or "*", float(value)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor JOINT=NUMBER") from None
+    return typed
 
 
 def main(args: argparse.Namespace) -> int:

@@ -61,3 +61,16 @@ def urdf(folder, *elements):
     path = folder / "robot.urdf"
     path.write_text(f'<robot name="r"><link name="world"/>{"".join(elements)}</robot>')
     return path
+
+
+def mjcf(folder, bodies, rest="", name="robot.xml"):
+    path = folder / name
+    path.write_text(f'<mujoco model="r">\n<compiler angle="radian"/>\n<worldbody>{bodies}</worldbody>\n{rest}</mujoco>')
+    return path
+
+
+def wrist(folder, integrator="Euler", actuator='<position joint="wrist" kp="20" kv="1"/>', more=""):
+    """100 g, with an inertia of about 1.5e-4 kg·m² about its hinge."""
+    body = '<body><joint name="wrist" axis="0 1 0"/><geom type="capsule" fromto="0 0 0 .06 0 0" size=".015" mass=".1"/>'
+    rest = f'<option timestep="0.002" integrator="{integrator}"/>\n<actuator>{actuator}</actuator>\n{more}'
+    return mjcf(folder, f"{body}</body>", rest)

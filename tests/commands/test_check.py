@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 
 import pytest
 
 from steel.cli import main
-from tests.check.samples import ARM, TINY_DAMPED_HAND, WEAK_SHOULDER, edited
+from tests.check.samples import ARM, TINY_DAMPED_HAND, WEAK_SHOULDER, edited, wrist
 
 
 def status(*arguments):
@@ -25,6 +27,23 @@ def test_the_status_tells_sound_from_unsound_from_unreadable(tmp_path, capsys):
     said = capsys.readouterr()
     assert "broken XML" in said.err and "Traceback" not in said.err
     assert json.loads(said.out)["verdict"] == "unchecked"
+
+
+def test_a_verdict_that_lacks_something_has_its_own_status(tmp_path, capsys):
+    assert status(edited(tmp_path, {'<dynamics damping="0.2"': '<Dynamics damping="0.2"'}), "--json") == 3
+    report = json.loads(capsys.readouterr().out)
+    assert report["verdict"] == "not checked" and "<Dynamics>" in report["left_out"][0]
+
+
+def test_fix_prints_the_diff_and_a_command_that_passes(tmp_path, capsys):
+    path = wrist(tmp_path, actuator='<motor joint="wrist"/>')
+    loop = ["--for", "MuJoCo", "--drives", "explicit", "--control-rate", "100", "--ke", "2", "--kd", "0.1"]
+    assert status(path, *loop, "--fix", tmp_path / "out.xml") == 1
+    text = capsys.readouterr().out
+    assert "explicit PD loop at 100 Hz" in text and re.search(r'^\+.*armature="', text, re.MULTILINE)
+    assert status(*shlex.split(text.splitlines()[-1])[2:]) == 0
+    before = path.read_bytes()
+    assert status(path, "--fix", path) == 2 and path.read_bytes() == before
 
 
 def test_a_warning_fails_only_when_strict():

@@ -115,7 +115,7 @@ def explorer_caption(case: Case, experiment: Experiment) -> str:
     if setup.simulator == "mujoco" and robot.format == "MJCF" and robot.loaded.left_out:
         words.append(f"Unlike MuJoCo, it leaves out {listed(robot.loaded.left_out)}.")
     if setup.looped.any() and setup.decimation > 1:
-        words.append("It computes the PD torque at every step, and not at the control rate.")
+        words.append("It computes the PD torque at every step, so it cannot show the effect of the control rate.")
     run = experiment.simulate().trajectories[0]
     explodes = not (np.abs(run.joint_qd) < 10 * RUNAWAY).all()
     if explodes and not case.trials.failures(setup):

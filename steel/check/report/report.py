@@ -185,14 +185,19 @@ class Report:
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained page with the findings and the explorer."""
-        from steel.check.report.experiment import explorer_caption
-        from steel.check.report.page import caption_html, report_html
+        from steel.check.report.page import report_html
         from steel.publish.single import check_page_path
 
         check_page_path(path)
         experiment = self.experiment()
-        before = report_html(self.to_dict(), saved=True) + caption_html(explorer_caption(self._case, experiment))
+        before = report_html(self.to_dict(), saved=True) + self._caption(experiment)
         steel.save_html(experiment, path, title=f"{self.name}: steel check", before=before)
+
+    def _caption(self, experiment: "Experiment") -> str:
+        from steel.check.report.experiment import explorer_caption
+        from steel.check.report.page import caption_html
+
+        return caption_html(explorer_caption(self._case, experiment))
 
     def __str__(self) -> str:
         from steel.check.report.text import report_text

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from steel.check.analysis.explicit import lag_shares
 from steel.check.analysis.setup import RESOLVED, Change, Setup, held_inertia, trial_rate
 from steel.check.analysis.theory import implicit_stiffness
 from steel.check.rules.findings import Case, Finding, Fix, also_affected, worst_first
@@ -209,7 +210,8 @@ def _step_fix(case: Case, stable: Setup, dofs: list[int], ke: Sequence[float]) -
 
 def _ringing(case: Case, stable: Setup) -> Finding | None:
     ratio = case.analysis.damping_ratio + case.analysis.step_damping
-    dofs = worst_first(_driven(case) & case.setup.own_gains & (ratio < RINGING) & ~_helped_damping(case), -ratio)
+    judged = case.setup.own_gains & ~_helped_damping(case) & (lag_shares(case.setup) <= 1)  # or it has its finding
+    dofs = worst_first(_driven(case) & judged & (ratio < RINGING), -ratio)
     if not dofs:
         return None
     names = case.names(dofs)
