@@ -10,7 +10,7 @@ from steel.check.report.page import finding_html, styled, table_html
 from steel.check.wording import figure, rounded_down
 
 RESULTS = files("steel.check").joinpath("survey.json")
-HEADER = ["Robot", "Kind", "DOFs", "Worst finding", "Largest step", "…if implicit", "Least armature", "Took"]
+HEADER = ["Robot", "Kind", "DOFs", "Worst finding", "Largest step", "Least armature", "Took"]
 
 
 class Survey:
@@ -22,9 +22,9 @@ class Survey:
     def _repr_html_(self) -> str:
         data, robots = self.data, self.data["robots"]
         method = (
-            f"example-robot-data {data['example_robot_data']}, checked at 240 Hz, with a floating base for legged "
-            f"robots. Steps are in ms and armature in kg·m². Took: seconds for the whole command once the solver is "
-            f"compiled, on {data['machine']}."
+            f"example-robot-data {data['example_robot_data']}, checked for Steel at 240 Hz, with a floating base for "
+            f"legged robots. Steps are in ms and armature in kg·m². Took: seconds of CPU time for the whole command "
+            f"once the solver is compiled, on {data['machine']}."
         )
         folded = "".join(
             f"<details><summary>{escape(robot['name'])}</summary>{''.join(map(finding_html, robot['findings']))}"
@@ -51,9 +51,8 @@ def _row(robot: dict[str, Any]) -> list[str]:
         str(robot["dofs"]),
         worst,
         _step(robot["largest_stable_step"]),
-        _step(robot["largest_stable_step_implicit"]),
         "none helps" if armature is None else f"{armature:g}",
-        f"{robot['seconds']:.1f}",
+        f"{robot['cpu_seconds']:.1f}",
     ]
 
 
