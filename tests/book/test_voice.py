@@ -82,11 +82,19 @@ def test_the_loop_with_decimation_runs():
 
 
 @pytest.mark.parametrize(("term", "chapter"), TERMS.items())
-def test_a_search_for_a_term_leads_to_its_chapter(page, book_url, term, chapter):
+def test_the_glossary_leads_from_a_term_to_its_chapter(term, chapter):
     assert f"../{chapter}.ipynb" in section(reference("glossary"), f"{term.removesuffix('s')}s?")
+
+
+def test_a_search_for_a_term_has_its_chapter_among_the_first_three_pages(page, book_url):
     page.route("**/book/**/*.html", lambda route: route.fulfill(body=""))  # or it loads each result, to quote it
-    page.goto(f"{book_url}search.html?q={term}")
-    expect(page.locator("#search-results .search-summary")).to_contain_text("found", timeout=PATIENCE)
-    found = page.locator("#search-results li > a").evaluate_all("all => all.map((a) => a.pathname)")
-    pages = list(dict.fromkeys(path.split("/book/")[1].removesuffix(".html") for path in found))
-    assert chapter in pages[:3], pages
+    page.goto(f"{book_url}search.html")
+    results, missed = page.locator("#search-results"), {}
+    for term, chapter in TERMS.items():
+        results.evaluate("(results, term) => (results.replaceChildren(), Search.performSearch(term))", term)
+        expect(results.locator(".search-summary")).to_contain_text("found", timeout=PATIENCE)
+        found = results.locator("li > a").evaluate_all("all => all.map((a) => a.pathname)")
+        pages = list(dict.fromkeys(path.split("/book/")[1].removesuffix(".html") for path in found))
+        if chapter not in pages[:3]:
+            missed[term] = pages
+    assert missed == {}
