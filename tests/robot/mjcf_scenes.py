@@ -101,6 +101,8 @@ CONSTRAINED = {
     "linear equality": arm(shoulder='ref="10"', rest='<equality><joint joint1="elbow" joint2="shoulder" polycoef=".1 -.5"/></equality>'),
     "cubic equality": arm(rest='<equality><joint joint1="elbow" joint2="shoulder" polycoef="0 .2 0 -.1"/></equality>'),
     "one joint held": arm(rest='<equality><joint joint1="elbow" polycoef=".3"/></equality>'),
+    "a cable held": arm(rest=CABLE.format("") + '<equality><tendon tendon1="cable" polycoef=".1"/></equality>'),
+    "a cable tied to a cord": arm(rest=CABLE.format("") + CORD.format("") + '<equality><tendon tendon1="cable" tendon2="cord" polycoef=".02 -2"/></equality>'),
     "connect": arm(
         world='<body name="load" pos=".5 0 -.1"><freejoint/><geom size=".03" pos=".01 0 0" contype="0" conaffinity="0"/></body>',
         rest='<equality><connect body1="load" body2="lower" anchor="0 0 .1"/></equality>',

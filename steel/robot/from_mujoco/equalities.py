@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from steel.robot.from_mujoco.source import Conversion, compliance, transform
+from steel.robot.from_mujoco.transmissions import tendon_terms
 from steel.solver.model.attributes import add_tendon, assign
 
 _Eq = mujoco.mjtEq
@@ -19,6 +20,8 @@ def add_equalities(c: Conversion) -> None:
             _close_loop(c, i, active)
         elif active and kind == _Eq.mjEQ_JOINT:
             _couple_joints(c, i)
+        elif active and kind == _Eq.mjEQ_TENDON:
+            _couple_tendons(c, i)
         elif active:
             c.leave_out(f"{kind.name.removeprefix('mjEQ_').lower()} equalities", "equality", i)
 
@@ -70,6 +73,19 @@ def _couple_joints(c: Conversion, i: int) -> None:
     terms = [{"dof": c.dof(joints[0]), "a": (1, 0, 0), "b": (0, y0, 0)}]
     terms += [{"dof": c.dof(joints[1]), "a": -coefs[1:4], "b": (-coefs[4], x, 0)} for x in x0]
     add_tendon(builder, terms, is_equality=True, range=np.full(2, coefs[0]), limit_compliance=soft)
+
+
+def _couple_tendons(c: Conversion, i: int) -> None:
+    """y − y₀ = a₀ + a₁·(x − x₀) keeps a third tendon, y − a₁·x, at one length."""
+    m = c.m
+    tendons, coefs = [t for t in (m.eq_obj1id[i], m.eq_obj2id[i]) if t >= 0], m.eq_data[i, :5]
+    if len(tendons) > 1 and coefs[2:].any():
+        c.leave_out("the nonlinear terms of tendon equalities", "equality", i)
+    factors = [1.0, -coefs[1]][: len(tendons)]
+    terms = [term for t, factor in zip(tendons, factors, strict=True) for term in tendon_terms(c, t, factor)]
+    soft = compliance(m.eq_solref[i], m.eq_solimp[i], m.tendon_invweight0[tendons].sum())
+    length = coefs[0] + m.tendon_length0[tendons] @ factors
+    add_tendon(c.builder, terms, is_equality=True, range=np.full(2, length), limit_compliance=soft)
 
 
 def _can_mimic(c: Conversion, follower: int, leader: int) -> bool:

@@ -20,15 +20,15 @@ _DYNAMICS = {
 }
 
 
-def _terms(c: Conversion, tendon: int) -> list[dict[str, Any]]:
-    """A spatial tendon runs straight from site to site. A pulley starts a branch that counts for less."""
-    m, terms, scale, last = c.m, [], 1.0, None
+def tendon_terms(c: Conversion, tendon: int, factor: float = 1.0) -> list[dict[str, Any]]:
+    """Of `factor` times its length. A spatial one runs from site to site, and a branch after a pulley counts less."""
+    m, terms, scale, last = c.m, [], factor, None
     for wrap in range(m.tendon_adr[tendon], m.tendon_adr[tendon] + m.tendon_num[tendon]):
         kind, target, number = _Wrap(m.wrap_type[wrap]), m.wrap_objid[wrap], m.wrap_prm[wrap]
         if kind == _Wrap.mjWRAP_JOINT:
-            terms.append({"dof": c.dof(target), "a": (number, 0, 0)})
+            terms.append({"dof": c.dof(target), "a": (factor * number, 0, 0)})
         elif kind == _Wrap.mjWRAP_PULLEY:
-            scale, last = 1 / number, None
+            scale, last = factor / number, None
         elif kind == _Wrap.mjWRAP_SITE:
             if last is not None:
                 ends = {"body_a": c.bodies[m.site_bodyid[last]], "body_b": c.bodies[m.site_bodyid[target]]}
@@ -50,7 +50,7 @@ def add_tendons(c: Conversion) -> None:
     """The file's come first, so that they keep their numbers."""
     m = c.m
     for t in range(m.ntendon):
-        terms, inverse_mass = _terms(c, t), m.tendon_invweight0[t]
+        terms, inverse_mass = tendon_terms(c, t), m.tendon_invweight0[t]
         armature, damping = (
             getattr(m, f"tendon_{name}")[t] + _reflected(m, name, (_Trn.mjTRN_TENDON,), t)
             for name in ("armature", "damping")
