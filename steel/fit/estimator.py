@@ -37,8 +37,8 @@ def estimate(simulator: Simulator, values: dict[Key, float], keys: Sequence[Key]
         problem = replace(problem, fixed=problem.fixed | {LEAD: lead})
         solution = descend(problem, problem.point(*solution.point[:2]), solution.jacobian)
     for halving in range(_HALVINGS + 1):
-        at, jacobian = solution.point, problem.jacobian(solution.point, central=True)
-        solution, weights = solution._replace(jacobian=jacobian), problem.weights(at.residuals)
+        at, weights = solution.point, problem.weights(solution.point.residuals)
+        solution = solution._replace(jacobian=(jacobian := problem.sharpened(at, solution.jacobian, weights)))
         found = uncertainty(normal_equations(at, jacobian, weights), at.x, problem.ranges)
         finer = replace(problem, step=problem.step / 2)
         again = finer.point(at.x, at.shifts)
@@ -46,7 +46,7 @@ def estimate(simulator: Simulator, values: dict[Key, float], keys: Sequence[Key]
         allowed = np.maximum(0.5 * found.half_width, 0.005 * np.maximum(np.abs(at.x), 0.1 * problem.ranges.scale))
         if (np.abs(there - here) <= allowed).all() or halving == _HALVINGS or problem.step <= SHORTEST_STEP:
             break
-        problem, solution = finer, descend(finer, again, jacobian)
+        problem, solution = finer, descend(finer, again)
     # If what is left of the error is of first order, it is twice what a halving changes.
     found = found._replace(half_width=found.half_width + 2 * np.abs(there - here) + np.abs(here - at.x))
     return Outcome(problem, solution, found, lead < 0 and all(kind != "delay" for _, kind in keys))
@@ -60,7 +60,8 @@ def _timing(problem: Problem, solution: Solution) -> float:
     if not driven or min(values[name, "delay"] for name in driven) > 0:
         return 0.0
     weights, costs = problem.weights(at.residuals), {}
+    slope = problem.plain(at.x, problem.starts(at.shifts), lead=np.array([[1.0], [-1.0]])) @ [0.5, -0.5]
     for lead in (0.0, 0.5, 1.0, -1.0):
-        point = replace(problem, fixed=problem.fixed | {LEAD: lead}).point(at.x, at.shifts) if lead else at
+        point = at._replace(residuals=at.residuals + lead * slope)
         costs[lead] = predict(problem, point, solution.jacobian, weights)[0].cost(weights) + _SIGNIFICANT * bool(lead)
     return min(costs, key=costs.__getitem__)

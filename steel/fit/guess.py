@@ -39,7 +39,7 @@ def rough_fit(
     """`simulator` has short windows, over which even a poor model stays near the log."""
     values = _scan(simulator, values, keys)
     problem = make_problem(simulator, values, keys, exact=False, tick=tick)
-    found = descend(problem, problem.point(np.array([values[key] for key in keys])), tolerance=4.0)
+    found = descend(problem, problem.point(np.array([values[key] for key in keys])))
     return values | dict(zip(keys, found.point.x.tolist(), strict=True))
 
 

@@ -19,6 +19,7 @@ from steel.fit.simulator import Simulator
 
 RESOLUTION = 3e-3  # of a finite-difference Jacobian, relative to its columns
 _DIFFERENCE = 0.01
+_WEAK = 0.15
 _ITERATIONS = 40
 
 
@@ -73,25 +74,44 @@ class Problem:
         found = self.simulator.residuals(self.values(x), self.starts(shifts)[None], self.step, exact=self.exact)
         return Point(x, shifts, found[0])
 
-    def jacobian(self, at: Point, *, central: bool = False) -> Jacobian:
-        """Differences of 1%. Beside a bound, both points of a `central` one lie on the same side."""
-        windows, count, (low, high) = self.simulator.windows, len(at.x), (self.ranges.low, self.ranges.high)
-        size = _DIFFERENCE * np.maximum(np.abs(at.x), self.ranges.scale)
-        first = np.where(at.x + 2 * size <= high, size, -size)
-        second = np.where((at.x - first >= low) & (at.x - first <= high), -first, 2 * first)
-        x = at.x + np.vstack([np.zeros(count), np.diag(first), *[np.diag(second)] * central])
-        starts = self.starts(at.shifts)
-        base, *others = self.simulator.residuals(self.values(x[:, None]), starts[None], self.step)
-        change = np.moveaxis(others - base, 0, -1)
-        slopes = change[..., :count] / first
-        if central:
-            slopes = (slopes * second - change[..., count:] / second * first) / (second - first)
+    def size(self, x: np.ndarray) -> np.ndarray:
+        return np.maximum(np.abs(x), self.ranges.scale)
+
+    def plain(self, x: np.ndarray, starts: np.ndarray, **more: Any) -> np.ndarray:
+        """The residuals of runs at the coarse step, for rows of parameters or of starts, with the rows last."""
+        values = self.values(x[..., None, :]) | {("", name): value for name, value in more.items()}
+        return np.moveaxis(self.simulator.residuals(values, starts.reshape(-1, *starts.shape[-2:]), self.step), 0, -1)
+
+    def jacobian(self, at: Point) -> Jacobian:
+        """By forward differences of 1%."""
+        spread, starts, change = self.simulator.windows.spread, self.starts(at.shifts), _DIFFERENCE * self.size(at.x)
+        change = np.where(at.x + change <= self.ranges.high, change, -change)
+        base, others = np.split(self.plain(at.x + np.vstack([0 * change, np.diag(change)]), starts), [1], axis=-1)
         # A start moves by its standard error, but by enough to stand above rounding.
-        nudge = np.maximum(windows.spread, np.repeat([1e-4, 1e-3], starts.shape[1] // 2))
-        nudged = starts + nudge * np.eye(starts.shape[1])[:, None]
-        change = np.moveaxis(self.simulator.residuals(self.values(at.x), nudged, self.step) - base, 0, -1)
+        nudge = np.maximum(spread, np.repeat([1e-4, 1e-3], starts.shape[1] // 2))
+        nudged = self.plain(at.x, starts + nudge * np.eye(starts.shape[1])[:, None])
         self.tick()
-        return Jacobian(slopes, change * (windows.spread / nudge)[:, None, None])
+        return Jacobian((others - base) / change, (nudged - base) * (spread / nudge)[:, None, None])
+
+    def sharpened(self, at: Point, jacobian: Jacobian, weights: np.ndarray) -> Jacobian:
+        """The Jacobian with its weakest directions measured again, each by a central difference along itself.
+
+        Where parameters cancel, the errors of their separate columns do not, and would pass for information.
+        """
+        for _ in range(2):
+            matrix = normal_equations(at, jacobian, weights).matrix.sum(0)
+            norm = np.sqrt(np.abs(np.diag(matrix))) + 1e-3 / self.size(at.x)
+            strength, vectors = np.linalg.eigh(matrix / np.outer(norm, norm))
+            if not (weak := vectors[:, strength < _WEAK**2].T).size:
+                break
+            directions = weak / norm
+            lengths = _DIFFERENCE / np.abs(directions / self.size(at.x)).max(axis=1)
+            change = directions * lengths[:, None]
+            middle = np.clip(at.x, self.ranges.low + np.abs(change), self.ranges.high - np.abs(change))
+            ends = np.maximum(np.vstack([middle + change, middle - change]), self.ranges.low)
+            slopes = np.subtract(*np.split(self.plain(ends, self.starts(at.shifts)), 2, axis=-1)) / (2 * lengths)
+            jacobian = jacobian._replace(x=jacobian.x + (slopes - jacobian.x @ directions.T) @ (weak * norm))
+        return jacobian
 
     def weights(self, residuals: np.ndarray, used: np.ndarray | None = None) -> np.ndarray:
         """Window × 1 × joint: one over the residuals' long-run deviation, and less for a window far out of line.
@@ -152,34 +172,34 @@ class Solution(NamedTuple):
     converged: bool
 
 
-def descend(
-    problem: Problem,
-    at: Point,
-    jacobian: Jacobian | None = None,
-    used: np.ndarray | None = None,
-    tolerance: float = 0.05,
-) -> Solution:
-    """Fit the `used` windows, until a step is shorter than √`tolerance` standard errors.
+def descend(problem: Problem, at: Point, jacobian: Jacobian | None = None, used: np.ndarray | None = None) -> Solution:
+    """Fit the `used` windows. A Jacobian serves for as long as its steps do what it predicts.
 
-    A Jacobian serves for as long as its steps do what it predicts.
+    Dry friction makes the cost rough on the scale of the finite differences. So a step within that scale, or within a
+    fraction of a standard error, is the last one unless it gains much, and it stands even if the cost does not fall.
     """
     fresh, damping = jacobian is None, 0.0
     jacobian = jacobian or problem.jacobian(at)
     for _ in range(_ITERATIONS):
         weights = problem.weights(at.residuals, used)
         hope, normal = predict(problem, at, jacobian, weights, damping)
-        trial, step = problem.point(hope.x, hope.shifts), hope.x - at.x
-        hoped, gained = (at.cost(weights) - point.cost(weights) for point in (hope, trial))
-        settled = step @ normal.matrix.sum(0) @ step < tolerance and gained < 0.02 * at.cost(weights)
+        step = hope.x - at.x
+        length = np.abs(step / problem.size(at.x)).max()
+        linear = length < _DIFFERENCE and damping < 1
+        if linear and used is not None:
+            return Solution(hope, jacobian, True)
+        trial, cost = problem.point(hope.x, hope.shifts), at.cost(weights)
+        hoped, gained = cost - hope.cost(weights), cost - trial.cost(weights)
+        if linear and gained < 0.1 * cost:
+            return Solution(trial if gained > 0 else hope, jacobian, True)
         at = trial if gained > 0 else at
-        if settled or (fresh and damping > 1):
+        if (step @ normal.matrix.sum(0) @ step < 0.05 and gained < 0.02 * cost) or (fresh and damping > 10):
             return Solution(at, jacobian, True)
         if gained > 0.25 * hoped:
             damping = damping / 10
         elif fresh:
             damping = max(10 * damping, 0.01)
         fresh = fresh and not gained > 0
-        far = np.abs(step / np.maximum(np.abs(at.x), problem.ranges.scale)).max() > 0.1
-        if not fresh and (far or not 0.25 * hoped < gained):
+        if not fresh and (length > 0.1 or not gained > 0.25 * hoped):
             jacobian, fresh = problem.jacobian(at), True
     return Solution(at, jacobian, False)

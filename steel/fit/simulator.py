@@ -10,7 +10,7 @@ import numpy as np
 from steel.fit.plant import EFFORT, HELD, TARGET, Plant, Values
 from steel.fit.windows import Windows
 from steel.signals import t
-from steel.simulation.batch import Batch
+from steel.simulation.batch import Batch, Snapshot
 from steel.simulation.compiled import CompiledModel
 from steel.simulation.expression import Expr
 from steel.simulation.inputs import Schedule
@@ -27,12 +27,18 @@ def _targets(plant: Plant) -> Targets:
     return Targets(CompiledModel(checked_model(plant.model), 0.001, False, plant.options, varied))
 
 
+def _new_batch(compiled: CompiledModel, copies: int) -> tuple[Batch, Snapshot]:
+    batch = Batch(compiled, copies)
+    return batch, batch.snapshot()
+
+
 class Simulator:
     """A value broadcasts to cases × windows, and a start is cases × windows × positions and velocities."""
 
     def __init__(self, windows: Windows) -> None:
         self.windows, self.plant, self._targets = windows, windows.plant, _targets(windows.plant)
         self._sampling = functools.cache(windows.sampling)
+        self._batches = functools.lru_cache(4)(functools.partial(_new_batch, self._targets.compiled))
         self._spacing = np.array([log.spacing for log in windows.logs])[windows.log]
         moved = np.abs(windows.measured - windows.state[windows.owner, : len(self.plant.joints)]).max(axis=0)
         self._worst = 10 * moved + 1e-3  # the error of a run that diverges
@@ -80,7 +86,8 @@ class Simulator:
         joint_q, joint_qd = self.plant.state(*np.split(starts.reshape(-1, starts.shape[2]), 2, axis=1))
         for name, rows in (("joint_q", joint_q), ("joint_qd", joint_qd), ("dt", np.array([[step]]))):
             arrays[name] = np.arange(rows.shape[1]), rows
-        batch = Batch(targets.compiled, math.prod(shape))
+        batch, unused = self._batches(math.prod(shape))
+        batch.restore(unused)
         batch.write([(targets[name], *found) for name, found in arrays.items()])
         return batch
 

@@ -27,6 +27,6 @@ def cross_validate(problem: Problem, solution: Solution) -> np.ndarray:
     folds = folds_of(windows.log)
     x = np.empty((len(windows), len(problem.keys)))
     for fold in np.unique(folds):
-        x[folds == fold] = descend(problem, solution.point, solution.jacobian, folds != fold, tolerance=1.0).point.x
+        x[folds == fold] = descend(problem, solution.point, solution.jacobian, folds != fold).point.x
         problem.tick()
     return problem.simulator.errors(problem.values(x[None]), windows.state[None], problem.step, exact=True)[0]

@@ -67,7 +67,7 @@ def _describe(kind: str, name: str, options: str) -> Iterator[str]:
 
 
 def _help(name: str, subject: Any, signature: bool = True) -> str:
-    if signature and (inspect.isroutine(subject) or (inspect.isclass(subject) and not issubclass(subject, Warning))):
+    if signature and callable(subject) and not (inspect.isclass(subject) and issubclass(subject, Warning)):
         parameters = inspect.signature(subject).parameters.values()
         bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters if parameter.name != "self"]
         name += str(inspect.Signature(bare))
