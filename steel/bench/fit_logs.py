@@ -118,10 +118,10 @@ def one_joint(seed: int, seconds: float = 6.0) -> Sample:
 def arm_xml(joints: int = 7) -> str:
     bodies, motors, height = "", "", 0.15
     for i, (axis, length, mass, *_) in enumerate(_LINKS[:joints], 1):
-        across = mass * (length**2 / 12 + 6e-4)
+        moments = " ".join(f"{mass * x:.5f}" for x in (length**2 / 12 + 6e-4, length**2 / 12 + 6e-4, 1.2e-3))
         bodies += (
             f'<body name="link{i}" pos="0 0 {height}"><joint name="joint{i}" axis="{axis}" range="-170 170"/>\n'
-            f'<inertial pos="0.01 0 {length / 2}" mass="{mass}" diaginertia="{across:.5f} {across:.5f} {mass * 1.2e-3:.5f}"/>\n'
+            f'<inertial pos="0.01 0 {length / 2}" mass="{mass}" diaginertia="{moments}"/>\n'
             f'<geom type="capsule" fromto="0 0 0 0 0 {length}" size="{0.055 - 0.004 * i:.3f}" contype="0"/>\n'
         )
         motors += f'<motor name="joint{i}" joint="joint{i}"/>\n'

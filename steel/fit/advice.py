@@ -28,6 +28,7 @@ _TOGETHER = (
     ({"gain", "armature"}, "A motion shows only their ratio, unless the joint lifts a known weight. Give it one."),
     ({"kp", "armature"}, "A motion shows only their ratio. Add a log with efforts, or give kp."),
     ({"mass", "armature"}, "Add slow motion against gravity, which shows the mass alone, and fast reversals."),
+    ({"com", "armature"}, "Add slow motion against gravity, which shows the centre of mass alone, and fast reversals."),
     ({"damping", "friction"}, "Move at both very low and high speeds, in both directions."),
     ({"friction", "bias"}, "Move in both directions."),
     ({"mass", "friction"}, "Move slowly up and down through the same poses: friction changes sign, weight does not."),

@@ -14,7 +14,7 @@ class Estimate(NamedTuple):
 
 def noise_level(samples: np.ndarray) -> float:
     """The standard deviation of white noise, from fourth differences, and no less than that of the encoder's step."""
-    part = samples[:200_000]
+    part = samples[:100_000]
     steps = np.abs(np.diff(part))
     if len(part) < 5 or not steps.any():
         return 0.0
@@ -57,8 +57,13 @@ class Smoother:
         assert best is not None
         return best
 
+    def state(self, position: np.ndarray, velocity: np.ndarray | None) -> tuple[Estimate, Estimate]:
+        noise = noise_level(position)
+        q, qd = (self.estimate(position, noise, order) for order in range(2))
+        return q, qd if velocity is None else _blend(qd, self.estimate(velocity, noise_level(velocity), 0))
 
-def blend(derived: Estimate, logged: Estimate) -> Estimate:
+
+def _blend(derived: Estimate, logged: Estimate) -> Estimate:
     """The velocity from the positions and the logged one. Where they disagree, the logged one is taken to be wrong."""
     excess = np.mean((derived.value - logged.value) ** 2 - derived.variance - logged.variance)
     variance = logged.variance + max(excess, 0.0) + 1e-30

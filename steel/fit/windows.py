@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from steel.fit.plant import EFFORT, HELD, TARGET, Plant
-from steel.fit.smoothing import Smoother, blend, noise_level
+from steel.fit.smoothing import Smoother, noise_level
 from steel.logs.log import Log
 
 MAX_DELAY = 0.25
@@ -96,10 +96,8 @@ class Windows:
             if self.plant.modes[log, j] == HELD:
                 self.state[own, j] = self._positions(log, j)[0]
                 continue
-            q, qd, qdd = (smoother.estimate(self._positions(log, j), noise[j], order) for order in range(3))
-            if (velocity := self.logs[log].columns.get((joint.name, "velocity"))) is not None:
-                qd = blend(qd, smoother.estimate(velocity, noise_level(velocity), 0))
-            self.acceleration[own, j] = qdd.value
+            q, qd = smoother.state(self._positions(log, j), self.logs[log].columns.get((joint.name, "velocity")))
+            self.acceleration[own, j] = smoother.estimate(self._positions(log, j), noise[j], 2).value
             for place, found in ((j, q), (joints + j, qd)):
                 self.state[own, place], self.spread[own, place] = found.value, np.sqrt(found.variance)
 

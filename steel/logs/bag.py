@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from steel.logs.formulas import held_means
 from steel.logs.log import TIME, Key, Log, assemble, check_size, label
 from steel.logs.naming import Naming
 
@@ -98,8 +99,5 @@ def _at(stamps: np.ndarray, own: np.ndarray, values: np.ndarray, *, held: bool) 
     time, own, values = (stamps - stamps[0]) * 1e-9, (own[known] - stamps[0]) * 1e-9, values[known]
     if not held:
         return np.interp(time, own, values)
-    edges = np.append(own, max(own[-1], time[-1]) + 1)
-    area = np.append(0, np.cumsum(values * np.diff(edges)))
-    ends = np.maximum(np.append(time[1:], 0), time + 1e-6)
-    means = (np.interp(ends, edges, area) - np.interp(time, edges, area)) / (ends - time)
-    return np.where(time >= own[0], means, np.nan)
+    distinct, row = np.unique(time, return_inverse=True)
+    return np.where(time >= own[0], held_means(own, values, np.append(distinct, time[-1] + 1e-3))[row], np.nan)

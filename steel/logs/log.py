@@ -1,9 +1,14 @@
 """A log as arrays, and the checks that every source of one must pass."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+
+from steel.logs.formulas import held, held_means, interpolated, on_grid
+from steel.signals import t
+from steel.simulation.expression import Expr
 
 Key = tuple[str, str]  # a joint, or "" where the log names none, and a quantity
 TIME: Key = ("", "time")
@@ -36,14 +41,33 @@ class Log:
     def __repr__(self) -> str:
         return f"Log({self.name!r}, {self.time[-1]:g} s, {len(self.time)} rows, {[label(k) for k in self.columns]})"
 
-    @property
+    @functools.cached_property
     def spacing(self) -> float:
         """The usual time between rows."""
         return float(np.median(np.diff(self.time)))
 
+    @property
+    def gap(self) -> float:
+        """Rows that are further apart than this have a gap between them."""
+        return max(5.5 * self.spacing, 0.025)
+
+    def signal(self, name: str) -> Expr:
+        """The first minute of a column, such as ``"elbow.position"``, as a formula of time for an `Experiment`.
+
+        An effort or a target holds until the next row, and can be an input. The others are interpolated.
+        """
+        keys = {label(key): key for key in self.columns}
+        if name not in keys:
+            raise ValueError(f"{self.name} has no column {name!r}. It has: {', '.join(keys)}.")
+        values, spacing = self.columns[keys[name]], max(self.spacing, 0.001)
+        grid = spacing * np.arange(min(self.time[-1], 60) / spacing + 2)
+        if keys[name][1] in ("effort", "target"):
+            return held(held_means(self.time, values, grid), spacing, t + spacing / 100)
+        return interpolated(on_grid(self.time, values, grid, self.gap), spacing, t)
+
     def stretches(self) -> list[slice]:
         """The runs of rows between gaps."""
-        gaps = np.flatnonzero(np.diff(self.time) > max(5.5 * self.spacing, 0.025)) + 1
+        gaps = np.flatnonzero(np.diff(self.time) > self.gap) + 1
         return [slice(a, b) for a, b in zip([0, *gaps], [*gaps, len(self.time)], strict=True)]
 
 

@@ -8,10 +8,12 @@ from typing import Any
 from steel.experiment.bundle import bundle, publishing
 from steel.experiment.experiment import Experiment
 from steel.experiment.result import Result
+from steel.logs.read import read_log
 from steel.robot.robot import Robot
 from steel.solver.validate import SteelWarning
 from steel.view.controls import control, move
 from steel.view.live_runs import LiveRuns
+from steel.view.overlay import Overlaid
 from steel.view.player import Player, packed
 from steel.view.quick import quick_experiment
 from steel.view.replay_file import open_replay
@@ -23,7 +25,13 @@ _ALWAYS_SENT = frozenset({"t", "body_q", "diverged_at", "overflow", "energy_gain
 
 
 def explore(
-    subject: Any, *, values: Mapping[str, Any] | None = None, static: bool | None = None, map: Any = True, **more: Any
+    subject: Any,
+    *,
+    values: Mapping[str, Any] | None = None,
+    static: bool | None = None,
+    map: Any = True,
+    log: Any = None,
+    **more: Any,
 ) -> Player:
     """An explorer of an `Experiment`, of a scene, of a robot, or of a replay file.
 
@@ -36,6 +44,8 @@ def explore(
         values: Where the sliders start, if not at their defaults.
         static: Whether to carry what a page needs to simulate without Python. By default, only in ``steel build``.
         map: False leaves out the experiment's map, and the time that it takes. For a scene it may be a `Map`.
+        log: A log to lay over it, as anything that `read_log` takes or returns. Its joints appear dashed in the plots
+            and as a ghost in the 3D view. A slider moves the run's start up to 30 s into the log.
         **more: For a scene, `Experiment`'s keywords and the solver's options. Without `plots` it plots the joints and
             the energy, and without any parameter it gets a slider for the step rate. A robot also takes `keyframe`
             and `ground`, and has sliders for its drives, armature and damping unless you give `sets`.
@@ -43,6 +53,8 @@ def explore(
     The explorer has `controls`, each parameter's ipywidgets control by name; `values`, which you may assign; and
     `result`, the run that it shows.
     """
+    if log is not None and isinstance(subject, Player | str | os.PathLike):
+        raise TypeError("A log goes over an experiment, a scene or a robot, and not over a replay or an explorer.")
     if isinstance(subject, Player):
         return subject
     if isinstance(subject, Experiment | str | os.PathLike) and (more or not isinstance(map, bool)):
@@ -54,6 +66,8 @@ def explore(
     if not isinstance(subject, Experiment):
         describe = robot_experiment if isinstance(subject, Robot) else quick_experiment
         subject = describe(subject, map=None if isinstance(map, bool) else map, **more)
+    if log is not None:
+        subject = Overlaid(subject, read_log(log))
     return Explorer(subject, values=values, static=static, map=bool(map))
 
 
@@ -76,7 +90,10 @@ class Explorer(Player):
         shown = self._simulate(values)
         spec = experiment.spec() | {"map": experiment.stability_map().spec() if map and experiment.map else None}
         controls = {name: control(p, self.result.values[name]) for name, p in experiment.parameters.items()}
-        super().__init__(spec, scenery(experiment), shown, controls)
+        drawn = scenery(experiment)
+        for structure in drawn["structures"] if isinstance(experiment, Overlaid) else ():
+            structure["ghosts"] = experiment.ghosts(structure["values"])  # type: ignore[attr-defined]
+        super().__init__(spec, drawn, shown, controls)
         self._attempted = self.values
         for widget in controls.values():
             widget.observe(self._on_control, "value")

@@ -16,8 +16,8 @@ TRIANGLES = 24_000  # for the whole robot
 def drawable(robot: CheckedRobot, poses: Poses) -> Robot:
     drawn = robot.redraw()
     builder, span = drawn.builder, poses.span
-    _lighten_meshes(builder)
-    _add_sticks(builder, span / 50)
+    lighten_meshes(builder)
+    add_sticks(builder, span / 50)
     place(robot.model, data := mujoco.MjData(robot.model), poses.q[0])
     lowest = float(data.xpos[robot.bodies, 2].min())
     anchored = robot.own_floor or robot.floating or robot.has_loops or robot.model.ntendon
@@ -37,7 +37,7 @@ def _is_visible(builder: newton.ModelBuilder, shape: int) -> bool:
     return bool(flags & newton.ShapeFlags.VISIBLE) and not flags & newton.ShapeFlags.SITE
 
 
-def _lighten_meshes(builder: newton.ModelBuilder) -> None:
+def lighten_meshes(builder: newton.ModelBuilder) -> None:
     meshes = {
         shape: mesh
         for shape, mesh in enumerate(builder.shape_source)
@@ -52,7 +52,7 @@ def _lighten_meshes(builder: newton.ModelBuilder) -> None:
         builder.shape_source[shape] = newton.Mesh(vertices, faces.ravel(), compute_inertia=False)
 
 
-def _add_sticks(builder: newton.ModelBuilder, radius: float) -> None:
+def add_sticks(builder: newton.ModelBuilder, radius: float) -> None:
     """Draw each moving part that has no shape as rods, from its centre of mass to its joints."""
     tree = [joint for joint, articulation in enumerate(builder.joint_articulation) if articulation >= 0]
     part = np.arange(builder.body_count)  # the first of the links that each is welded to, or −1 for the world

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from steel.fit.estimator import Outcome
@@ -13,6 +14,11 @@ from steel.fit.report.findings import Evidence
 from steel.fit.report.text import as_text
 from steel.robot.robot import Robot
 from steel.robot.write import write_robot
+
+_INVITATION = (
+    "<h2>Try other values</h2><p>The log's inputs drive the robot from one measured state, with no restarts. "
+    "The log is dashed in the plots, and yellow in the 3D view.</p>"
+)
 
 
 class Estimate(NamedTuple):
@@ -79,3 +85,29 @@ class Fit:
         if rest := [f"{name_of(key)} = {outcome.values[key]:.4g}" for key in keys if key[1] in UNWRITTEN]:
             text += f"\nThese belong in your controller's model, and are not written: {', '.join(rest)}.\n"
         return text
+
+    def _repr_html_(self) -> str:
+        from steel.fit.report.page import report_html
+
+        return report_html(self.to_dict(), self._evidence)
+
+    def experiment(self) -> Any:
+        """The first log's inputs driving the robot, with a slider for each fitted value and the log laid over it."""
+        from steel.fit.report.experiment import fit_experiment
+
+        return fit_experiment(self._outcome, self._start)
+
+    def explore(self) -> Any:
+        """The explorer of `experiment`."""
+        from steel.view.explorer import explore
+
+        return explore(self.experiment())
+
+    def save_html(self, path: str | os.PathLike[str]) -> Path:
+        """Write one page with the values, the log against the simulation, the residuals and the explorer."""
+        from steel.publish.single import check_page_path, save_html
+
+        check_page_path(path)
+        return save_html(
+            self.explore(), path, title=f"Fit of {self._robot.name}", before=self._repr_html_() + _INVITATION
+        )

@@ -21,8 +21,9 @@ def value_rows(data: Data) -> list[list[str]]:
     for name, own in data["parameters"].items():
         size, width = max(abs(own["low"]), abs(own["high"])), own["high"] - own["low"]
         digits = min(max(math.ceil(math.log10(size / width)) + 1, 3), 6) if width > 0 else 3
-        interval = f"{own['low']:.{digits}g} to {own['high']:.{digits}g}" if own["determined"] else "not determined"
-        rows.append([name, f"{own['initial']:.4g}", f"{own['value']:.{digits}g}", interval, own["unit"]])
+        value, low, high = (f"{own[k]:#.{digits}g}".rstrip(".") if own[k] else "0" for k in ("value", "low", "high"))
+        interval = f"{low} to {high}" if own["determined"] else "not determined"
+        rows.append([name, f"{own['initial']:.4g}", value, interval, own["unit"]])
     return rows
 
 

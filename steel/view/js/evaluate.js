@@ -134,6 +134,8 @@ function step(op, args, data, values, run) {
       return values[name];
     case "choice":
       return data[2][data[1].indexOf(values[name])];
+    case "table":
+      return elementwise((row) => data[0][Math.min(Math.max(Math.round(row), 0), data[0].length - 1)], args);
     case "output":
       return column(run, name, args[0]);
     case "total":

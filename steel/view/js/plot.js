@@ -69,7 +69,7 @@ export function plot(index, session, clock, signal) {
       const { divergedAt, diverged, worlds } = from.faults[curve.variant];
       const count = curve.theory && diverged === worlds ? frameAt(from.times[curve.variant], divergedAt)[0] + 1 : data.length;
       const up = heights(data.subarray(0, count));
-      if (kind !== "steel-curve" && verticalTravel(up, height) > DENSE * width) return null;
+      if (kind !== "steel-curve" && curve.name !== "log" && verticalTravel(up, height) > DENSE * width) return null;
       return svg("path", { d: pathThrough(x.places(from.times[curve.variant]), up), class: kind, style: `--colour:${colour(curve.colour)}` });
     };
     const bands = described.bands.map(({ variant }, i) => {

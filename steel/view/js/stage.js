@@ -3,6 +3,7 @@
 import { diagonal, emptyBox, union } from "./bounds.js";
 import { button, html, icon, onResize, setText, swatch } from "./dom.js";
 import { boxInView, boxToFrame, columnsFor, liveBox, needsReframing, viewpoint } from "./framing.js";
+import { LogGhost } from "./log_ghost.js";
 import { Orbit } from "./orbit.js";
 import { drawPanels } from "./panels.js";
 import { VariantView, shapesFor } from "./variant_view.js";
@@ -19,6 +20,7 @@ export class Stage {
   #loaded = null;
   #shapedBy = null; // the values that the shapes have their sizes from
   #drawnAt = 0;
+  #logGhosts = [];
   variantViews = [];
   held = false; // while the reader holds a body, the camera stands still
 
@@ -84,10 +86,13 @@ export class Stage {
     this.clock.redraw();
   }
 
+  #structure() {
+    return this.scenery.structures.find(({ values }) => same(values, this.session.result.values));
+  }
+
   /** Each variant's scene. */
   scenes() {
-    const { structures, scenes } = this.scenery;
-    return structures.find(({ values }) => same(values, this.session.result.values)).scenes.map((i) => scenes[i]);
+    return this.#structure().scenes.map((i) => this.scenery.scenes[i]);
   }
 
   #label() {
@@ -107,11 +112,14 @@ export class Stage {
       const written = scene.writes.length ? JSON.stringify(shapes) : "";
       if (rebuilt || written !== this.#signatures[i].written) {
         this.variantViews[i] = new VariantView(this.solids, scene, shapes, this.colours[i], this.session.spec.variants[i].ghost);
+        const logged = this.#structure().ghosts?.[i];
+        this.#logGhosts[i] = logged && new LogGhost(this.solids, scene, shapes, logged);
       }
       this.#signatures[i] = { scene, written };
       this.variantViews[i].load(result.runs[i], result.times[i]);
     });
-    this.solids.keepOnly([this.backdrop, ...this.variantViews.map((variantView) => variantView.root)]);
+    const ghosts = this.#logGhosts.filter(Boolean).map((ghost) => ghost.view);
+    this.solids.keepOnly([this.backdrop, ...[...this.variantViews, ...ghosts].map((variantView) => variantView.root)]);
     const wanted = boxToFrame(this.variantViews, result.faults);
     if (rebuilt || needsReframing(this.goal, wanted)) this.goal = wanted;
     this.variantViews.forEach((variantView, i) => {
@@ -167,7 +175,8 @@ export class Stage {
     this.#drawnAt = performance.now();
     this.#ease(passed);
     for (const variantView of this.variantViews) variantView.pose(time);
-    for (const panel of this.panels) panel.variantViews = panel.members.map((i) => this.variantViews[i]);
+    const ghost = (i) => (session.live ? null : this.#logGhosts[i]?.pose(time, values, this.variantViews[i]));
+    for (const panel of this.panels) panel.variantViews = panel.members.flatMap((i) => [this.variantViews[i], ghost(i)]).filter(Boolean);
     this.#frame(passed);
     drawPanels(view, this.panels, this.shot, this.backdrop);
     this.home.hidden = !this.orbit.moved;
