@@ -25,7 +25,7 @@ def without_bad_velocities(log: Log) -> tuple[Log, list[str]]:
         moved, summed = ((x[span:] - x[:-span])[whole] for x in (position, path))
         if not whole.any() or moved.std() <= 10 * noise_level(position):
             continue
-        if abs((ratio := moved @ summed / (moved @ moved)) - 1) > 0.25:
+        if abs((ratio := float(moved @ summed / (moved @ moved))) - 1) > 0.25:
             known = [text for value, text in _MISTAKES.items() if abs(ratio / value - 1) < 0.1]
             known += ["is 57 times too small for its position, which looks like degrees"] * (
                 abs(ratio * 57.3 - 1) < 0.1

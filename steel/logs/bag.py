@@ -32,7 +32,7 @@ def read_bag(path: Path, naming: Naming, topic: str | None, target_topic: str | 
             if target_topic:
                 commands = _series(name, reader, _chosen(name, topics, target_topic, None))
                 series |= {(joint, "target"): found for (joint, what), found in commands.items() if what == "position"}
-    except (AnyReaderError, Ros1Error, Ros2Error, FileNotFoundError) as error:
+    except (AnyReaderError, Ros1Error, Ros2Error, FileNotFoundError, UnicodeError) as error:
         raise ValueError(f"{name} cannot be read as a ROS bag: {error}") from None
     if not any(quantity == "position" for _, quantity in series):
         raise ValueError(f"{name}: no message on {topic} has a position")

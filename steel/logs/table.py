@@ -33,7 +33,10 @@ def read_csv(path: Path, naming: Naming) -> Log:
         places = naming.places(name, layout.headings)
         written = {key: split_unit(layout.headings[i])[1] for key, i in places.items()}
         if layout.rows and _names_units(layout.rows[0], places):
-            written = {key: _cell(layout.rows[0], i).strip("()[] ") or written[key] for key, i in places.items()}
+            written = {
+                key: _cell(layout.rows[0], i).strip("()[] ").removesuffix("-") or written[key]
+                for key, i in places.items()
+            }
             layout = layout._replace(first=layout.first + 1, rows=layout.rows[1:])
         sizes = naming.sizes(name, written)
         columns, lines = _numbers(name, _chunks(path, layout, places), layout.headings, places)
