@@ -21,6 +21,7 @@ from steel.check.pipeline import check_robot
 FALSE_ALARMS = 0.05
 SECONDS = 4.0
 EXPLODES, CALM = 1000.0, 100.0  # rad/s. Between them a run neither explodes nor runs well.
+BRIEFLY = 5  # steps. A stiff servo on a light link is really that fast just after its target jumps.
 
 
 def random_robot(seed: int) -> str:
@@ -59,17 +60,21 @@ def random_robot(seed: int) -> str:
 
 
 def top_speed(path: Path) -> float:
-    """From the file's pose: with no control, with waves of 0.5 rad, and with steps of up to 1 rad twice a second."""
+    """From the file's pose: with no control, with waves of 0.5 rad, and with steps of up to 1 rad twice a second.
+
+    It is infinite for an explosion: MuJoCo warns of one, or a joint is past `EXPLODES` for more than a few steps.
+    """
     model, random, top = mujoco.MjModel.from_xml_path(str(path)), np.random.default_rng(12345), 0.0
     t = np.arange(0, SECONDS, model.opt.timestep)[:, None]
     waves = 0.5 * np.sin(2 * np.pi * t * random.uniform(0.3, 1.5, model.nu))
     steps = random.uniform(-1, 1, (int(2 * SECONDS) + 1, model.nu))[(2 * t[:, 0]).astype(int)]
     for controls in (0 * waves, waves, steps):
-        data = mujoco.MjData(model)
+        data, fast = mujoco.MjData(model), 0
         for data.ctrl in controls:  # noqa: B020
             mujoco.mj_step(model, data)
             top = max(top, *np.abs(data.qvel))
-            if data.warning.number.any() or not top < EXPLODES:
+            fast += not np.abs(data.qvel).max() < EXPLODES
+            if data.warning.number.any() or fast > BRIEFLY:
                 return np.inf
     return top
 
@@ -86,7 +91,7 @@ def measure(seed: int, folder: Path) -> Outcome:
     path.write_text(random_robot(seed), encoding="utf-8")
     report, mended = check_robot(path), None
     if not report.sound:
-        mended = report.fix(out).verdict == "sound" and check_robot(out).sound and top_speed(out) < EXPLODES
+        mended = report.fix(out).verdict == "sound" and check_robot(out).sound and top_speed(out) < np.inf
     return Outcome(seed, top_speed(path), report.sound, mended)
 
 
@@ -103,8 +108,8 @@ def measure_all(seeds: Iterable[int]) -> list[Outcome]:
 def tally(outcomes: Sequence[Outcome]) -> dict[str, list[int]]:
     """The seeds of each kind."""
     return {
-        "explode": [o.seed for o in outcomes if o.speed >= EXPLODES],
-        "explode, and are called sound": [o.seed for o in outcomes if o.speed >= EXPLODES and o.sound],
+        "explode": [o.seed for o in outcomes if o.speed == np.inf],
+        "explode, and are called sound": [o.seed for o in outcomes if o.speed == np.inf and o.sound],
         "run well": [o.seed for o in outcomes if o.speed < CALM],
         "run well, and get an error": [o.seed for o in outcomes if o.speed < CALM and not o.sound],
         "are mended": [o.seed for o in outcomes if o.mended],

@@ -73,5 +73,11 @@ def test_a_large_mesh_uploads_and_a_failed_upload_stops_no_other(page, tmp_path)
         reader = Reader(output.locator(".steel-explorer"))
         expect(output.locator(".steel-verdict.steel-sound")).to_be_visible()
         assert "left out" not in output.inner_text() and reader.values
+        output.get_by_label("--ke").fill("shoulder=30")
+        output.get_by_label("--ke").press("Enter")
+        output.get_by_role("button", name="Write the mended file").click()
+        with page.expect_download() as download:
+            output.get_by_role("link", name="arm.mended.urdf").click()
+        assert "Written by Steel" in download.value.path().read_text()
         upload(broken)
         expect(output).to_contain_text("broken XML", timeout=PATIENCE)

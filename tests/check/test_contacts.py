@@ -5,6 +5,7 @@ import pytest
 
 import steel
 from tests.check.samples import found, joint, link, mjcf, row, urdf
+from tests.view.driving import readers
 
 MASS, SHIN = 10.0, 0.2
 FOLDED = """<body name="upper"><joint name="a" axis="0 1 0"/><geom size=".05"/>
@@ -67,6 +68,23 @@ def test_stance_torques_are_those_of_statics_and_weak_legs_are_an_error(tmp_path
     (finding,) = steel.check_robot(table(tmp_path, torque / 2, places), simulator=simulator).findings
     assert (finding.severity, finding.kind) == ("error", "stance")
     assert min(finding.cure["joint_effort_limit"].values()) > torque
+
+
+def test_a_saved_report_has_the_robot_on_the_ground_with_sliders_and_grabbing(page, tmp_path):
+    steel.check_robot(table(tmp_path, 15, FOUR)).save_html(path := tmp_path / "report.html")
+    page.emulate_media(reduced_motion="reduce")
+    page.goto(path.as_uri())
+    (reader := next(readers(page, 1))).settle()
+    standing = reader.runs()[0]["body_q"][-1, 0, 2]
+    reader.type("effort", 0.05)
+    assert standing == pytest.approx(0.32, abs=0.01) and reader.runs()[0]["body_q"][-1, 0, 2] < 0.26
+    reader.pause_at(0)
+    reader.root.locator(".steel-screen").scroll_into_view_if_needed()
+    page.mouse.move(*(at := reader.pixel(0)))
+    page.mouse.down()
+    page.mouse.move(at[0] + 150, at[1], steps=3)
+    reader.wait(0.5)
+    assert reader.pixel(0)[0] > at[0] + 20 and page.problems == []
 
 
 def test_a_leg_is_not_failed_for_its_weight_in_the_air(tmp_path):

@@ -172,12 +172,13 @@ def test_a_mimic_whose_range_clashes_with_its_leaders(tmp_path):
         assert [finding.joints for finding in steel.check_robot(urdf(tmp_path, *parts, mimic)).findings] == expected
 
 
-def test_a_closed_loop_is_checked_in_its_own_pose(tmp_path):
+@pytest.mark.parametrize("simulator", ["mujoco", "steel"])
+def test_a_closed_loop_is_checked_in_its_own_pose(tmp_path, simulator):
     path = tmp_path / "four_bar.xml"
     path.write_text("""<mujoco><default><geom type="capsule" size="0.02"/></default><worldbody>
     <body pos="0 0 1"><joint name="a" axis="0 1 0"/><geom fromto="0 0 0 0.1 0 -0.3"/>
       <body pos="0.1 0 -0.3"><joint name="b" axis="0 1 0"/><geom fromto="0 0 0 0.4 0 0"/>
         <body name="last" pos="0.4 0 0"><joint name="c" axis="0 1 0"/><geom fromto="0 0 0 -0.1 0 0.3"/></body>
     </body></body></worldbody><equality><connect body1="last" anchor="-0.1 0 0.3"/></equality></mujoco>""")
-    report = steel.check_robot(path)
+    report = steel.check_robot(path, simulator=simulator)
     assert found(report) == [] and report.to_dict()["poses"] == 1

@@ -14,7 +14,7 @@ INERTIA, STEP = 0.01, 0.001
 
 def explodes(path):
     with quietly():
-        return verdicts.top_speed(path) > verdicts.EXPLODES
+        return verdicts.top_speed(path) == np.inf
 
 
 @pytest.mark.parametrize("simulator", [None, "steel"])

@@ -14,6 +14,7 @@ from steel.check.analysis.trials import FPS, RUNAWAY, Trial, duration
 from steel.check.report.display_model import drawable
 from steel.check.report.sliders import Sliders
 from steel.check.rules.findings import Case, Finding
+from steel.check.rules.standing import StanceResult
 from steel.check.simulators.in_steel import InSteel
 from steel.check.simulators.runs import Run
 from steel.check.wording import listed
@@ -26,7 +27,7 @@ from steel.simulation.expression import Expr
 Sets = dict[str, Any]
 
 
-def robot_experiment(case: Case, findings: list[Finding]) -> Experiment:
+def robot_experiment(case: Case, findings: list[Finding], stance: StanceResult | None) -> Experiment:
     robot, given = case.robot, case.setup
     solver = InSteel(robot, given, drawable(robot, case.poses))
     alarms = [finding for finding in findings if finding.severity != "note"]
@@ -65,7 +66,8 @@ def robot_experiment(case: Case, findings: list[Finding]) -> Experiment:
     names = {i: dof.name for i, dof in enumerate(robot.dofs) if dof.coord is not None}
     blamed = [i for finding in findings for i, name in names.items() if name == finding.joint]
     names = names or {i: dof.name for i, dof in enumerate(robot.dofs) if not dof.free}
-    joint = Choice("joint", names, next(iter(blamed), max(names, key=lambda i: case.analysis.load[i])))
+    load = case.analysis.load if stance is None or stance.efforts is None else stance.efforts
+    joint = Choice("joint", names, next(iter(blamed), max(names, key=lambda i: load[i])))
     joint.label = "Plotted joint"
     dof, starts = joint.coded(int(dofs[i]) for i in names), robot.model.jnt_qposadr[robot.model.dof_jntid]
     slides = any(robot.dofs[i].slides for i in names)
@@ -77,6 +79,7 @@ def robot_experiment(case: Case, findings: list[Finding]) -> Experiment:
     ]
     if (share := sliders.share()) is not None:
         readouts.append(Readout("Share of the explicit limit", [100 * share, *[None] * (len(variants) - 1)], unit="%"))
+    switch = Try("Drives off", drives=False) if drives.default else Try("Drives on", drives=True)
     collide = grounded or (shown.contacts and solver.has_contacts)
     return Experiment(
         "robot",
@@ -94,7 +97,7 @@ def robot_experiment(case: Case, findings: list[Finding]) -> Experiment:
             Plot("Energy change", s.energy - s.first(s.energy), unit="J"),
         ],
         readouts=readouts,
-        tries=[Try("Drives off", drives=False) if drives.default else Try("Drives on", drives=True), *sliders.tries],
+        tries=([switch] if passive else []) + sliders.tries,
         map=Map(
             sliders.rate,
             sliders.armature,

@@ -181,7 +181,7 @@ class Report:
         """The robot as it was given, with sliders, beside itself with the advice taken."""
         from steel.check.report.experiment import robot_experiment
 
-        return robot_experiment(self._case, self.findings)
+        return robot_experiment(self._case, self.findings, self._stance)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained page with the findings and the explorer."""
