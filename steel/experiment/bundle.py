@@ -14,8 +14,9 @@ from steel.experiment.plan import Plan
 from steel.simulation.batch import PERSISTENT
 from steel.simulation.buffers import argument_types
 from steel.simulation.compiled import OUTPUTS, STATE, Zeros
+from steel.simulation.controllers.runtime import MAX_HISTORY
 from steel.simulation.expression import Expr, formula
-from steel.simulation.inputs import needs_whole_run, world_of
+from steel.simulation.inputs import channels, needs_whole_run
 from steel.simulation.targets import Target
 from steel.simulation.timing import MAX_STEPS
 from steel.solver.model.scene import DYNAMIC
@@ -43,10 +44,15 @@ def bundle(experiment: Experiment) -> bytes:
 
 def _plan(plan: Plan) -> dict[str, Any]:
     compiled, schedule, tree = plan.compiled, plan.schedule({}), plan.compiled.tree
+    rows, tape = schedule.rows(compiled), plan.tape
+    counts = compiled.counts | {"probe": tape.probe_count if tape else 0}
     values = compiled.arguments(1, processors=0) | {
-        "inputs.channels": schedule.channels(compiled, 1).ravel(),
-        "inputs.channels_per_copy": len(plan.inputs),
+        "inputs.channels": channels(rows, compiled.world_count, 1).ravel(),
+        "inputs.channel_count": len(rows),
     }
+    if tape:
+        values |= {"controllers.instructions": tape.instructions, "controllers.starts": tape.starts}
+        values |= {"controllers.registers": tape.initial(), "controllers.history": Zeros((len(tape.lines), 1))}
     link = np.arange(len(tree.links)) - tree.worlds["link_start"][tree.link_world]
     movable = np.column_stack([tree.links["body"], tree.link_world, link])[tree.links["role"] == DYNAMIC]
     return {
@@ -57,16 +63,22 @@ def _plan(plan: Plan) -> dict[str, Any]:
         "maxSteps": MAX_STEPS,
         "worlds": compiled.world_count,
         "arguments": {leaf: _argument(kind, values.get(leaf)) for leaf, kind in argument_types().items()},
-        "outputs": {name: [compiled.counts[kind], *shape] for name, (kind, shape) in OUTPUTS.items()},
+        "outputs": {name: [counts[kind], *shape] for name, (kind, shape) in OUTPUTS.items() if tape or name != "probe"},
         "state": STATE,
         "persistent": PERSISTENT,
         "sharesLinks": compiled.shares_links,
         "constant": {name: rows.tolist() for name, rows in compiled.constant.items()},
         "links": {body: place for body, *place in movable.tolist()},
         "inputs": [
-            {"name": key[0], "world": int(world_of(compiled, *key)), "value": x.json(), "whole": needs_whole_run(x)}
-            for key, x in plan.inputs.items()
+            {"name": row.name, "world": row.world, "value": row.value.json(), "whole": needs_whole_run(row.value)}
+            for row in rows
         ],
+        "controllers": {
+            "constants": [[at, expr.json()] for at, expr in tape.constants.items()] if tape else [],
+            "lines": tape.lines if tape else [],
+            "clocks": tape.clocks if tape else [],
+            "maxHistory": MAX_HISTORY,
+        },
         "writes": [_write(*write) for write in plan.writes],
     }
 

@@ -1,5 +1,6 @@
 """The one description that sliders, maps, figures, replays and tests all read."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -14,6 +15,7 @@ import numpy as np
 from steel.experiment.metrics import Map, Plot, Readout, Try
 from steel.experiment.parameters import Choice, Parameter, Slider
 from steel.experiment.plan import Plan
+from steel.experiment.probes import probe_rows, probed
 from steel.experiment.variant import Variant
 from steel.simulation.expression import Expr
 from steel.simulation.timing import frame_count
@@ -67,8 +69,11 @@ class Description:
         self.parameters = _parameters([used, self._choices], parameters)
         self.structural = {choice.name: choice for choices in self._choices for choice in choices.values()}
         self.tries = [Try(item.label, **self._reachable(item.values, item.label)) for item in tries]
+        self.watched: list[list[Expr]] = [[] for _ in self.variants]
+        drawn = [row for plot in self.plots for row in plot["curves"] + plot["bands"]]
+        probe_rows(drawn + self.readouts, self.watched)
         if map:
-            self.index(map.variant)
+            self.map = dataclasses.replace(map, value=probed(map.value, self.watched[self.index(map.variant)]))
             self._reachable(map.fixed, "map")
         self._models: dict[Any, newton.Model] = {}
         self._plans: dict[Any, Plan] = {}
@@ -153,7 +158,12 @@ class Description:
             self._models[scene] = v.build(arguments)
         key = (variant, scene)
         if key not in self._plans:
-            timing = {"seconds": self.seconds, "fps": self.fps, "dt": self.dt}
+            timing: dict[str, Any] = {
+                "seconds": self.seconds,
+                "fps": self.fps,
+                "dt": self.dt,
+                "watched": self.watched[variant],
+            }
             self._plans[key] = Plan(self._models[scene], v.sets, v.options, **timing, collide=self.collide)
         return self._plans[key]
 
@@ -168,8 +178,11 @@ class Description:
                 if node.op == "python":
                     name = getattr(node.source, "__name__", type(node.source).__name__)
                     return f"It measures with the Python function {name}, and a page has no Python."
-        reasons = (plan.compiled.uncovered for structure in self.structures() for plan in self.plans(structure))
-        return next(filter(None, reasons), None)
+        plans = [plan for structure in self.structures() for plan in self.plans(structure)]
+        for call in (call for plan in plans if plan.tape for call in plan.tape.calls.values()):
+            name = getattr(call.function, "__name__", type(call.function).__name__)
+            return f"Its controller is the Python function {name}, and a page has no Python."
+        return next(filter(None, (plan.compiled.uncovered for plan in plans)), None)
 
 
 def _formulas(tree: Any) -> Iterator[Expr]:

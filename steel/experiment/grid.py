@@ -182,9 +182,11 @@ def _tasks(
         # A formula holds a float64 a frame (or an input's sample) for each of its terms, and a few while it reduces.
         size = plan.compiled.bytes_per_copy + plan.frames * plan.compiled.frame_bytes(_outputs(exprs))
         size += 8 * plan.frames * (8 + sum(len(expr.nodes()) for expr in exprs))
-        if plan.inputs:
+        timed = [*plan.inputs.values(), *(expr for _, expr in (plan.tape.sampled.values() if plan.tape else ()))]
+        size += 4 * plan.frames * plan.tape.probe_count + 8 * len(plan.tape.rows) if plan.tape else 0
+        if timed:
             samples = max(plan.most_steps(at(part)) for part in np.array_split(members, len(members) // 4096 + 1))
-            size += 8 * samples * sum(len(expr.nodes()) + 1 for expr in plan.inputs.values())
+            size += 8 * samples * sum(len(expr.nodes()) + 1 for expr in timed)
         length = max(1, min(int(memory // size), max(math.ceil(len(members) / pieces), 16)))
         for start in range(0, len(members), length):
             cells = members[start : start + length]

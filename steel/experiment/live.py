@@ -9,6 +9,7 @@ import numpy as np
 from steel.experiment.experiment import Experiment
 from steel.simulation.batch import Batch, Snapshot
 from steel.simulation.compiled import OUTPUTS
+from steel.simulation.controllers.runtime import constants
 
 
 class LiveRun:
@@ -25,8 +26,10 @@ class LiveRun:
         writes = [plan.numbers(values) for plan in self._plans]
         for target, entries, numbers in itertools.chain(*writes):  # so that a refusal leaves every variant as it was
             target.check(entries, numbers)
+        for tape in filter(None, (plan.tape for plan in self._plans)):
+            constants(tape, values, 1)
         for plan, batch, own in zip(self._plans, self._batches, writes, strict=True):
-            batch.write(own, move=move, checked=True)
+            batch.write(own, move=move, checked=True, unschedule=False)
             batch.schedule = plan.schedule(values)
         self._values = values
 

@@ -1,6 +1,6 @@
 """A plan: a variant's compiled model, and the formulas that turn parameter values into its numbers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import newton
@@ -8,18 +8,23 @@ import numpy as np
 
 from steel.simulation.batch import RECORDED, Write, run_copies
 from steel.simulation.compiled import CompiledModel
+from steel.simulation.controllers.tape import Key, Tape
 from steel.simulation.evaluate import evaluate_batch
 from steel.simulation.expression import Expr
-from steel.simulation.inputs import Schedule
+from steel.simulation.inputs import Schedule, require_friction
 from steel.simulation.targets import Target, Targets
 from steel.simulation.timing import frame_count, step_count
+from steel.solver.lanes import EXTENDED
 from steel.solver.model.checks import checked_model
 from steel.solver.model.omissions import warn_ignored
 from steel.solver.validate import time_step
 
 
 class Plan:
-    """`writes` has a target, its entries and their numbers or formula, and `inputs` the formulas of time."""
+    """`writes` has a target, its entries and their numbers or formula, and `inputs` the formulas of time.
+
+    The `tape` has the controllers, and records the parts of them that are `watched`.
+    """
 
     def __init__(
         self,
@@ -31,6 +36,7 @@ class Plan:
         fps: float,
         dt: float,
         collide: bool,
+        watched: Sequence[Expr] = (),
     ) -> None:
         self.model, self.seconds, self.fps = model, seconds, fps
         varied = {key[0] if isinstance(key, tuple) and key else key for key in sets}
@@ -38,14 +44,22 @@ class Plan:
         warn_ignored(self.compiled.model, {*options, *varied})
         self.frames = frame_count(seconds, fps, self.compiled.frame_bytes(["t"]))
         self.writes: list[tuple[Target, np.ndarray, Any]] = []
-        self.inputs: dict[tuple[str, int], Expr] = {}
+        formulas: dict[Key, Expr] = {}
         for target, entries, value in Targets(self.compiled).assignments(sets):
             keys = [(target.name, entry) for entry in entries.tolist()]
-            if isinstance(value, Expr) and value.outputs():
-                self.inputs |= dict.fromkeys(keys, value)
+            if isinstance(value, Expr) and (value.outputs() or value.is_feedback()):
+                formulas |= dict.fromkeys(keys, value)
             else:
                 self.writes.append((target, entries, value))
-                self.inputs = {key: self.inputs[key] for key in self.inputs if key not in keys}
+                for key in keys if formulas else ():
+                    formulas.pop(key, None)
+        if any(name == "joint_friction" for name, _ in formulas):
+            require_friction(options, {*options, *varied})
+        laws = {key: expr for key, expr in formulas.items() if expr.is_feedback()}
+        self.inputs = {key: expr for key, expr in formulas.items() if key not in laws}
+        self.tape = Tape(self.compiled, laws, watched) if laws or watched else None
+        if self.tape:
+            self.compiled.tier = EXTENDED
 
     def __getstate__(self) -> dict[str, Any]:
         """The model's arrays belong to this process, and the compiled one has all that a run needs."""
@@ -59,7 +73,7 @@ class Plan:
         ]
 
     def schedule(self, values: Mapping[str, Any]) -> Schedule:
-        return Schedule(self.inputs, values, self.seconds + 1 / self.fps)
+        return Schedule(self.inputs, values, self.seconds + 1 / self.fps, self.tape)
 
     def most_steps(self, values: Mapping[str, Any]) -> int:
         """In a run at the smallest step among these values."""

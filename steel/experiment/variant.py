@@ -22,8 +22,9 @@ class Variant:
     - an array of the model, such as ``"joint_armature"`` or ``("shape_material_mu", 0)``;
     - ``"mass"``, which sets ``body_mass`` and scales ``body_inertia`` with it;
     - a solver option, ``"dt"`` or ``"collide"``, indexed by world;
-    - an input, whose formula may use the time: ``joint_target_q``, ``joint_target_qd``, ``joint_f``, ``body_f``,
-      ``joint_enabled``, or ``reset``, which returns a world to its start while it is 1.
+    - an input, whose formula may use the time or be a controller (`steel.control`): ``joint_target_q``,
+      ``joint_target_qd``, ``joint_f``, ``body_f``, ``ctrl``, ``joint_friction``, ``joint_enabled``, or ``reset``,
+      which returns a world to its start while it is 1.
     """
 
     label: str

@@ -13,9 +13,10 @@ import numpy as np
 import warp as wp
 
 from steel.simulation.buffers import Buffers
+from steel.simulation.channels import CHANNELS
 from steel.simulation.compiled import OUTPUTS, STATE, CompiledModel, Zeros
-from steel.simulation.inputs import Schedule
-from steel.simulation.kernel import CHANNELS
+from steel.simulation.controllers.runtime import LEAVES, Runtime
+from steel.simulation.inputs import Schedule, channels
 from steel.simulation.launch import PIPELINE_READS, Launcher
 from steel.simulation.targets import SETTINGS, Target
 from steel.simulation.timing import Timers, frame_count, step_count
@@ -44,6 +45,8 @@ class Snapshot:
     arrays: Mapping[str, np.ndarray]
     timers: Timers
     schedule: Schedule
+    controllers: tuple[np.ndarray, ...] = ()
+    memories: Any = None  # of Python controllers
 
 
 class Batch:
@@ -55,10 +58,22 @@ class Batch:
         self.buffers.put(compiled.arguments(copies, self.buffers.device.sm_count))
         self._launcher = Launcher(compiled, self.buffers)
         self.timers = Timers(np.full(self.worlds, compiled.dt), np.zeros(self.worlds), np.zeros(self.worlds, int))
-        self.schedule = Schedule()
+        self._controllers, self._schedule = Runtime(self.buffers, copies), Schedule()
         self._posed = False
 
-    def write(self, writes: Sequence[Write], *, move: bool = True, checked: bool = False) -> None:
+    @property
+    def schedule(self) -> Schedule:
+        return self._schedule
+
+    @schedule.setter
+    def schedule(self, schedule: Schedule) -> None:
+        if schedule.tape is not self._schedule.tape or schedule.values is not self._schedule.values:
+            self._controllers.load(schedule.tape, schedule.values)
+        self._schedule = schedule
+
+    def write(
+        self, writes: Sequence[Write], *, move: bool = True, checked: bool = False, unschedule: bool = True
+    ) -> None:
         """Check all values, then write them. `joint_q` and `joint_qd` are the start and, to `move` it, the state."""
         for target, entries, values in () if checked else writes:
             target.check(entries, values)
@@ -67,7 +82,8 @@ class Batch:
             array = array.view(np.float32) if name in SETTINGS else array
             array.reshape(self.copies, -1)[:, target.places[entries]] = values > 0.5 if array.dtype == bool else values
             if name in CHANNELS:
-                self._unschedule(name, entries)
+                if unschedule and name in self._schedule.names:
+                    self.schedule = self._schedule.changed(self.compiled, {(name, i): None for i in entries.tolist()})
                 continue
             self._edited()
             if name == "dt":
@@ -78,12 +94,6 @@ class Batch:
                 self._launcher.forget_pipeline()
             elif name in STATE and move:
                 self.write_state(name, entries, values)
-
-    def _unschedule(self, name: str, entries: np.ndarray) -> None:
-        if self.schedule.formulas:
-            replaced = {(name, entry) for entry in entries.tolist()}
-            kept = {key: expr for key, expr in self.schedule.formulas.items() if key not in replaced}
-            self.schedule = replace(self.schedule, formulas=kept)
 
     def _edited(self, worlds: Any = slice(None)) -> None:
         """The poses are out of date, and the energy has changed by no work."""
@@ -125,7 +135,7 @@ class Batch:
 
     def step(self, count: int) -> None:
         while count > 0:
-            steps = min(count, _SAMPLES_AT_ONCE) if self.schedule.formulas else count
+            steps = min(count, _SAMPLES_AT_ONCE) if self._schedule.is_timed else count
             self._run(steps)
             self.timers.steps += steps
             count -= steps
@@ -134,13 +144,15 @@ class Batch:
         self, start: float, frames: int, fps: float, outputs: Collection[str] = RECORDED
     ) -> dict[str, np.ndarray]:
         """Step on through the times start + i / fps, and return the outputs at each and the flags, copies first."""
-        counts, buffers, timers = self.compiled.counts, self.buffers, self.timers
+        buffers, timers, tape = self.buffers, self.timers, self._schedule.tape
+        counts = self.compiled.counts | {"probe": tape.probe_count if tape else 0}
+        outputs = {"t", *outputs} - (set() if tape else {"probe"})
         steps = step_count(start + (frames - 1) / fps - timers.time.min(), timers.dt.min())
-        shapes = {name: (counts[OUTPUTS[name][0]], *OUTPUTS[name][1]) for name in OUTPUTS if name in {"t", *outputs}}
+        shapes = {name: (counts[OUTPUTS[name][0]], *OUTPUTS[name][1]) for name in OUTPUTS if name in outputs}
         leaves = {f"out.{name}": Zeros((frames, self.copies * shape[0])) for name, shape in shapes.items()}
         buffers.put(leaves | {"clock.start": start, "clock.fps": fps, "clock.frame": Zeros((self.worlds,))})
         try:
-            self._run(steps)
+            self._run(steps, frames)
             found = buffers.fetch(leaves)
         finally:
             buffers.put(dict.fromkeys(leaves))
@@ -158,22 +170,42 @@ class Batch:
         frames = frame_count(seconds, fps, self.compiled.frame_bytes({"t", *outputs} & OUTPUTS.keys()))
         return self.record(float(self.timers.time.max()), frames, fps, outputs)
 
-    def _run(self, steps: int) -> None:
-        inputs: dict[str, Any] = {}
-        if self.schedule.formulas and steps:
-            channels, timers = self.schedule.channels(self.compiled, self.copies), self.timers
-            clock = (column[channels["world"]] for column in (timers.epoch, timers.steps, timers.dt))
-            inputs = {
-                "inputs.values": self.schedule.sample(*clock, steps).reshape(-1, steps),  # type: ignore[call-arg]
-                "inputs.channels": channels.ravel(),
-                "inputs.channels_per_copy": channels.shape[1],
-                "clock.step": Zeros((self.worlds,)),
-            }
-        elif self.buffers.values.get("inputs.channels_per_copy"):
-            inputs = {"inputs.channels_per_copy": 0}
-        self.buffers.put(inputs)
+    def _run(self, steps: int, frames: int | None = None) -> None:
+        schedule, timers = self._schedule, self.timers
+        if schedule.is_timed and steps:
+            rows = schedule.rows(self.compiled)
+            table = channels(rows, self.compiled.world_count, self.copies)
+            epoch, first, dt = (column[table["world"]] for column in (timers.epoch, timers.steps, timers.dt))
+            values = schedule.sample(rows, epoch, first, dt, steps).reshape(-1, steps)
+            inputs = {"inputs.values": values, "inputs.channels": table.ravel(), "inputs.channel_count": table.size}
+            self.buffers.put(inputs | {"clock.step": Zeros((self.worlds,))})
+        elif self.buffers.values.get("inputs.channel_count"):
+            self.buffers.put({"inputs.channel_count": 0})
+        if schedule.tape and steps:
+            self._controllers.prepare(timers.dt.reshape(self.copies, -1))
+            if schedule.tape.calls:
+                return self._run_with_python(steps, frames)
         self._launcher.run(steps)
         self._posed = True
+
+    def _run_with_python(self, steps: int, frames: int | None) -> None:
+        """If a function raises, the simulation stands at the step for which it was called."""
+        read, dt, taken = self.buffers.read, self.timers.dt.reshape(self.copies, -1), 0
+        if read("inputs.reset").any() or "reset" in self._schedule.names:
+            raise ValueError("A Python controller cannot be used with the input reset: assign the state instead.")
+        self._launcher.run(0)
+        self._posed = True
+        try:
+            while taken < steps:
+                busy = np.isnan(read("status.diverged_at")) & (frames is None or read("clock.frame") < frames)
+                if not busy.any():
+                    break
+                count = min(self._controllers.call(dt, busy.reshape(dt.shape), self.state), steps - taken)
+                self._launcher.run(count)
+                taken += count
+        except BaseException:
+            self.timers.steps += taken
+            raise
 
     def flags(self) -> dict[str, np.ndarray]:
         """For each world, as in a `Trajectory`."""
@@ -192,7 +224,9 @@ class Batch:
 
     def snapshot(self) -> Snapshot:
         arrays = {leaf: self.buffers.read(leaf).copy() for leaf in PERSISTENT}
-        return Snapshot(arrays, copy.deepcopy(self.timers), self.schedule)
+        controllers = tuple(self.buffers.read(leaf).copy() for leaf in LEAVES if self._schedule.tape)
+        memories = {key: copy.deepcopy(memory) for key, memory in self._controllers.memories.items()}
+        return Snapshot(arrays, copy.deepcopy(self.timers), self._schedule, controllers, memories)
 
     def restore(self, snapshot: Snapshot) -> None:
         for leaf, saved in snapshot.arrays.items():
@@ -207,7 +241,12 @@ class Batch:
             array[:] = saved
         counts = self.buffers.edit("scene.memory.anchor_count")
         np.minimum(counts, self.compiled.room.anchors, out=counts)
-        dt, self.timers, self.schedule = self.timers.dt, copy.deepcopy(snapshot.timers), snapshot.schedule
+        dt, self.timers, self._schedule = self.timers.dt, copy.deepcopy(snapshot.timers), snapshot.schedule
+        if snapshot.schedule.tape:
+            self._controllers.set_arrays(snapshot.schedule.tape, *(array.copy() for array in snapshot.controllers))
+        else:
+            self._controllers.load(None, {})
+        self._controllers.memories = {key: copy.deepcopy(memory) for key, memory in snapshot.memories.items()}
         self.timers.set_dt(dt)
         self._posed = False
 

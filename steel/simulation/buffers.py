@@ -7,15 +7,24 @@ from typing import Any
 import numpy as np
 import warp as wp
 
+from steel.simulation.channels import Inputs
 from steel.simulation.compiled import Zeros
-from steel.simulation.kernel import Clock, Inputs, Outputs, Status
+from steel.simulation.controllers.interpreter import Controllers
+from steel.simulation.kernel import Clock, Outputs, Status
 from steel.solver.arrays import leaves, upload
 from steel.solver.model.scene import Scene
 
-STRUCTS = {"scene": Scene, "inputs": Inputs, "out": Outputs, "status": Status, "clock": Clock}
+STRUCTS = {
+    "scene": Scene,
+    "inputs": Inputs,
+    "controllers": Controllers,
+    "out": Outputs,
+    "status": Status,
+    "clock": Clock,
+}
 _KERNEL_WRITES = (
-    *("scene.state.", "scene.control.", "scene.model.joint_enabled", "scene.memory."),
-    *("inputs.reset", "out.", "status.", "clock."),
+    *("scene.state.", "scene.control.", "scene.model.joint_enabled", "scene.model.joint_friction"),
+    *("scene.memory.", "inputs.reset", "controllers.", "out.", "status.", "clock."),
 )
 
 

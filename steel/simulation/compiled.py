@@ -10,6 +10,7 @@ from newton import GeoType, JointTargetMode
 from steel.solver import options as solver_options
 from steel.solver.arrays import HostModel, host, members
 from steel.solver.collision.narrow_phase import SOLIDS
+from steel.solver.lanes import EXTENDED
 from steel.solver.model import capacity
 from steel.solver.model.hulls import hull_tables
 from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays
@@ -49,6 +50,7 @@ OUTPUTS: dict[str, tuple[str, tuple[int, ...]]] = {
     "body_qd": ("body", (6,)),
     "contact_force": ("body", (3,)),
     "pull_force": ("world", (3,)),
+    "probe": ("probe", ()),  # of the controllers' tape
 }
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd", "act")
 _CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")
@@ -91,7 +93,7 @@ class CompiledModel:
 
     Args:
         model: From `checked_model`.
-        varied: Options that will be set, "collide" and "pull" among them, so that there is room for their rows.
+        varied: Options that will be set, "collide", "pull" and "controllers" among them, to leave room for.
     """
 
     def __init__(
@@ -111,6 +113,7 @@ class CompiledModel:
         convex = tree.pairs[tree.pairs["convex"] != 0]
         hull_of_shape, self.hulls = hull_tables(model, np.concatenate([convex["shape0"], convex["shape1"]]))
         self.tier = tree.tier(None if "joint_armature" in varied else host(model, "joint_armature"))
+        self.tier = EXTENDED if "controllers" in varied else self.tier
         self.room = capacity.capacity(model, tree, chosen, varied)
         self.world_count, self.tree = model.world_count, tree
         self.labels = {"joint": list(model.joint_label), "shape": list(model.shape_label)}
@@ -136,6 +139,7 @@ class CompiledModel:
             "dof": model.joint_dof_count,
             "shape": model.shape_count,
             "gravity": len(model.gravity),
+            "probe": 0,
             "slot": int(tree.pairs["slot_count"].sum()),
         }
         self.arrays = {
@@ -183,7 +187,7 @@ class CompiledModel:
         values |= {f"scene.memory.{name}": Zeros((n,)) for name, (n, _) in capacity.memory_shapes(fields).items()}
         per_world = ["status.time", "status.energy_gain", "status.balance", "clock.step", "clock.frame"]
         values |= dict.fromkeys(per_world + ["scene.pulls"] * ("pull" in self.varied), Zeros((count,)))
-        values |= {"status.alert": Zeros((1,)), "inputs.worlds_per_copy": self.world_count}
+        values |= {"status.alert": Zeros((1,))}
         return values if self.uncovered else values | _own_collision(values)
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from steel.simulation.expression import FUNCTIONS, Expr
+from steel.simulation.expression import CONTROL, FUNCTIONS, Expr
 
 Runs = Mapping[str, np.ndarray]
 
@@ -53,6 +53,8 @@ def _step(op: str, args: list[np.ndarray], data: list[Any], values: Mapping[str,
             return np.fmin.reduce(_array(runs, data[0]), axis=1, keepdims=True)
         case "python":
             return _array(runs, data[0])
+    if op in CONTROL:
+        raise ValueError("A part of a controller has a value only where a plot or a readout of the experiment uses it.")
     raise ValueError(f"A formula cannot use {op!r} here.")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,8 @@ FUNCTIONS = frozenset(
 )
 # The operations that turn a signal into one number.
 _REDUCTIONS = frozenset({"first", "last", "max", "min", "mean", "at", "rise", "period", "settled"})
+# The operations that only a controller can evaluate, as it runs (`controllers/tape.py`).
+CONTROL = frozenset({"own", "block", "memory", "elapsed", "step", "sample", "delay", "gaussian", "call"})
 _SYNONYMS = {"rad2deg": "degrees", "deg2rad": "radians", "fabs": "absolute"}
 
 
@@ -102,9 +105,17 @@ class Expr:
         signals: set[int] = set()
         for node in self.nodes():
             inherits = node.op not in _REDUCTIONS and any(id(arg) in signals for arg in node.args)
-            if inherits or node.op in ("output", "total", "series", "integral"):
+            if inherits or node.op in ("output", "total", "series", "integral", *CONTROL):
                 signals.add(id(node))
         return id(self) in signals
+
+    def is_of_state(self) -> bool:
+        """Whether the last operation itself reads the run, other than its time."""
+        return self.op in ("total", "earliest", "python", *CONTROL) or (self.op == "output" and self.data[0] != "t")
+
+    def is_feedback(self) -> bool:
+        """Whether, as an input, the formula is a controller."""
+        return any(node.is_of_state() for node in self.nodes())
 
     def outputs(self) -> set[str]:
         """The names of the run's arrays that the formula reads."""
@@ -112,12 +123,16 @@ class Expr:
 
     def replace(self, op: str, value: Expr) -> Expr:
         """The formula with `value` in the place of every leaf of the kind `op`."""
+        return self.rewritten(lambda node: value if node.op == op else None)
+
+    def rewritten(self, rule: Callable[[Expr], Expr | None]) -> Expr:
+        """The formula with what `rule` gives, where that is not None, in the place of each part."""
         new: dict[int, Expr] = {}
         for node in self.nodes():
-            if node.args:
-                new[id(node)] = Expr(node.op, *(new[id(arg)] for arg in node.args), data=node.data)
-            else:
-                new[id(node)] = value if node.op == op else node
+            found, args = rule(node), [new[id(arg)] for arg in node.args]
+            if found is None and any(map(operator.is_not, args, node.args)):
+                found = Expr(node.op, *args, data=node.data, source=node.source)
+            new[id(node)] = node if found is None else found
         return new[id(self)]
 
 

@@ -1,18 +1,19 @@
 """Inputs that are formulas of time, sampled once a step. publish/js/inputs.js does the same in a page."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from steel.simulation.channels import CHANNELS, REGISTER, Channel
 from steel.simulation.compiled import CompiledModel
+from steel.simulation.controllers.places import Places
+from steel.simulation.controllers.tape import Key, Tape
 from steel.simulation.evaluate import OVER_TIME, evaluate_batch
 from steel.simulation.expression import Expr
-from steel.simulation.kernel import CHANNELS, Channel
 from steel.solver.arrays import records
-
-_COUNTED_IN = dict(zip(CHANNELS, ("coord", "dof", "dof", "body", "joint", "world", "actuators"), strict=True))
 
 
 def needs_whole_run(expr: Expr) -> bool:
@@ -20,42 +21,66 @@ def needs_whole_run(expr: Expr) -> bool:
     return any(node.op in OVER_TIME for node in expr.nodes())
 
 
-def world_of(compiled: CompiledModel, name: str, entry: int) -> int:
-    if name == "reset":
-        return entry
-    if name == "ctrl":
-        row = np.flatnonzero(compiled.tree.transmissions["actuators"]["index"] == entry)[0]
-        return int(np.searchsorted(np.cumsum(compiled.tree.worlds["actuator_count"]), row, side="right"))
-    if name == "body_f":
-        return max(compiled.body_world[entry // 6], 0)
-    if name != "joint_enabled":
-        starts = compiled.joints["q_start" if name == "joint_target_q" else "qd_start"]
-        entry = int(np.searchsorted(starts, entry, side="right")) - 1
-    return max(compiled.joints["world"][entry], 0)
+class Row(NamedTuple):
+    """A channel of the first copy, how far its index is from the next copy's, and its name and formula."""
+
+    world: int
+    kind: int
+    entry: int
+    stride: int
+    name: str
+    value: Expr
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """A formula for each (target, entry), the `values` of their parameters, and the length of a whole run [s]."""
+    """The inputs that formulas set.
 
-    formulas: Mapping[tuple[str, int], Expr] = field(default_factory=dict)
+    `formulas` are those of time, and the `tape` has those of the state. `values` are their parameters', and `horizon`
+    is the length of a whole run [s].
+    """
+
+    formulas: Mapping[Key, Expr] = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
     horizon: float = 0.0
+    tape: Tape | None = None
 
-    def channels(self, compiled: CompiledModel, copies: int) -> np.ndarray:
-        """Copies × channels records of `kernel.Channel`."""
+    @functools.cached_property
+    def is_timed(self) -> bool:
+        return bool(self.formulas or (self.tape and self.tape.sampled))
+
+    @functools.cached_property
+    def names(self) -> set[str]:
+        return {name for name, _ in (*self.formulas, *(self.tape.laws if self.tape else ()))}
+
+    def changed(self, compiled: CompiledModel, new: Mapping[Key, Expr | None]) -> "Schedule":
+        """With other formulas for some entries, or with none."""
+        feedback = {id(expr): expr.is_feedback() for expr in {id(x): x for x in new.values() if x is not None}.values()}
+        old, tape = self.tape.laws if self.tape else {}, self.tape
+        formulas = {key: expr for key, expr in self.formulas.items() if key not in new}
+        formulas |= {key: expr for key, expr in new.items() if expr is not None and not feedback[id(expr)]}
+        if any(feedback.values()) or not old.keys().isdisjoint(new):
+            laws = {key: expr for key, expr in old.items() if key not in new}
+            laws |= {key: expr for key, expr in new.items() if expr is not None and feedback[id(expr)]}
+            tape = Tape(compiled, laws) if laws else None
+        return Schedule(formulas, self.values, self.horizon, tape)
+
+    def rows(self, compiled: CompiledModel) -> list[Row]:
+        """By world."""
+        places, kinds = Places(compiled), list(CHANNELS)
         rows = [
-            (world_of(compiled, name, entry), CHANNELS.index(name), entry, compiled.counts[_COUNTED_IN[name]])
-            for name, entry in self.formulas
+            Row(places.world(name, entry), kinds.index(name), entry, places.size(name), name, expr)
+            for (name, entry), expr in self.formulas.items()
         ]
-        world, kind, index, size = np.array(rows, int).reshape(-1, 4).T
-        copy, size = np.arange(copies)[:, None], size * np.where(kind == CHANNELS.index("body_f"), 6, 1)
-        return records(Channel, world=world + copy * compiled.world_count, kind=kind, index=index + copy * size)
+        if tape := self.tape:
+            name = "A formula of time in a controller"
+            rows += [Row(world, REGISTER, at, len(tape.rows), name, x) for at, (world, x) in tape.sampled.items()]
+        return sorted(rows, key=lambda row: row.world)
 
-    def sample(self, epoch: np.ndarray, first: np.ndarray, dt: np.ndarray, count: int) -> np.ndarray:
+    def sample(self, rows: list[Row], epoch: np.ndarray, first: np.ndarray, dt: np.ndarray, count: int) -> np.ndarray:
         """Copies × channels × count values. A channel's sample i is for the time epoch + (first + i)·dt."""
         samples = np.empty((*dt.shape, count), np.float32)
-        for c, ((name, _), expr) in enumerate(self.formulas.items()):
+        for c, (*_, name, expr) in enumerate(rows):
             step, index = dt[:, c, None], first[:, c, None] + np.arange(count)
             if needs_whole_run(expr):
                 index = index + np.round(epoch[:, c, None] / step).astype(int)
@@ -67,3 +92,16 @@ class Schedule:
             if (bad := samples[:, c][~np.isfinite(samples[:, c])]).size:
                 raise ValueError(f"{name} must be finite at all times, not {bad[0]:g}.")
         return samples
+
+
+def channels(rows: list[Row], worlds: int, copies: int) -> np.ndarray:
+    """Copies × channels records of `Channel`."""
+    world, kind, index, stride = np.array([row[:4] for row in rows], int).reshape(-1, 4).T
+    copy = np.arange(copies)[:, None]
+    return records(Channel, world=world + copy * worlds, kind=kind, index=index + copy * stride)
+
+
+def require_friction(options: Mapping[str, Any], decided: Collection[str]) -> None:
+    """For a formula that sets `joint_friction`."""
+    if not (options.get("enable_joint_friction") or "enable_joint_friction" in decided):
+        raise ValueError("A formula sets joint_friction, which has no effect without enable_joint_friction=True.")

@@ -2,6 +2,15 @@
 
 import warp as wp
 
+from steel.simulation.channels import REGISTER, Inputs, first_channel, write_input
+from steel.simulation.controllers.interpreter import (
+    Controllers,
+    has_controllers,
+    record_probes,
+    restart_controllers,
+    run_controllers,
+    sense_forces,
+)
 from steel.simulation.monitor import EnergyBalance, book_work, check_balance, is_check_due
 from steel.solver.collision.contacts import take_pipeline_contacts
 from steel.solver.collision.narrow_phase import collide
@@ -11,9 +20,7 @@ from steel.solver.energy import Energy, energy
 from steel.solver.lanes import MODULE_OPTIONS, ballot, stage
 from steel.solver.model.scene import DYNAMIC, SHARED, Scene
 from steel.solver.model.workspace import (
-    CONTACT,
     World,
-    block_at,
     coord_count,
     has_extras,
     load,
@@ -22,32 +29,13 @@ from steel.solver.model.workspace import (
     sync,
     world_pose,
 )
-from steel.solver.observables import contact_force, drive_torque
+from steel.solver.observables import drive_torque, net_contact_force
 from steel.solver.step import advance
 
 wp.set_module_options(MODULE_OPTIONS)
 
 # A world has diverged once a joint is faster than this [rad/s or m/s], or its speed is not a number.
 RUNAWAY = wp.constant(1.0e6)
-
-# What an input can set: Channel.kind is a position in this.
-CHANNELS = ("joint_target_q", "joint_target_qd", "joint_f", "body_f", "joint_enabled", "reset", "ctrl")
-
-
-@wp.struct
-class Channel:
-    world: int
-    kind: int
-    index: int
-
-
-@wp.struct
-class Inputs:
-    channels: wp.array[Channel]
-    values: wp.array2d[float]  # channel × step; the last value is held
-    channels_per_copy: int
-    worlds_per_copy: int
-    reset: wp.array[float]  # a world returns to its start before each step for which this is 1
 
 
 @wp.struct
@@ -63,6 +51,7 @@ class Outputs:
     body_qd: wp.array2d[wp.spatial_vector]
     contact_force: wp.array2d[wp.vec3]
     pull_force: wp.array2d[wp.vec3]
+    probe: wp.array2d[float]
 
 
 @wp.struct
@@ -89,43 +78,19 @@ class Clock:
 
 
 @stage
-def apply_inputs(s: wp.ref[Scene], w: wp.ref[World], inputs: wp.ref[Inputs], step: int) -> None:
-    first = w.index // inputs.worlds_per_copy * inputs.channels_per_copy
+def apply_inputs(s: wp.ref[Scene], w: wp.ref[World], inputs: wp.ref[Inputs], c: wp.ref[Controllers], step: int) -> None:
     sync(w)
-    for c in range(first, first + inputs.channels_per_copy):
-        channel = inputs.channels[c]
-        if channel.world == w.index and w.lane == 0:
-            value = inputs.values[c, wp.min(step, inputs.values.shape[1] - 1)]
-            if channel.kind == 0:
-                s.control.joint_target_q[channel.index] = value
-            elif channel.kind == 1:
-                s.control.joint_target_qd[channel.index] = value
-            elif channel.kind == 2:
-                s.control.joint_f[channel.index] = value
-            elif channel.kind == 3:
-                wrench = s.state.body_f[channel.index // 6]
-                wrench[channel.index % 6] = value
-                s.state.body_f[channel.index // 6] = wrench
-            elif channel.kind == 4:
-                s.model.joint_enabled[channel.index] = value > 0.5
-            elif channel.kind == 5:
-                inputs.reset[channel.index] = value
+    if w.lane == 0:
+        for i in range(first_channel(inputs, w.index), inputs.channel_count):
+            channel = inputs.channels[i]
+            if channel.world != w.index:
+                break
+            value = inputs.values[i, wp.min(step, inputs.values.shape[1] - 1)]
+            if channel.kind == REGISTER:
+                c.registers[channel.index] = wp.float64(value)
             else:
-                s.control.ctrl[channel.index] = value
+                write_input(s, inputs, channel.kind, channel.index, value)
     sync(w)
-
-
-@stage
-def net_contact_force(s: wp.ref[Scene], w: wp.ref[World], link: int) -> wp.vec3:
-    total = wp.vec3()
-    for i in range(w.block_count):
-        b = block_at(s, w, i)[0]
-        if b.kind == CONTACT:
-            if s.tables.shapes[s.contacts.shape1[b.source]].link == link:
-                total += contact_force(s, w, b)
-            if s.tables.shapes[s.contacts.shape0[b.source]].link == link:
-                total -= contact_force(s, w, b)
-    return total
 
 
 @stage
@@ -188,7 +153,9 @@ def restart(s: wp.ref[Scene], w: wp.ref[World]) -> None:
 
 
 @wp.kernel(grid_stride=False)
-def simulation_kernel(scene: Scene, inputs: Inputs, out: Outputs, status: Status, clock: Clock) -> None:
+def simulation_kernel(
+    scene: Scene, inputs: Inputs, controllers: Controllers, out: Outputs, status: Status, clock: Clock
+) -> None:
     w = open_workspace(scene, wp.tid())
     if w.index < 0:
         return
@@ -220,6 +187,8 @@ def simulation_kernel(scene: Scene, inputs: Inputs, out: Outputs, status: Status
             step += 1
             left -= 1
             book_work(balance, work)
+            if has_controllers(controllers):
+                sense_forces(scene, w, controllers)
             if has_diverged(w):
                 diverged_at = float(time)
                 mark_diverged(w)
@@ -240,6 +209,8 @@ def simulation_kernel(scene: Scene, inputs: Inputs, out: Outputs, status: Status
                 check_balance(balance, e)
                 if due:
                     record(scene, w, out, frame, e, wp.where(sound, 1.0, wp.nan))
+                    if has_controllers(controllers) and out.probe.shape[0] > 0:
+                        record_probes(w, controllers, out.probe, frame, wp.where(sound, 1.0, wp.nan))
                     out.t[frame, w.index] = float(time + wp.max(wp.floor(ahead), wp.float64(0.0)) * wp.float64(dt))
                     frame += 1
             if not due:
@@ -247,14 +218,18 @@ def simulation_kernel(scene: Scene, inputs: Inputs, out: Outputs, status: Status
         if left == 0 or not sound or (frames > 0 and frame == frames):
             break
 
-        if inputs.channels_per_copy > 0:
-            apply_inputs(scene, w, inputs, step)
+        if inputs.channel_count > 0:
+            apply_inputs(scene, w, inputs, controllers, step)
         restarted = inputs.reset[w.index] > 0.5 and not restarted
         if restarted:
             restart(scene, w)
+            if has_controllers(controllers):
+                restart_controllers(w, controllers)
             balance.open = 0
             w.candidate_count *= clock.own_collision  # the pipeline's contacts belong to the state that is left behind
         else:
+            if has_controllers(controllers):
+                run_controllers(scene, w, inputs, controllers, time)
             if clock.own_collision != 0 and w.candidate_count > 0:
                 collide(scene, w)
             span = dt

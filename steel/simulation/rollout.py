@@ -1,5 +1,6 @@
 """`steel.rollout`: a whole trajectory in one call."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from newton import Model
@@ -9,7 +10,14 @@ from steel.simulation.trajectory import Trajectory
 
 
 def rollout(
-    model: Model, *, seconds: float = 5.0, dt: float = 1 / 240, fps: float = 30.0, collide: bool = True, **options: Any
+    model: Model,
+    *,
+    seconds: float = 5.0,
+    dt: float = 1 / 240,
+    fps: float = 30.0,
+    collide: bool = True,
+    inputs: Mapping[Any, Any] | None = None,
+    **options: Any,
 ) -> Trajectory:
     """Simulate every world of a model from its initial state and controls, with no Python between the steps.
 
@@ -23,6 +31,7 @@ def rollout(
         dt: The step, from a nanosecond to 100 seconds.
         fps: Frames to record each second, at most 10⁹. There are round(seconds·fps) + 1.
         collide: False turns all contacts off.
+        inputs: For each input, such as ``"joint_f"``: its values, a row of them a step, a formula or a controller.
         **options: Those of `SolverSteel`.
     """
-    return Simulation(model, dt, collide, **options).rollout(seconds, fps)
+    return Simulation(model, dt, collide, **options).rollout(seconds, fps, inputs)

@@ -3,7 +3,6 @@
 import copy
 import numbers
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,10 @@ from newton import Model
 
 from steel.simulation.batch import Batch, Snapshot, Write
 from steel.simulation.compiled import CompiledModel
+from steel.simulation.controllers.runtime import constants
 from steel.simulation.evaluate import evaluate_batch
 from steel.simulation.expression import Expr
-from steel.simulation.inputs import needs_whole_run
+from steel.simulation.inputs import needs_whole_run, require_friction
 from steel.simulation.targets import Targets
 from steel.simulation.timing import MAX_STEPS, frame_count
 from steel.simulation.trajectory import Trajectory, complaints
@@ -61,12 +61,19 @@ class Simulation:
         """
         self._take_back()
         frame_count(seconds, fps)
-        schedule, timers = self._batch.schedule, self._batch.timers
+        tables, formulas = {}, {}
         for key, values in (inputs or {}).items():
-            tables = self._targets.tables(key, values, float(timers.time.max()), float(timers.dt.min()), seconds)
-            schedule = replace(schedule, formulas={**schedule.formulas, **tables})
-        self._batch.schedule = schedule
-        run = Trajectory.from_runs(self._batch.rollout(seconds, fps))
+            if callable(values) or isinstance(values, Expr) or np.asarray(values).dtype == object:
+                formulas[key] = values
+            else:
+                timers = self._batch.timers
+                tables |= self._targets.tables(key, values, float(timers.time.max()), float(timers.dt.min()), seconds)
+        self.set(formulas)
+        batch = self._batch
+        batch.schedule = batch.schedule.changed(batch.compiled, tables)
+        run = Trajectory.from_runs(
+            batch.rollout(seconds, fps), commands=batch.schedule.tape and batch.schedule.tape.laws
+        )
         self._report()
         return run
 
@@ -76,40 +83,51 @@ class Simulation:
         The targets are those of `Variant`, as in ``{("shape_scale", 1, 0): 0.6, "iterations": 24, "joint_f": [2, 0]}``.
         The result is that of a model whose array, or a solver whose option, had the value from the start. So a shape's
         size does not change its body's mass; ``"mass"`` does. An input holds until it is set again, and may be a
-        formula of ``signals.t``. ``joint_q`` and ``joint_qd`` set the state, and the start that ``reset`` returns to.
+        formula of ``signals.t`` or a controller (`steel.control`). A controller that replaces one of the same form
+        keeps its memory. ``joint_q`` and ``joint_qd`` set the state, and the start that ``reset`` returns to.
         """
         if not isinstance(values, Mapping):
             raise TypeError(f"set takes a dict of targets and their values, not {type(values).__name__}")
         self._take_back()
         writes: list[Write] = []
-        formulas: dict[tuple[str, int], Expr] = {}
+        formulas: dict[tuple[str, int], Expr | None] = {}
         for target, entries, value in self._targets.assignments(values):
             if isinstance(value, Expr):
-                if value.uses("slider") or value.uses("choice") or needs_whole_run(value):
+                feedback = value.is_feedback()
+                if value.uses("slider") or value.uses("choice") or (needs_whole_run(value) and not feedback):
                     raise ValueError(f"What sets {target.name} here may depend on the present time, and on no more.")
-                if value.outputs():
-                    formulas |= {(target.name, int(entry)): value for entry in entries}
+                if feedback or value.outputs():
+                    formulas |= {(target.name, entry): value for entry in entries.tolist()}
+                if feedback:
+                    continue
                 now = {"t": self._batch.timers.time[None, :1]}
                 value = evaluate_batch(value.json(), {}, now)[0]
+            elif formulas or target.name in self._batch.schedule.names:
+                formulas |= {(target.name, entry): None for entry in entries.tolist()}
             target.check(entries, value)
             writes.append((target, entries, value))
         names = {target.name for target, _, _ in writes}
-        if not names.isdisjoint(NEEDS_ROOM):
-            self._make_room(writes)
-        self._batch.write(writes, checked=True)
-        if formulas:
-            schedule = self._batch.schedule
-            self._batch.schedule = replace(schedule, formulas={**schedule.formulas, **formulas})
+        schedule = self._batch.schedule.changed(self._batch.compiled, formulas) if formulas else None
+        if schedule and schedule.tape:
+            constants(schedule.tape, {}, 1)
+        if schedule and "joint_friction" in schedule.names:
+            require_friction(self._batch.compiled.options, self._decided | names)
+        if not names.isdisjoint(NEEDS_ROOM) or (schedule and schedule.tape):
+            self._make_room(writes, controllers=bool(schedule and schedule.tape))
+        self._batch.write(writes, checked=True, unschedule=False)
+        if schedule:
+            self._batch.schedule = schedule
         self._decided |= names
         if not names.isdisjoint(MAY_BE_OMITTED):
             for name in names.intersection(MAY_BE_OMITTED):
                 setattr(self._model, name, self._batch.buffers.read(self._targets[name].leaf))
             self._warned = warn_ignored(self._model, self._decided, known=self._warned)
 
-    def _make_room(self, writes: list[Write]) -> None:
+    def _make_room(self, writes: list[Write], controllers: bool = False) -> None:
         """Lay the model out anew for options that can add rows, with all that has been set and simulated so far."""
         old, was = self._batch, self._batch.compiled
         options, varied = dict(was.options), {*was.varied, *(w[0].name for w in writes if w[0].name in NEEDS_ROOM)}
+        varied |= {"controllers"} if controllers else set()
         for target, _, values in writes:
             if target.name == "articulation_constraint_max":
                 options[target.name] = int(max(values.max(initial=0), was.room.rows))
@@ -127,7 +145,7 @@ class Simulation:
         self._batch, self._targets = new, Targets(compiled)
 
     def snapshot(self) -> Snapshot:
-        """The time, the state, the inputs and what contacts carry from step to step. Parameters are not part of it."""
+        """The time, the state, the inputs, and what contacts and controllers remember. It has no parameters."""
         self._take_back()
         return self._batch.snapshot()
 
@@ -135,6 +153,8 @@ class Simulation:
         """Go back to a snapshot, as often as you like. With the same parameters, the same bits follow."""
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"restore takes what snapshot() returned, not {type(snapshot).__name__}")
+        if snapshot.schedule.tape:
+            self._make_room([], controllers=True)
         self._batch.restore(snapshot)
         self._lent.clear()
 

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from newton import GeoType
 
+from steel import control
+from steel.simulation.channels import CHANNELS
 from steel.simulation.compiled import CompiledModel
 from steel.simulation.expression import Expr, elements, formula
-from steel.simulation.kernel import CHANNELS
 from steel.solver import options
 from steel.solver.arrays import members
 from steel.solver.model.attributes import ATTRIBUTES
@@ -155,6 +156,7 @@ class Targets(dict[str, Target]):
         for key, value in sets.items():
             name, *index = key if isinstance(key, tuple) and key else (key,)
             target = self["body_mass" if name == "mass" else name]
+            value = control.python(value) if callable(value) else value
             plain = name not in SETTINGS and not isinstance(value, Expr) and np.asarray(value).dtype.kind in "biuf"
             if plain:
                 parts = [target.select(tuple(index), np.asarray(value, float))]
@@ -202,13 +204,16 @@ def _formulas(target: Target, entries: np.ndarray, cells: np.ndarray) -> list[tu
     """The entries that share a formula, and last those that have a number."""
     groups: dict[tuple[int, float | None], tuple[Expr, list[int]]] = {}
     numbers = {}
+    is_original: dict[int, bool] = {}
     for entry, cell in zip(entries, cells, strict=True):
         if not isinstance(cell, Expr):
             numbers[entry] = float(formula(target.encode(cell)).data[0])
             continue
         coded = getattr(cell, "coded", None) if target.name in options.FIELDS else None  # a choice among an option's
         expr = coded(map(target.encode, cell.values)) if coded else formula(cell)  # type: ignore[attr-defined]
-        own = float(target.original.flat[entry]) if expr.uses("original") else None
+        if id(cell) not in is_original:  # a controller's is looked up when it is compiled
+            is_original[id(cell)] = expr.uses("original") and not expr.is_feedback()
+        own = float(target.original.flat[entry]) if is_original[id(cell)] else None
         expr = expr if own is None else expr.replace("original", formula(own))
         groups.setdefault((id(cell), own), (expr, []))[1].append(entry)
     parts: list[tuple[np.ndarray, Any]] = [(np.array(members), expr) for expr, members in groups.values()]
@@ -216,7 +221,7 @@ def _formulas(target: Target, entries: np.ndarray, cells: np.ndarray) -> list[tu
 
 
 def _check_dependence(name: str, expr: Expr) -> None:
-    if expr.outputs() - {"t"}:
-        raise ValueError(f"What sets {name} cannot depend on the run ({', '.join(sorted(expr.outputs()))}).")
-    if expr.outputs() and name not in CHANNELS:
-        raise ValueError(f"{name} cannot change with time. These can: {', '.join(sorted(CHANNELS))}.")
+    if name not in CHANNELS and (expr.outputs() or expr.is_feedback()):
+        raise ValueError(
+            f"{name} cannot depend on the run or change with time. These can: {', '.join(sorted(CHANNELS))}."
+        )

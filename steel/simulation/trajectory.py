@@ -1,6 +1,6 @@
 """What a rollout gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,7 @@ class Trajectory:
         energy_gain: Per world, the most by which its energy rose above the work done on it [J], by drives, applied
             forces and moving supports. It is 0 until that passes a tenth of the energy in play (the most that the
             world held in motion and springs, plus the work put in) and a lift of all its bodies by 5 mm.
+        commands: What each controller set in the step before each frame, by input and entry: ``("joint_f", 0)``.
     """
 
     t: np.ndarray
@@ -38,12 +39,17 @@ class Trajectory:
     diverged_at: np.ndarray
     overflow: np.ndarray
     energy_gain: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    commands: Mapping[tuple[str, int], np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def from_runs(cls, runs: dict[str, np.ndarray], copy: int = 0) -> "Trajectory":
-        """One copy of what `Batch.rollout` gives."""
+    def from_runs(
+        cls, runs: dict[str, np.ndarray], copy: int = 0, commands: Collection[tuple[str, int]] | None = None
+    ) -> "Trajectory":
+        """One copy of what `Batch.rollout` gives. The last of its probes are the `commands`."""
         arrays = {name: values[copy] for name, values in runs.items()}
-        return cls(**arrays | {"t": arrays["t"][:, 0], "overflow": arrays["overflow"] != 0})
+        probes = arrays.pop("probe", np.zeros((0, 0))).T
+        named = dict(zip(commands, probes[-len(commands) :], strict=True)) if commands else {}
+        return cls(**arrays | {"t": arrays["t"][:, 0], "overflow": arrays["overflow"] != 0}, commands=named)
 
 
 def complaints(flags: Mapping[str, np.ndarray], options: Mapping[str, Any]) -> dict[str, str]:

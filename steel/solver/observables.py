@@ -18,6 +18,19 @@ def contact_force(s: wp.ref[Scene], w: wp.ref[World], b: Block) -> wp.vec3:
 
 
 @stage
+def net_contact_force(s: wp.ref[Scene], w: wp.ref[World], link: int) -> wp.vec3:
+    total = wp.vec3()
+    for i in range(w.block_count):
+        b = block_at(s, w, i)[0]
+        if b.kind == CONTACT:
+            if s.tables.shapes[s.contacts.shape1[b.source]].link == link:
+                total += contact_force(s, w, b)
+            if s.tables.shapes[s.contacts.shape0[b.source]].link == link:
+                total -= contact_force(s, w, b)
+    return total
+
+
+@stage
 def drive_torque(s: wp.ref[Scene], w: wp.ref[World], d: int) -> float:
     """What the drive and the actuators applied in the last step, their implicit parts included."""
     if s.settings[w.index].drive_mode != 0.0:

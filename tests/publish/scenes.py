@@ -7,6 +7,7 @@ import warp as wp
 import steel
 from steel import signals as s
 from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
+from tests.simulation.control_scenes import every_block
 from tests.simulation.test_simulation import shared_platform
 from tests.solver.convex import heap
 from tests.solver.support import worlds
@@ -103,3 +104,12 @@ def loaded_robots():
     variants = [steel.Variant(name, loaded.model(), options=loaded.options) for name, loaded in robots.items()]
     sets = {"ctrl": steel.Slider("push", 0.5, 0, 1) * s.t}
     return steel.Experiment("loaded", variants, seconds=1, dt=0.002, sets=sets)
+
+
+def controlled():
+    rate, delay = steel.Slider("rate", 70, -1, 240), steel.Slider("delay", 0.013, -1, 1)
+    sets = every_block(steel.Slider("kp", 3, 0, 10), rate, delay)
+    scene, plots = worlds(chain(2), chain(2)), [steel.Plot("Effort", sets["joint_f"])]
+    return steel.Experiment(
+        "controlled", scene, seconds=1, sets=sets, options={"enable_joint_friction": True}, plots=plots
+    )

@@ -75,6 +75,26 @@ def test_hulls_and_round_solids_collide_as_in_python(in_page):
     assert_same(in_page(hulls, "return session.run({width: 1.37})"), native)
 
 
+def test_controllers_run_as_in_python(in_page):
+    controlled, values = scenes.controlled(), {"rate": 83.1, "delay": 0.0217}
+    assert_same(in_page(controlled, f"return session.run({json.dumps(values)})"), controlled.run(values).runs)
+    for name in ("rate", "delay"):
+        assert name in in_page(controlled, f"return session.run({{{name}: -1}}).catch((error) => error.message)")
+
+
+def test_a_live_delay_line_grows_and_is_restored_as_in_python(in_page):
+    controlled = scenes.controlled()
+    requests = [
+        {"start": 0, "frames": 9, "fps": 30, "save": 0},
+        {"start": 0.3, "frames": 9, "fps": 30, "values": {"delay": 0.2}},
+        {"start": 0.3, "frames": 9, "fps": 30, "values": {"delay": 0.05}, "restore": 0},
+    ]
+    code = f"const run = session.live({{}}), all = []; for (const r of {json.dumps(requests)}) all.push(await run.advance(r));"
+    native = LiveRun(controlled)
+    for request, runs in zip(requests, in_page(controlled, f"{code} return all;"), strict=True):
+        assert_same(runs, native.advance(**request))
+
+
 def test_worlds_that_are_shared_among_workers_give_the_same_bits(in_page):
     code = "const runs = await session.run({mu: 0.313}); return [runs, answers.length];"
     (alone, jobs_alone), (shared, jobs_shared) = (in_page(scenes.boxes(), code, cores) for cores in (1, 4))

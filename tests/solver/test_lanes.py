@@ -12,7 +12,9 @@ from steel.bench import scenes
 from steel.publish.standalone import compile_with_zig, kernel_source
 from steel.simulation import launch
 from steel.solver.model import capacity
+from tests.publish.scenes import chain
 from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
+from tests.simulation.control_scenes import every_block
 from tests.simulation.test_energy_gain import turntable_pendulum
 from tests.solver.convex import heap
 from tests.solver.support import worlds
@@ -50,8 +52,7 @@ def agree(request, monkeypatch):
                 patch.setattr(capacity, "layout", lambda room, count, _, sms=processors: laid(room, count, sms))
                 patch.setattr(launch.Launcher, "_dispatch", functools.partialmethod(on_lanes, backwards=backwards))
                 found = steel.rollout(model, seconds=seconds, **options)
-            for name, values in vars(right).items():
-                np.testing.assert_array_equal(getattr(found, name), values, f"{name}, {processors=}, {backwards=}")
+            np.testing.assert_equal(vars(found), vars(right), f"{processors=}, {backwards=}")
 
     return check
 
@@ -87,3 +88,7 @@ def test_actuators_tendons_and_soft_constraints(agree, name):
     if loaded.actuator_names:
         model.steel.ctrl.fill_(0.4)
     agree(model, 0.4, dt=loaded.dt, **loaded.options)
+
+
+def test_controllers(agree):
+    agree(worlds(chain(3), chain(3), ground=True), 0.5, inputs=every_block(), enable_joint_friction=True)

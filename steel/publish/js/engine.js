@@ -1,5 +1,6 @@
 // A plan of a bundle (steel/experiment/bundle.py) and its state, which persist in the WebAssembly kernel. It has the
 // calls of steel/simulation/batch.py, and only moves numbers: the physics is all in the kernel.
+import { checkedConstants, makeRoomForDelays, restoreControllers, saveControllers } from "./controllers.js";
 import { checkedNumbers, sampleInputs } from "./inputs.js";
 import { Arguments } from "./memory.js";
 
@@ -37,6 +38,7 @@ export class Simulation {
 
   /** The numbers of each write, or else an error that says why these values cannot run. */
   check(values) {
+    checkedConstants(this.#plan.controllers, values);
     return this.#plan.writes.map((write) => checkedNumbers(write, values));
   }
 
@@ -52,6 +54,9 @@ export class Simulation {
       }
       if (name === "dt") entries.forEach((world, k) => this.#setStep(world, checked[i][k]));
     });
+    const registers = this.#arguments.view("controllers.registers", Float64Array);
+    for (const [register, number] of checkedConstants(this.#plan.controllers, values)) registers[register] = number;
+    makeRoomForDelays(this.#plan.controllers, this.#arguments, this.#timers);
     this.#values = values;
     // The energy has changed by no work, so each world's balance opens anew: its first two fields say so.
     const balance = this.#arguments.view("status.balance", Int32Array);
@@ -113,10 +118,11 @@ export class Simulation {
 
   snapshot() {
     const arrays = this.#plan.persistent.map((leaf) => [leaf, this.#arguments.view(leaf, Uint8Array).slice()]);
-    return { arrays, timers: structuredClone(this.#timers) };
+    return { arrays, controllers: saveControllers(this.#arguments), timers: structuredClone(this.#timers) };
   }
 
-  restore({ arrays, timers }) {
+  restore({ arrays, controllers, timers }) {
+    restoreControllers(this.#plan.controllers, this.#arguments, controllers);
     for (const [leaf, bytes] of arrays) this.#arguments.view(leaf, Uint8Array).set(bytes);
     const now = this.#timers;
     this.#timers = structuredClone(timers);
