@@ -24,7 +24,7 @@ DRAWN_APART = wp.constant(real(1.0e-2))
 
 @wp.struct
 class Separation:
-    distance: wp.float64  # negative for an overlap
+    distance: wp.float64  # minus the penetration depth, if they overlap
     normal: wp.vec3d  # from a to b
     point: wp.vec3d  # on a
 

@@ -1,4 +1,4 @@
-"""All kinds of row together: which are needed, in what order, and what becomes of them after the sweep."""
+"""All kinds of row together: which are needed, in what order, and what happens after they are solved."""
 
 import warp as wp
 
@@ -111,7 +111,7 @@ def hold_corrections(s: wp.ref[Scene], w: wp.ref[World], hold: bool) -> None:
 
 @stage
 def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, warm: bool) -> None:
-    """Sweep the rows. For a `warm` start, the first half of the sweeps finds the forces without position correction."""
+    """Run PGS. For a `warm` start, the first half of the iterations finds the forces without position correction."""
     for half in range(wp.where(warm, 2, 1)):
         if warm:
             hold_corrections(s, w, half == 0)

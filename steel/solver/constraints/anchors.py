@@ -1,6 +1,6 @@
 """What contacts carry from step to step: how far each has slipped while stuck, and its force, for warm starting.
 
-A sweep that stops early leaves a stuck contact a little sliding speed. Summed up and fed back into the friction rows'
+PGS stops early, and leaves a sticking contact a small sliding speed. Summed up and fed back into the friction rows'
 target, it cannot turn into creep. A contact finds its past by its two shapes and its position, so this needs no contact
 matching from the collision pipeline.
 """
@@ -16,7 +16,7 @@ from steel.solver.model.workspace import CONTACT, World, block_at, sync
 
 # A contact at the Coulomb limit lets go of its anchor once it has slipped this far [m].
 RELEASE = wp.constant(1.0e-4)
-# A contact is the same as an earlier one within this share of the smaller shape's bounding radius.
+# A contact is the same as an earlier one within this fraction of the smaller shape's bounding radius.
 REACH = wp.constant(0.1)
 
 

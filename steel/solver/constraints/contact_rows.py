@@ -25,7 +25,7 @@ from steel.solver.model.workspace import (
     sync,
 )
 
-# A contact gets its rows at once when the step would end this near to touching [m]. Later it must overlap.
+# A contact gets its rows at once when the step would end this near to touching [m]. Later it must penetrate.
 CONTACT_SLOP = wp.constant(1.0e-3)
 # Contacts of two shapes share a torsion row when the cosine between their normals is above this.
 SAME_PATCH = wp.constant(0.999)
@@ -103,7 +103,7 @@ def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
 def row_order(s: wp.ref[Scene], c: int) -> wp.vec4i:
     """By shapes and then by position, whatever order the collision pass found the contacts in.
 
-    Sweeps that stop early leave an error that depends on the order, so a change of order would shake a body at rest.
+    PGS stops early and leaves an error that depends on the order, so a change of order would shake a body at rest.
     """
     a = s.contacts.shape0[c]
     b = s.contacts.shape1[c]
@@ -206,7 +206,7 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
         rows.axes = wp.matrix_from_rows(normal, wp.vec3(), wp.vec3())
         rows.angular = True
         rows.target = rows.axes * wp.spatial_bottom(jointless_difference(s, w, c, rows))
-        rows.high = torsion_radius(s, c)  # the sweep multiplies it by the friction that sliding leaves over
+        rows.high = torsion_radius(s, c)  # PGS multiplies it by the friction that sliding does not use
         return rows
 
     settings = s.settings[w.index]

@@ -1,7 +1,7 @@
-"""The sweeps of `pgs.py` for a handful of single rows, such as an arm's drives, friction and limits.
+"""The iterations of `pgs.py` for a handful of single rows, such as an arm's drives, friction and limits.
 
 So few rows fit in registers, together with the response of each to every other. A visit then takes a dozen
-instructions and no barrier. Every lane does all the sweeps, and comes to the same impulses.
+instructions and no barrier. Every lane does all the iterations, and comes to the same impulses.
 """
 
 import warp as wp

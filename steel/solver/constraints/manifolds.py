@@ -1,9 +1,9 @@
-"""The contacts of two shapes, pressed together as one before the sweep visits them singly.
+"""The contacts of two shapes, solved together before an iteration visits each.
 
 Four points hold a face up in many ways, and Gauss-Seidel finds the one that loads the first point most. A box between
 two pads then hangs from one corner and twists out, and a stack leans. A step that adds the same impulse to all points
-takes the common part of the load first. It keeps every impulse positive, so it changes how sweeps converge and not
-where to.
+takes the common part of the load first. It keeps every impulse positive, so it changes how fast PGS converges and not
+its solution.
 """
 
 import warp as wp

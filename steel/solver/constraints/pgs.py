@@ -1,10 +1,10 @@
 """Projected Gauss-Seidel: visit each block in turn, and give it the impulse that meets its target within its bounds.
 
-A plain sweep passes a load through a light body to a heavy one very slowly: under a mass ratio r it gains 1/r of what
-is missing, so n sweeps gain n/r. With `accelerate_sweeps` each sweep starts further along the way that the last one
-went, as in Nesterov's method, and n sweeps gain about n²/2r. With Coulomb friction that need not converge, so among
-contacts the sweeps turn plain after the first overshoot. The last thing done is always a plain sweep, so every impulse
-ends within its bounds.
+Plain PGS converges slowly at a high mass ratio r: an iteration removes 1/r of the residual, so n iterations remove
+about n/r. With `accelerate_sweeps` each iteration starts further along the direction of the last one, as in Nesterov's
+method, and n iterations remove about n²/2r. With Coulomb friction that need not converge, so among contacts the
+momentum is dropped after the first overshoot. The solve always ends with a plain iteration, so every impulse ends
+within its bounds.
 """
 
 import warp as wp
@@ -16,7 +16,7 @@ from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import DRIVE, TORSION, Block, World, block_at, entries_of, swap_spilled_blocks, sync
 
-# Sweeps stop once one changes the impulses by less than the root of this, relative to their size.
+# The iterations stop once one changes the impulses by less than the root of this, relative to their size.
 CONVERGED = wp.constant(1.0e-11)
 
 
@@ -121,7 +121,7 @@ def extrapolate(s: wp.ref[Scene], w: wp.ref[World], gain: float) -> None:
 
 @wp.func
 def next_gain(change: float, previous: float) -> float:
-    """The slower the sweeps converge, the nearer it is to 1. Sweeps that grow have overshot, and start anew."""
+    """The momentum: the slower PGS converges, the nearer it is to 1. Updates that grow restart it."""
     return wp.where(change < previous, wp.sqrt(wp.sqrt(change / previous)), 0.0)
 
 

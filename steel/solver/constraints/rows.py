@@ -1,4 +1,4 @@
-"""The one kind of row, and how it becomes a block that the sweep can solve.
+"""The one kind of row, and how it becomes a block that PGS can solve.
 
 A drive, a joint's friction, a limit, a loop closure, a contact and its torsion each fill in a `Rows`: where the impulse
 acts, which velocity it aims for, how softly and within which bounds. Nothing after that tells them apart.
@@ -31,8 +31,8 @@ class Rows:
     weight_b: float
     target: wp.vec3
     correction: wp.vec3  # added to the target while positions are solved for
-    misfit: float  # how far a loop's correction closes its gap in a step, as a share of the mechanism's size
-    kept: wp.vec3  # a compliant row adds this share of its starting velocity to its target
+    misfit: float  # how far a loop's correction closes its gap in a step, as a fraction of the mechanism's size
+    kept: wp.vec3  # a compliant row adds this fraction of its starting velocity to its target
     softness: float  # negative for a row that takes inertia away
     low: float
     high: float
@@ -177,7 +177,7 @@ def damped_correction(response: wp.mat33, correction: wp.vec3, misfit: float) ->
 
     Near a singular pose, closing a gap would take unbounded joint speeds, and a loop that cannot close ends in one.
     Directions in which the mechanism moves freely keep their correction, and the others lose it: with a
-    response a and a damping μ, the share that is kept is 1 − (μ / (a + μ))⁸.
+    response a and a damping μ, the fraction that is kept is 1 − (μ / (a + μ))⁸.
     """
     scale = wp.trace(response)
     if not scale > 0.0:
@@ -242,5 +242,5 @@ def residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
 
 @stage
 def stabilization_velocity(s: wp.ref[Scene], w: wp.ref[World], gap: float) -> float:
-    """The least velocity of a one-sided row: close a gap within the step, or undo a share of an overlap."""
+    """A unilateral row's least velocity: close a gap within the step, or apply Baumgarte stabilisation."""
     return wp.where(gap > 0.0, -gap / w.h, -s.settings[w.index].baumgarte * gap / w.dt)

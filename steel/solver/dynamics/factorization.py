@@ -16,7 +16,7 @@ from steel.solver.model.workspace import World, sync
 
 # A pivot this far under the inertia around it is rounding error.
 SINGULAR = wp.constant(2.0e-7)
-# At its lock a gimbal has two axes in one line. The outer one's pivot is kept above this share instead.
+# At its lock a gimbal has two axes in one line. The outer one's pivot is kept above this fraction instead.
 LOCKED = wp.constant(4.0e-6)
 
 

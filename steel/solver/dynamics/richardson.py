@@ -20,7 +20,7 @@ from steel.solver.model.workspace import World, sync
 # A span is accepted when no DOF's speed is off by more than TOLERANCE × (the fastest DOF's speed + SLOW).
 TOLERANCE = wp.constant(1.0e-3)
 SLOW = wp.constant(1.0)
-# The shortest span, as a share of the step.
+# The shortest span, as a fraction of the step.
 FLOOR = wp.constant(1.0 / 16.0)
 
 

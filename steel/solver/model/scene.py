@@ -74,7 +74,7 @@ class ExtraArrays:
     tendon_friction_compliance: wp.array[Compliance]
     pair_mu: wp.array[float]
     pair_compliance: wp.array[Compliance]
-    body_gravcomp: wp.array[float]  # the share of its weight that is taken off
+    body_gravcomp: wp.array[float]  # the fraction of its weight that is compensated
     body_fluid: wp.array[Fluid]
     joint_compliance: wp.array[Compliance]  # of a mimic or loop-closing joint
     joint_limit_compliance: wp.array[Compliance]

@@ -37,7 +37,7 @@ class Dof:
     inertia: float  # armature and implicit terms, added to the pivot D
     root: float  # 1 / √D; 0 for a kinematic DOF
     u: float  # the step's impulse, in the coordinates in which the mass matrix is the identity
-    u_before: float  # after the sweep before the last
+    u_before: float  # after the iteration before the last
     torque: float  # the drive's
     qd_start: float  # the stable integrator
     qd_sum: float
@@ -85,8 +85,8 @@ class Block:
     kind: int
     source: int  # the DOF, closure or contact that it comes from
     manifold_step: float  # the impulse for each contact of the face per unit of their summed velocity errors
-    before: wp.vec3  # the impulse after the sweep before the last
-    correction: wp.vec3  # the part of the target that mends positions
+    before: wp.vec3  # the impulse after the iteration before the last
+    correction: wp.vec3  # the part of the target that corrects positions (Baumgarte stabilisation)
     carried: wp.vec3  # the impulse that a warm start takes to the next step
     scratch: wp.vec4  # for lanes to hand numbers to each other; a torsion row keeps its range of blocks here
 
@@ -220,7 +220,7 @@ def block_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Block]:
 
 @stage
 def swap_spilled_blocks(s: wp.ref[Scene], w: wp.ref[World]) -> None:
-    """Swap spilled blocks with the links and coordinates, which a sweep does not read. A second call undoes it."""
+    """Swap spilled blocks with the links and coordinates, which PGS does not read. A second call undoes it."""
     end = wp.min(w.block_count, s.layout.sweep_blocks)
     if on_cuda() and end > s.layout.near_blocks:
         near = wp.array(ptr=w.articulated.ptr, shape=(0,), dtype=wp.vec4i)
