@@ -63,7 +63,9 @@ def _plan(plan: Plan) -> dict[str, Any]:
         "maxSteps": MAX_STEPS,
         "worlds": compiled.world_count,
         "arguments": {leaf: _argument(kind, values.get(leaf)) for leaf, kind in argument_types().items()},
-        "outputs": {name: [counts[kind], *shape] for name, (kind, shape) in OUTPUTS.items() if tape or name != "probe"},
+        "outputs": {
+            name: [counts[kind], *shape] for name, (kind, shape) in OUTPUTS.items() if tape or name != "commands"
+        },
         "state": STATE,
         "persistent": PERSISTENT,
         "sharesLinks": compiled.shares_links,

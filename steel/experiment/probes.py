@@ -22,7 +22,7 @@ def probed(expr: Expr, watched: list[Expr]) -> Expr:
             return None
         if not any(node is known for known in watched):
             watched.append(node)
-        return Expr("output", formula([node is known for known in watched].index(True)), data=("probe",))
+        return Expr("output", formula(-1 - [node is known for known in watched].index(True)), data=("commands",))
 
     return expr.rewritten(reading)
 

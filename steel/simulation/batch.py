@@ -146,7 +146,7 @@ class Batch:
         """Step on through the times start + i / fps, and return the outputs at each and the flags, copies first."""
         buffers, timers, tape = self.buffers, self.timers, self._schedule.tape
         counts = self.compiled.counts | {"probe": tape.probe_count if tape else 0}
-        outputs = {"t", *outputs} - (set() if tape else {"probe"})
+        outputs = {"t", *outputs} - (set() if tape else {"commands"})
         steps = step_count(start + (frames - 1) / fps - timers.time.min(), timers.dt.min())
         shapes = {name: (counts[OUTPUTS[name][0]], *OUTPUTS[name][1]) for name in OUTPUTS if name in outputs}
         leaves = {f"out.{name}": Zeros((frames, self.copies * shape[0])) for name, shape in shapes.items()}

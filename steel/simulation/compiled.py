@@ -50,7 +50,7 @@ OUTPUTS: dict[str, tuple[str, tuple[int, ...]]] = {
     "body_qd": ("body", (6,)),
     "contact_force": ("body", (3,)),
     "pull_force": ("world", (3,)),
-    "probe": ("probe", ()),  # of the controllers' tape
+    "commands": ("probe", ()),  # of the controllers' tape
 }
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd", "act")
 _CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")

@@ -51,7 +51,7 @@ class Outputs:
     body_qd: wp.array2d[wp.spatial_vector]
     contact_force: wp.array2d[wp.vec3]
     pull_force: wp.array2d[wp.vec3]
-    probe: wp.array2d[float]
+    commands: wp.array2d[float]
 
 
 @wp.struct
@@ -94,10 +94,10 @@ def apply_inputs(s: wp.ref[Scene], w: wp.ref[World], inputs: wp.ref[Inputs], c: 
 
 
 @stage
-def record(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int, e: Energy, one: float) -> None:
+def record(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int, held: Energy, one: float) -> None:
     """Write a frame. `one` is NaN for a world that has diverged."""
     if out.energy.shape[0] > 0 and w.lane == 0:
-        out.energy[frame, w.index] = (e.stored + e.height) * one
+        out.energy[frame, w.index] = (held.stored + held.height) * one
     if out.pull_force.shape[0] > 0 and w.lane == 0:
         out.pull_force[frame, w.index] = pull_force(s, w) * one
     for i in range(w.lane, w.info.link_count, w.lanes):
@@ -205,12 +205,12 @@ def simulation_kernel(
                 ahead = (clock.start + wp.float64(frame) / clock.fps - time) / wp.float64(dt) + wp.float64(0.5)
                 due = ahead < wp.float64(1.0) or not sound
             if due or is_check_due(balance):
-                e = energy(scene, w)
-                check_balance(balance, e)
+                held = energy(scene, w)
+                check_balance(balance, held)
                 if due:
-                    record(scene, w, out, frame, e, wp.where(sound, 1.0, wp.nan))
-                    if has_controllers(controllers) and out.probe.shape[0] > 0:
-                        record_probes(w, controllers, out.probe, frame, wp.where(sound, 1.0, wp.nan))
+                    record(scene, w, out, frame, held, wp.where(sound, 1.0, wp.nan))
+                    if has_controllers(controllers) and out.commands.shape[0] > 0:
+                        record_probes(w, controllers, out.commands, frame, wp.where(sound, 1.0, wp.nan))
                     out.t[frame, w.index] = float(time + wp.max(wp.floor(ahead), wp.float64(0.0)) * wp.float64(dt))
                     frame += 1
             if not due:

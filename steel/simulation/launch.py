@@ -1,6 +1,7 @@
 """Launching the kernel: on a GPU, on the CPU's cores, or in turns with Newton's collision pipeline."""
 
 import copy
+import functools
 import operator
 import os
 import threading
@@ -57,11 +58,15 @@ class Launcher:
             for leaf, value in buffers.values.items()
             if leaf.startswith("scene.layout.")
         }
-        self._kernel = load_kernel(simulation_kernel, self._device, self._layout["shared_words"] > 0, compiled.tier)
         self._binding = Binding(STRUCTS, {})
         self._threaded = self._device.is_cpu and self._layout["world_count"] > 1 and not compiled.uncovered
         self._command: wp.Launch | None = None
         self._collide: Callable[[], None] | None = None
+
+    @functools.cached_property
+    def _kernel(self) -> wp.Kernel:
+        """Loaded for the first launch, because a controller that is set before then calls for another."""
+        return load_kernel(simulation_kernel, self._device, self._layout["shared_words"] > 0, self._compiled.tier)
 
     def forget_pipeline(self) -> None:
         """After a shape has changed, which the pipeline may have taken its measure of."""

@@ -43,8 +43,8 @@ def is_check_due(b: wp.ref[EnergyBalance]) -> bool:
 
 
 @stage
-def check_balance(b: wp.ref[EnergyBalance], e: Energy) -> None:
-    total = e.stored + e.height
+def check_balance(b: wp.ref[EnergyBalance], held: Energy) -> None:
+    total = held.stored + held.height
     if b.open == 0:
         b.open = 1
         b.start = total
@@ -52,8 +52,8 @@ def check_balance(b: wp.ref[EnergyBalance], e: Energy) -> None:
         b.work_in = 0.0
         b.peak = 0.0
     b.steps = wp.where(b.steps > INTERVAL, 1, b.steps)
-    b.peak = wp.max(b.peak, e.stored)
-    unnoticed = LIFT * e.weight + 0.5 * SPEED * SPEED * e.mass + 1.0e-5 * wp.abs(e.height)
+    b.peak = wp.max(b.peak, held.stored)
+    unnoticed = LIFT * held.weight + 0.5 * SPEED * SPEED * held.mass + 1.0e-5 * wp.abs(held.height)
     gain = total - b.start - b.work
     if gain > SHARE * (b.peak + b.work_in) + unnoticed:
         b.gain = wp.max(b.gain, gain)

@@ -71,9 +71,7 @@ class Simulation:
         self.set(formulas)
         batch = self._batch
         batch.schedule = batch.schedule.changed(batch.compiled, tables)
-        run = Trajectory.from_runs(
-            batch.rollout(seconds, fps), commands=batch.schedule.tape and batch.schedule.tape.laws
-        )
+        run = Trajectory.from_runs(batch.rollout(seconds, fps))
         self._report()
         return run
 

@@ -175,6 +175,7 @@ class Targets(dict[str, Target]):
         target, rows = self[name], np.array(values, float)
         entries = target.select(tuple(index), np.zeros(()))[0]
         shape, steps = np.shape(target.entries[tuple(index)]), round(seconds / dt)
+        rows = rows if rows.ndim else np.full(shape, rows)
         if rows.shape not in (shape, (steps, *shape), (steps + 1, *shape)):
             raise ValueError(
                 f"{name} must have the shape {shape}, or {(steps, *shape)} with a row a step, not {rows.shape}"

@@ -1,6 +1,6 @@
 """What a rollout gives back."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,7 +25,8 @@ class Trajectory:
         energy_gain: Per world, the most by which its energy rose above the work done on it [J], by drives, applied
             forces and moving supports. It is 0 until that passes a tenth of the energy in play (the most that the
             world held in motion and springs, plus the work put in) and a lift of all its bodies by 5 mm.
-        commands: What each controller set in the step before each frame, by input and entry: ``("joint_f", 0)``.
+        commands: Frame × the entries that controllers set, by the input's name and then by index: their values in
+            the step before the frame. An experiment adds columns for the parts of controllers that it plots.
     """
 
     t: np.ndarray
@@ -39,17 +40,14 @@ class Trajectory:
     diverged_at: np.ndarray
     overflow: np.ndarray
     energy_gain: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
-    commands: Mapping[tuple[str, int], np.ndarray] = field(default_factory=dict)
+    commands: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
 
     @classmethod
-    def from_runs(
-        cls, runs: dict[str, np.ndarray], copy: int = 0, commands: Collection[tuple[str, int]] | None = None
-    ) -> "Trajectory":
-        """One copy of what `Batch.rollout` gives. The last of its probes are the `commands`."""
+    def from_runs(cls, runs: dict[str, np.ndarray], copy: int = 0) -> "Trajectory":
+        """One copy of what `Batch.rollout` gives."""
         arrays = {name: values[copy] for name, values in runs.items()}
-        probes = arrays.pop("probe", np.zeros((0, 0))).T
-        named = dict(zip(commands, probes[-len(commands) :], strict=True)) if commands else {}
-        return cls(**arrays | {"t": arrays["t"][:, 0], "overflow": arrays["overflow"] != 0}, commands=named)
+        arrays.setdefault("commands", arrays["t"][:, :0])
+        return cls(**arrays | {"t": arrays["t"][:, 0], "overflow": arrays["overflow"] != 0})
 
 
 def complaints(flags: Mapping[str, np.ndarray], options: Mapping[str, Any]) -> dict[str, str]:

@@ -44,37 +44,39 @@ class Energy:
 
 @stage
 def energy(s: wp.ref[Scene], w: wp.ref[World]) -> Energy:
-    e = Energy()
+    held = Energy()
     for i in range(w.info.link_count):
         link = w.links[i]
         if link.info.role == DYNAMIC:
             mass = s.model.body_mass[link.info.body]
             gravity = s.model.gravity[link.info.gravity]
             spin = wp.quat_rotate_inv(wp.transform_get_rotation(link.pose), wp.spatial_bottom(link.twist))
-            e.stored += 0.5 * wp.dot(spin, s.model.body_inertia[link.info.body] * spin)
-            e.stored += 0.5 * mass * wp.length_sq(wp.spatial_top(link.twist))
-            e.height -= mass * wp.dot(gravity, link.com + w.origin)
+            held.stored += 0.5 * wp.dot(spin, s.model.body_inertia[link.info.body] * spin)
+            held.stored += 0.5 * mass * wp.length_sq(wp.spatial_top(link.twist))
+            held.height -= mass * wp.dot(gravity, link.com + w.origin)
             if link.info.dof_count > 0 or link.info.parent >= 0:
-                e.mass += mass
-                e.weight += mass * wp.length(gravity)
+                held.mass += mass
+                held.weight += mass * wp.length(gravity)
     for d in range(w.info.dof_count):
         i = w.dofs[d].index
-        e.stored += 0.5 * s.model.joint_armature[i] * w.dofs[d].qd * w.dofs[d].qd
+        held.stored += 0.5 * s.model.joint_armature[i] * w.dofs[d].qd * w.dofs[d].qd
         if is_actuated(w, d) and s.model.joint_stiffness[i] != 0.0:
             x = distance_to(s, w, d, s.model.joint_rest_q)
-            e.stored += 0.5 * s.model.joint_stiffness[i] * x * x
+            held.stored += 0.5 * s.model.joint_stiffness[i] * x * x
     if has_extras(w):
         for t in range(w.info.tendon_start, w.info.tendon_start + w.info.tendon_count):
             i = s.tables.tendons[t].index
             state = tendon_state(s, w, t, 0.0)
             x = stretch(s, i, state[0])
-            e.stored += 0.5 * (s.extras.tendon_stiffness[i] * x * x + s.extras.tendon_armature[i] * state[1] * state[1])
+            held.stored += 0.5 * (
+                s.extras.tendon_stiffness[i] * x * x + s.extras.tendon_armature[i] * state[1] * state[1]
+            )
     for c in range(w.info.closure_start, closure_end(w)):
         closure = s.tables.closures[c]
         if is_closed_axis(s, closure):
             speed = closure_speed(s, w, closure, 0.0)
-            e.stored += 0.5 * s.model.joint_armature[closure.qd_start] * speed * speed
-    return e
+            held.stored += 0.5 * s.model.joint_armature[closure.qd_start] * speed * speed
+    return held
 
 
 @stage

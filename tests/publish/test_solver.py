@@ -89,7 +89,8 @@ def test_a_live_delay_line_grows_and_is_restored_as_in_python(in_page):
         {"start": 0.3, "frames": 9, "fps": 30, "values": {"delay": 0.2}},
         {"start": 0.3, "frames": 9, "fps": 30, "values": {"delay": 0.05}, "restore": 0},
     ]
-    code = f"const run = session.live({{}}), all = []; for (const r of {json.dumps(requests)}) all.push(await run.advance(r));"
+    code = "const run = session.live({}), all = [];"
+    code += f"for (const r of {json.dumps(requests)}) all.push(await run.advance(r));"
     native = LiveRun(controlled)
     for request, runs in zip(requests, in_page(controlled, f"{code} return all;"), strict=True):
         assert_same(runs, native.advance(**request))

@@ -6,7 +6,7 @@ import newton
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
-from scipy import linalg, optimize
+from scipy import linalg, optimize, stats
 
 import steel
 from steel import control as c
@@ -28,7 +28,7 @@ def run(law, seconds=0.2, scene=None, dt=H, target="joint_f", **options):
 
 def signal(x, seconds=0.2, **options):
     """The value in each step, on a wheel that turns at 1 rad/s whatever it is told."""
-    return run(x, seconds, wheel(qd=1.0), target="joint_target_qd", **options).commands["joint_target_qd", 0][1:]
+    return run(x, seconds, wheel(qd=1.0), target="joint_target_qd", **options).commands[1:, 0]
 
 
 @pytest.mark.parametrize("name", sorted(FUNCTIONS))
@@ -58,7 +58,7 @@ def test_state_feedback_applies_its_gain_matrix():
     law = c.state_feedback(gains, [s.q(0), s.q(1), s.qd(0), s.qd(1)], goal=[0.1, 0.2, 0, 0])
     found = steel.rollout(scene, seconds=0.1, dt=H, fps=1 / H, inputs={"joint_f": law})
     expected = -(np.hstack([found.joint_q, found.joint_qd]) - [0.1, 0.2, 0, 0]) @ gains.T
-    assert_allclose([found.commands["joint_f", i][1:] for i in range(2)], expected[:-1].T, atol=1e-5)
+    assert_allclose(found.commands[1:], expected[:-1], atol=1e-5)
 
 
 def test_gravity_compensation_holds_any_pose():
@@ -103,7 +103,9 @@ def test_the_delay_margin_is_that_of_the_discrete_time_theory(rate, kp, kd):
     law = c.delay(c.sample(c.pid(0, kp, kd), rate), delay)
     loop = steel.Experiment("loop", wheel(q=1e-3), seconds=12, dt=H, fps=100, sets={"joint_f": law})
     growth = s.max(abs(s.q(0)), 9) / s.max(abs(s.q(0)), 3, 6)
-    below, above = steel.sweep(loop, {"delay": [0.98 * margin, 1.02 * margin]}, growth, progress=False).data["value"]
+    below, above = steel.sweep(loop, {"delay": [0.98 * margin, 1.02 * margin]}, value=growth, progress=False).data[
+        "value"
+    ]
     assert below < 1 < above
 
 
@@ -111,14 +113,14 @@ def test_noise_is_white_gaussian_seeded_and_each_sensors_own():
     first, again, reseeded = (signal(c.noisy(s.qd(0), 0.1, seed), 20.0) - 1 for seed in (0, 0, 1))
     other = signal(c.noisy(s.q(0), 0.1) - s.q(0), 20.0)
     assert_array_equal(first, again)
-    assert (first.mean(), first.std(), np.mean((first / 0.1) ** 4)) == pytest.approx((0, 0.1, 3), abs=3e-3, rel=0.04)
+    assert stats.kstest(first / 0.1, "norm").pvalue > 0.01
     assert np.abs(np.corrcoef([first, reseeded, other, np.roll(first, 1)]) - np.eye(4)).max() < 0.03
 
 
 def test_noise_is_drawn_at_the_rate_and_differs_between_worlds():
     found = run(c.sample(c.noisy(0.0, 1.0), 100), scene=wheel(worlds=2)).commands
-    assert [len(set(found["joint_f", i][1:])) for i in range(2)] == [20, 20]
-    assert not set(found["joint_f", 0][1:]) & set(found["joint_f", 1][1:])
+    assert [len(set(found[1:, i])) for i in range(2)] == [20, 20]
+    assert not set(found[1:, 0]) & set(found[1:, 1])
 
 
 def test_quantisation_filter_difference_and_play():
@@ -166,7 +168,7 @@ def test_a_controller_reads_contact_forces_and_poses():
     law = s.contact_force(0, "z") * s.position(0, "z") + s.velocity(0, "z") + s.energy + s.torque(0)
     found = run(law, scene=builder, target=("joint_target_qd", 0))
     expected = evaluate(law, {}, vars(found))
-    assert_allclose(found.commands["joint_target_qd", 0][1:], expected[:-1], rtol=1e-5)
+    assert_allclose(found.commands[1:, 0], expected[:-1], rtol=1e-5)
 
 
 def busy(count=2):
@@ -234,7 +236,7 @@ def test_a_python_function_has_a_memory_for_each_run_and_keeps_a_page_from_simul
 
     law = c.python(count, by=steel.Slider("by", 1, 0, 2))
     counting = steel.Experiment("counting", wheel(), seconds=0.1, dt=H, fps=10, sets={"joint_f": law})
-    found = steel.sweep(counting, {"by": [1, 2]}, s.last(s.qd(0)), progress=False).data["value"]
+    found = steel.sweep(counting, {"by": [1, 2]}, value=s.last(s.qd(0)), progress=False).data["value"]
     assert_allclose(found, [50.5, 101.0], rtol=1e-5)
     assert "count" in counting.obstacle
 
@@ -259,7 +261,7 @@ def test_a_plot_shows_the_inside_of_a_controller_and_a_sweep_equals_single_runs(
     result = loop.run()
     assert_allclose(result.curve("Effort")[1:], np.diff(result.evaluate(s.qd(0))) * 0.1 / H, atol=1e-3)
     assert_allclose(result.curve("Measured")[1:], result.evaluate(s.q(0))[:-1], atol=0.0251)
-    swept = steel.sweep(loop, {"kp": [2, 5], "delay": [0, 0.1]}, "Peak", progress=False).data["Peak"]
+    swept = steel.sweep(loop, {"kp": [2, 5], "delay": [0, 0.1]}, value="Peak", progress=False).data["Peak"]
     assert_array_equal(swept, [[loop.run(kp=k, delay=d).readout("Peak")[0] for d in (0, 0.1)] for k in (2, 5)])
     assert_equal(
         pickle.loads(pickle.dumps(loop.plan(0, {}))).run(loop.values())["joint_q"][0], result.runs[0]["joint_q"]
@@ -268,8 +270,8 @@ def test_a_plot_shows_the_inside_of_a_controller_and_a_sweep_equals_single_runs(
 
 def test_a_loaded_robots_actuators_take_a_controller():
     arm = robot(
-        '<worldbody><body><joint name="a" axis="0 1 0"/><geom size="0.05" pos="0.2 0 0"/></body></worldbody>'
-        '<actuator><motor joint="a" ctrlrange="-3 3"/></actuator>'
+        '<mujoco><worldbody><body><joint name="a" axis="0 1 0"/><geom size="0.05" pos="0.2 0 0"/></body></worldbody>'
+        '<actuator><motor joint="a" ctrlrange="-3 3"/></actuator></mujoco>'
     )
     found = arm.rollout(2.0, ctrl=c.delay(c.sample(c.pid(0.4, 5, 0.5) + c.gravity(), 100), 0.004))
     assert found.qpos[-1, 0] == pytest.approx(0.4, abs=1e-3)

@@ -78,8 +78,8 @@ def read_state(s: wp.ref[Scene], w: wp.ref[World], op: int, index: int) -> wp.fl
     elif op == Op.BODY_QD:
         value = w.links[index // 6].twist[index % 6]
     elif op == Op.ENERGY:
-        e = energy(s, w)
-        value = e.stored + e.height
+        held = energy(s, w)
+        value = held.stored + held.height
     elif op == Op.GRAVITY:
         value = gravity_torque(s, w, index)
     else:

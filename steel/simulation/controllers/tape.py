@@ -51,7 +51,7 @@ class Tape:
 
     Args:
         laws: A formula for each entry of an input.
-        watched: Formulas to record. The laws' own results are recorded after them, in their order.
+        watched: Formulas to record in `Trajectory.commands`, from its last column back.
 
     Attributes:
         constants: The formula of parameters for each register that has one.
@@ -61,7 +61,7 @@ class Tape:
     """
 
     def __init__(self, compiled: CompiledModel, laws: Mapping[Key, Expr], watched: Sequence[Expr] = ()) -> None:
-        self.laws, self.watched, self.probe_count = laws, len(watched), len(watched) + len(laws)
+        self.laws, self.probe_count = laws, len(watched) + len(laws)
         self.constants: dict[int, Expr] = {}
         self.sampled: dict[int, tuple[int, Expr]] = {}
         self.lines: list[tuple[int, int]] = []
@@ -105,7 +105,7 @@ class _Compiler:
     def compile(self, watched: Sequence[Expr]) -> list[int]:
         tape, worlds = self.tape, range(self.places.compiled.world_count)
         laws: list[list[tuple[int, Key]]] = [[] for _ in worlds]
-        for probe, key in enumerate(tape.laws, len(watched)):
+        for probe, key in enumerate(sorted(tape.laws)):
             laws[self.places.world(*key)].append((probe, key))
         homes = [self._home(expr) for expr in watched]
         starts = [0]
@@ -124,7 +124,7 @@ class _Compiler:
                     if id(watched[probe]) in self.first
                     else self._register(watched[probe])
                 )
-                self._emit(Op.PROBE, -1, [value], probe, tape.probe_count)
+                self._emit(Op.PROBE, -1, [value], tape.probe_count - 1 - probe, tape.probe_count)
             starts.append(len(tape.rows))
         return starts
 
