@@ -12,12 +12,14 @@ from steel.simulation.compiled import Zeros
 from steel.simulation.controllers.interpreter import Controllers
 from steel.simulation.kernel import Clock, Outputs, Status
 from steel.solver.arrays import leaves, upload
+from steel.solver.collision.broad_phase import BroadPhase
 from steel.solver.model.scene import Scene
 
 STRUCTS = {
     "scene": Scene,
     "inputs": Inputs,
     "controllers": Controllers,
+    "broad": BroadPhase,
     "out": Outputs,
     "status": Status,
     "clock": Clock,

@@ -13,6 +13,7 @@ from steel.solver.collision.narrow_phase import SOLIDS
 from steel.solver.lanes import EXTENDED
 from steel.solver.model import capacity
 from steel.solver.model.hulls import hull_tables
+from steel.solver.model.members import broad_phase_tables
 from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays
 from steel.solver.model.topology import Topology, carries_child, topology, use_own_collision
 from steel.solver.validate import named, time_step
@@ -37,6 +38,7 @@ _REFERENCES = {
     },
     "scene.tables.shapes": {"body": "body", "world": "world"},
     "scene.tables.closures": {"joint": "joint", "qd_start": "dof", "body_a": "body"},
+    "broad.worlds": {"start": "member", "first_slot": "slot"},
     "scene.tables.pairs": {"shape0": "shape", "shape1": "shape", "slot": "slot"},
 }
 # What each output has one of in a frame, and the shape of that.
@@ -131,7 +133,12 @@ class CompiledModel:
             "joint_qd": closing["qd"],
         }
         self.body_world = host(model, "body_world", int)
-        self.counts = {name: len(table) for name, table in tree.tables().items()} | {
+        tables = {f"scene.tables.{name}": table for name, table in tree.tables().items()}
+        if tree.is_crowded and not self.uncovered:
+            tables |= broad_phase_tables(tree, host(model, "shape_type", int))
+        self.kinds = tables.pop("broad.kinds", None)
+        self.counts = {name: len(tables[f"scene.tables.{name}"]) for name in tree.tables()} | {
+            "member": len(tables.get("broad.shapes", ())),
             "world": model.world_count,
             "body": model.body_count,
             "joint": model.joint_count,
@@ -140,14 +147,14 @@ class CompiledModel:
             "shape": model.shape_count,
             "gravity": len(model.gravity),
             "probe": 0,
-            "slot": int(tree.pairs["slot_count"].sum()),
+            "slot": int(tables["scene.tables.pairs"]["slot_count"].sum()),
         }
         self.arrays = {
             **{f"scene.model.{name}": host(model, name) for name in members(ModelArrays)},
             **{f"scene.extras.{name}": host(model, name) for name in members(ExtraArrays)},
             **{f"scene.control.{name}": host(model, name) for name in members(ControlArrays)},
             **{f"scene.state.{name}": host(model, name) for name in STATE},
-            **{f"scene.tables.{name}": table for name, table in tree.tables().items()},
+            **tables,
             "scene.hulls.of_shape": hull_of_shape,
             "scene.model.joint_target_mode": _open_modes(model),
             "scene.state.body_f": np.zeros((model.body_count, 6), np.float32),
@@ -173,14 +180,18 @@ class CompiledModel:
     def arguments(self, copies: int, processors: int) -> dict[str, Any]:
         """The kernel's arguments by dotted name, for copies of the model side by side as the worlds of one batch."""
         values: dict[str, Any] = {leaf: _repeated(array, copies) for leaf, array in self.arrays.items()}
-        for leaf, columns in _REFERENCES.items():
-            rows = len(self.arrays[leaf])
+        for leaf, columns in _REFERENCES.items() if copies > 1 else ():
+            rows = len(self.arrays.get(leaf, ()))
             copy = np.arange(1, copies).repeat(rows)
-            for column, target in columns.items():
+            for column, target in columns.items() if rows else ():
                 indices = values[leaf][column][rows:]
                 indices += (copy * self.counts[target] * (indices >= 0)).astype(np.int32)
 
         values |= {f"scene.hulls.{name}": table for name, table in self.hulls.items()}  # one for all copies
+        if self.kinds is not None:
+            listed = self.counts["member"]
+            values["broad.shapes"] += (np.arange(copies).repeat(listed) * self.counts["shape"]).astype(np.int32)
+            values |= {"broad.kinds": self.kinds, "broad.bounds": Zeros((copies * listed,))}
         count = copies * self.world_count
         fields = capacity.layout(self.room, count, processors)
         values |= {f"scene.layout.{name}": value for name, value in fields.items()}

@@ -12,6 +12,7 @@ from steel.simulation.controllers.interpreter import (
     sense_forces,
 )
 from steel.simulation.monitor import EnergyBalance, book_work, check_balance, is_check_due
+from steel.solver.collision.broad_phase import BroadPhase, has_broad_phase, list_pairs
 from steel.solver.collision.contacts import take_pipeline_contacts
 from steel.solver.collision.narrow_phase import collide
 from steel.solver.constraints.pull_rows import pull_force
@@ -20,7 +21,9 @@ from steel.solver.energy import Energy, energy
 from steel.solver.lanes import MODULE_OPTIONS, ballot, stage
 from steel.solver.model.scene import DYNAMIC, SHARED, Scene
 from steel.solver.model.workspace import (
+    CONTACT,
     World,
+    block_at,
     coord_count,
     has_extras,
     load,
@@ -29,7 +32,7 @@ from steel.solver.model.workspace import (
     sync,
     world_pose,
 )
-from steel.solver.observables import drive_torque, net_contact_force
+from steel.solver.observables import contact_force, drive_torque
 from steel.solver.step import advance
 
 wp.set_module_options(MODULE_OPTIONS)
@@ -94,6 +97,18 @@ def apply_inputs(s: wp.ref[Scene], w: wp.ref[World], inputs: wp.ref[Inputs], c: 
 
 
 @stage
+def add_contact_forces(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int) -> None:
+    """Each lane sums for its own links."""
+    for i in range(w.block_count):
+        b = block_at(s, w, i)[0]
+        for side in range(wp.where(b.kind == CONTACT, 2, 0)):
+            shape = s.tables.shapes[wp.where(side == 0, s.contacts.shape1[b.source], s.contacts.shape0[b.source])]
+            if shape.link >= 0 and shape.link % w.lanes == w.lane and w.links[shape.link].info.role != SHARED:
+                force = contact_force(s, w, b) * wp.where(side == 0, 1.0, -1.0)
+                out.contact_force[frame, shape.body] = out.contact_force[frame, shape.body] + force
+
+
+@stage
 def record(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int, held: Energy, one: float) -> None:
     """Write a frame. `one` is NaN for a world that has diverged."""
     if out.energy.shape[0] > 0 and w.lane == 0:
@@ -109,7 +124,7 @@ def record(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int,
         if out.body_qd.shape[0] > 0:
             out.body_qd[frame, info.body] = w.links[i].twist * one
         if out.contact_force.shape[0] > 0:
-            out.contact_force[frame, info.body] = net_contact_force(s, w, i) * one
+            out.contact_force[frame, info.body] = wp.vec3() * one
         if out.joint_q.shape[0] > 0:
             for k in range(coord_count(info)):
                 out.joint_q[frame, info.q_start + k] = w.coords[info.coord + k].q * one
@@ -118,6 +133,8 @@ def record(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int,
                 out.joint_qd[frame, info.qd_start + k] = w.dofs[info.dof + k].qd * one
             if out.joint_torque.shape[0] > 0:
                 out.joint_torque[frame, info.qd_start + k] = drive_torque(s, w, info.dof + k) * one
+    if out.contact_force.shape[0] > 0:
+        add_contact_forces(s, w, out, frame)
     sync(w)
 
 
@@ -154,7 +171,13 @@ def restart(s: wp.ref[Scene], w: wp.ref[World]) -> None:
 
 @wp.kernel(grid_stride=False)
 def simulation_kernel(
-    scene: Scene, inputs: Inputs, controllers: Controllers, out: Outputs, status: Status, clock: Clock
+    scene: Scene,
+    inputs: Inputs,
+    controllers: Controllers,
+    broad: BroadPhase,
+    out: Outputs,
+    status: Status,
+    clock: Clock,
 ) -> None:
     w = open_workspace(scene, wp.tid())
     if w.index < 0:
@@ -174,6 +197,7 @@ def simulation_kernel(
     take_pipeline_contacts(scene, w)
     if scene.settings[w.index].collide == 0.0:
         w.candidate_count = 0
+    collides = clock.own_collision != 0 and w.candidate_count > 0
     w.h = dt
     w.pulled = scene.pulls.shape[0] > 0 and scene.pulls[w.index].stiffness > 0.0
     w.fresh = balance.steps == 0
@@ -230,8 +254,11 @@ def simulation_kernel(
         else:
             if has_controllers(controllers):
                 run_controllers(scene, w, inputs, controllers, time)
-            if clock.own_collision != 0 and w.candidate_count > 0:
-                collide(scene, w)
+            if collides:
+                pairs = int(w.info.pair_count)
+                if has_broad_phase(broad):
+                    pairs = list_pairs(scene, w, broad)
+                collide(scene, w, pairs)
             span = dt
 
     sync(w)

@@ -150,8 +150,11 @@ class Options:
         high=1_000_000,
         whole=True,
     )
-    free_body_constraint_max: int = _option(
-        512, "Rows added to that room for the contacts of single free bodies.", high=1_000_000, whole=True
+    free_body_constraint_max: int | None = _option(
+        None,
+        "Rows added to that room for the contacts of single free bodies. None sizes it from the model.",
+        high=1_000_000,
+        whole=True,
     )
     warn_constraint_overflow: bool = _switch(True, "Warn when a world first drops rows.")
     warn_energy_gain: bool = _switch(

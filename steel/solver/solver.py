@@ -59,6 +59,8 @@ class SolverSteel(NewtonInterface):
     def __getattr__(self, name: str) -> Any:
         if name == "articulation_constraint_max":
             return self._room.rows
+        if name == "free_body_constraint_max" and self._options.free_body_constraint_max is None:
+            return self._room.free_rows
         if name in FIELDS:
             return getattr(self._options, name)
         if name in ACCEPTED or name in NEWTON_DEFAULTS:
@@ -268,7 +270,7 @@ class SolverSteel(NewtonInterface):
             raise RuntimeError(
                 f"{worlds.size} of {self.model.world_count} worlds dropped constraint rows or contacts, world "
                 f"{worlds[0]} first. Raise articulation_constraint_max (now {self._room.rows}), "
-                f"free_body_constraint_max (now {self._options.free_body_constraint_max}) or the collision pipeline's "
+                f"free_body_constraint_max (now {self.free_body_constraint_max}) or the collision pipeline's "
                 "rigid_contact_max and, for meshes, its max_triangle_pairs and "
                 "contact_reduction_hashtable_size_factor. A moving body outside every world can touch world 0 only."
             )

@@ -12,6 +12,8 @@ from steel.experiment.bundle import bundle
 from steel.experiment.live import LiveRun
 from steel.publish.wasm import solver_script
 from tests.publish import scenes
+from tests.simulation.test_large_worlds import pile
+from tests.solver.support import worlds
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +75,11 @@ def test_hulls_and_round_solids_collide_as_in_python(in_page):
     native = hulls.run(width=1.37).runs
     assert native[0]["contact_force"].any(axis=(0, 2)).all()
     assert_same(in_page(hulls, "return session.run({width: 1.37})"), native)
+
+
+def test_a_world_with_a_broad_phase_runs_as_in_python(in_page):
+    heap = steel.Experiment("pile", worlds(pile(), ground=True), seconds=0.5)
+    assert_same(in_page(heap, "return session.run({})"), heap.run().runs)
 
 
 def test_controllers_run_as_in_python(in_page):

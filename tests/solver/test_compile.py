@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import warp as wp
 
 from steel.solver.compile import quiet

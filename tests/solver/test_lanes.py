@@ -16,6 +16,7 @@ from tests.publish.scenes import chain
 from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
 from tests.simulation.control_scenes import every_block
 from tests.simulation.test_energy_gain import turntable_pendulum
+from tests.simulation.test_large_worlds import grid, pile
 from tests.solver.convex import heap
 from tests.solver.support import worlds
 from tests.solver.test_closures import crank_pair, geared
@@ -92,3 +93,7 @@ def test_actuators_tendons_and_soft_constraints(agree, name):
 
 def test_controllers(agree):
     agree(worlds(chain(3), chain(3), ground=True), 0.5, inputs=every_block(), enable_joint_friction=True)
+
+
+def test_a_world_with_a_broad_phase(agree):
+    agree(worlds(pile(), grid(4, 4, 2, 0.15), ground=True), 0.15, contact_warmstart=True)

@@ -221,9 +221,9 @@ def finish(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo, a: Placed, b: Pla
 
 
 @stage
-def collide(s: wp.ref[Scene], w: wp.ref[World]) -> None:
-    """Fill the world's contact slots. An empty one has shape -1."""
-    for i in range(w.info.pair_start + w.lane, w.info.pair_start + w.info.pair_count, w.lanes):
+def collide(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
+    """Fill the contact slots of the world's first `count` pairs. An empty one has shape -1."""
+    for i in range(w.info.pair_start + w.lane, w.info.pair_start + count, w.lanes):
         pair = s.tables.pairs[i]
         a = placed(s, w, pair.shape0)
         b = placed(s, w, pair.shape1)

@@ -10,7 +10,7 @@ import warp as wp
 from steel.solver.collision.narrow_phase import bounding_radius
 from steel.solver.constraints.rows import residual
 from steel.solver.dynamics.spatial import frame_about
-from steel.solver.lanes import ballot, stage
+from steel.solver.lanes import ballot, mechanisms, stage
 from steel.solver.model.scene import Anchor, Scene
 from steel.solver.model.workspace import CONTACT, World, block_at, sync
 
@@ -18,6 +18,8 @@ from steel.solver.model.workspace import CONTACT, World, block_at, sync
 RELEASE = wp.constant(1.0e-4)
 # A contact is the same as an earlier one within this fraction of the smaller shape's bounding radius.
 REACH = wp.constant(0.1)
+# Among more contacts than this, bisection and merging beat looking at each.
+MANY_CONTACTS = wp.constant(48)
 
 
 @stage
@@ -37,6 +39,37 @@ def anchor_at(s: wp.ref[Scene], c: int) -> Anchor:
     return anchor
 
 
+@wp.func
+def has_lower_shapes(a: Anchor, b: Anchor) -> bool:
+    """The order of `contact_rows.row_order`."""
+    ours = wp.min(a.shape0, a.shape1)
+    theirs = wp.min(b.shape0, b.shape1)
+    return ours < theirs or (ours == theirs and wp.max(a.shape0, a.shape1) < wp.max(b.shape0, b.shape1))
+
+
+@stage
+def first_not_below(s: wp.ref[Scene], start: int, end: int, anchor: Anchor) -> int:
+    low = int(start)
+    high = int(end)
+    while low < high:
+        middle = (low + high) // 2
+        if has_lower_shapes(s.memory.anchors[middle], anchor):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@stage
+def mark_runs(s: wp.ref[Scene], start: int, end: int) -> None:
+    """Each round of a step adds its contacts in order of their shapes, so the anchors are a few sorted runs."""
+    first = int(start)
+    for i in range(start + 1, end + 1):
+        if i == end or has_lower_shapes(s.memory.anchors[i], s.memory.anchors[i - 1]):
+            s.memory.anchors[first].run = i - first
+            first = i
+
+
 @stage
 def find_anchor(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
     """The contact's anchor of the last step, or one without slip or force."""
@@ -45,12 +78,22 @@ def find_anchor(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
     nearest = reach * reach
     found = int(-1)
     start = w.index * s.layout.anchor_max
-    for i in range(start, start + s.memory.anchor_count[w.index]):
-        old = s.memory.anchors[i]
-        distance = wp.length_sq(old.point - now.point)
-        if old.shape0 == now.shape0 and old.shape1 == now.shape1 and distance < nearest:
-            nearest = distance
-            found = i
+    end = start + s.memory.anchor_count[w.index]
+    while start < end:
+        stop = int(end)
+        in_order = mechanisms() and s.memory.anchors[start].run > 0
+        if in_order:
+            stop = wp.min(start + s.memory.anchors[start].run, end)
+            start = first_not_below(s, start, stop, now)
+        for i in range(start, stop):
+            old = s.memory.anchors[i]
+            if in_order and has_lower_shapes(now, old):
+                break
+            distance = wp.length_sq(old.point - now.point)
+            if old.shape0 == now.shape0 and old.shape1 == now.shape1 and distance < nearest:
+                nearest = distance
+                found = i
+        start = stop
     if found >= 0:
         return s.memory.anchors[found]
     return now
@@ -79,6 +122,11 @@ def store_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
                     anchor.slip = slip * axes
             s.memory.anchors[w.index * s.layout.anchor_max + count + place[0]] = anchor
         count += place[1]
+    count = wp.min(count, s.layout.anchor_max)
+    if mechanisms() and count > MANY_CONTACTS:
+        sync(w)
+        if w.lane == 0:
+            mark_runs(s, w.index * s.layout.anchor_max, w.index * s.layout.anchor_max + count)
     if w.lane == 0:
-        s.memory.anchor_count[w.index] = wp.min(count, s.layout.anchor_max)
+        s.memory.anchor_count[w.index] = count
     sync(w)

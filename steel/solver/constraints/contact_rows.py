@@ -7,13 +7,13 @@ when the motion solved so far would close it within the step, so none is missed 
 import warp as wp
 
 from steel.solver.collision.contacts import owner_world
-from steel.solver.constraints.anchors import find_anchor
+from steel.solver.constraints.anchors import MANY_CONTACTS, find_anchor
 from steel.solver.constraints.compliance import is_soft, softened_row
 from steel.solver.constraints.materials import contact_compliance, contact_mu
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.kinematics import body_pose, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about
-from steel.solver.lanes import stage
+from steel.solver.lanes import mechanisms, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import (
     CONTACT,
@@ -24,6 +24,7 @@ from steel.solver.model.workspace import (
     has_prescribed_motion,
     sync,
 )
+from steel.solver.sorting import first_pass, is_sorted_before, next_pass, partner
 
 # A contact gets its rows at once when the step would end this near to touching [m]. Later it must penetrate.
 CONTACT_SLOP = wp.constant(1.0e-3)
@@ -166,32 +167,73 @@ def allocate_torsion(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -
 
 
 @stage
+def sort_by_rank(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    for i in range(start + w.lane, end, w.lanes):
+        key = order_of(s, w, i)
+        rank = int(start)
+        for j in range(start, end):
+            rank += wp.where(comes_before(order_of(s, w, j), key), 1, 0)
+        block = block_at(s, w, rank)
+        block[0].source = key[3]
+    sync(w)
+
+
+@stage
+def sort_by_merging(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    now = first_pass()
+    while not is_sorted_before(now, end - start):
+        for i in range(w.lane, end - start, w.lanes):
+            j = partner(i, now)
+            if i < j and j < end - start and comes_before(order_of(s, w, start + j), order_of(s, w, start + i)):
+                a = block_at(s, w, start + i)
+                b = block_at(s, w, start + j)
+                key = a[0].scratch
+                a[0].scratch = b[0].scratch
+                b[0].scratch = key
+        sync(w)
+        now = next_pass(now)
+    for i in range(start + w.lane, end, w.lanes):
+        block = block_at(s, w, i)
+        block[0].source = order_of(s, w, i)[3]
+    sync(w)
+
+
+@stage
 def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
-    """Add the contacts that the motion so far would close, beyond the `listed` blocks that are solved."""
+    """Add the contacts that the motion so far would close, beyond the `listed` blocks that are solved.
+
+    With `marks`, a candidate that has its rows is kept as its complement, which saves searching the blocks for it.
+    """
     start = w.block_count
+    marks = mechanisms() and w.candidate_count <= s.layout.candidate_max
     for base in range(0, w.candidate_count, w.lanes):
         c = base + w.lane
+        place = w.index * s.layout.candidate_max + c
         wanted = bool(False)
+        marked = bool(False)
         if c < w.candidate_count:
-            if not w.alone:
-                c = s.memory.candidates[w.index * s.layout.candidate_max + c]
-            wanted = is_active(s, w, c, listed == 0) and not is_allocated(s, w, listed, CONTACT, c)
+            if marks or not w.alone:
+                entry = s.memory.candidates[place]
+                marked = marks and entry < 0
+                c = wp.where(w.alone, c, wp.where(entry < 0, ~entry, entry))
+            if marked and listed == 0:
+                s.memory.candidates[place] = c
+            if listed == 0 or not marked:
+                wanted = is_active(s, w, c, listed == 0) and (marks or not is_allocated(s, w, listed, CONTACT, c))
         index = allocate_block(s, w, wanted, CONTACT, c, 3)
         if index >= 0:
             block = block_at(s, w, index)
             block[0].scratch = wp.cast(row_order(s, c), wp.vec4)
+            if marks:
+                s.memory.candidates[place] = ~c
     end = w.block_count
     if end > start:
         w.touching = True
         sync(w)
-        for i in range(start + w.lane, end, w.lanes):
-            key = order_of(s, w, i)
-            rank = int(start)
-            for j in range(start, end):
-                rank += wp.where(comes_before(order_of(s, w, j), key), 1, 0)
-            block = block_at(s, w, rank)
-            block[0].source = key[3]
-        sync(w)
+        if mechanisms() and end - start > MANY_CONTACTS:
+            sort_by_merging(s, w, start, end)
+        else:
+            sort_by_rank(s, w, start, end)
         if s.model.min_torsional_patch_radius.shape[0] > 0:
             allocate_torsion(s, w, start, end)
 

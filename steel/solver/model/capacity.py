@@ -18,6 +18,11 @@ from steel.solver.options import FIELDS, Options, encode
 _CONTACTS_A_SHAPE = {GeoType.SPHERE: 3, GeoType.CAPSULE: 3, GeoType.MESH: 64}
 _CONTACTS_OTHERWISE = 16
 _CANDIDATES_A_SHAPE = 512
+# And a shape of a free body: the least and the most. A cube in a wall of cubes has about 12, and in a block 40.
+_FREE_CONTACTS_A_SHAPE = 24, 64
+_FREE_CONTACTS = 171  # a world has room for these in any case
+_BYTES_A_CONTACT = 400
+_SPARE_BYTES = 1 << 28
 # The targets on which a world's room, or the tier of its kernel, depends.
 NEEDS_ROOM = frozenset(
     {"joint_armature", "collide", "drive_mode", "articulation_constraint_max"}
@@ -42,7 +47,12 @@ class Capacity:
     anchors: int
 
 
-def _contact_room(model: Model, tree: Topology) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def allowance(least: int, most: int, bytes_each: int) -> int:
+    """The most, unless the model is so large that this would take much memory."""
+    return int(np.clip(_SPARE_BYTES // max(bytes_each, 1), least, most))
+
+
+def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Per world: the contacts to leave room for on articulated bodies and on single free ones, and the candidates."""
     count, shapes, pairs = len(tree.worlds), tree.shapes, tree.pairs
     both = np.stack([pairs["shape0"], pairs["shape1"]])
@@ -51,16 +61,20 @@ def _contact_room(model: Model, tree: Topology) -> tuple[np.ndarray, np.ndarray,
     dense = jointed[both].any(axis=0)
     possible = [np.bincount(tree.pair_world, pairs["slot_count"] * mask, count) for mask in (dense, ~dense)]
 
-    allowance = np.full(max(GeoType) + 1, _CONTACTS_OTHERWISE)
-    allowance[list(_CONTACTS_A_SHAPE)] = list(_CONTACTS_A_SHAPE.values())
+    by_type = np.full(max(GeoType) + 1, _CONTACTS_OTHERWISE)
+    by_type[list(_CONTACTS_A_SHAPE)] = list(_CONTACTS_A_SHAPE.values())
     types = host(model, "shape_type", int)
     touching = (np.bincount(both.ravel(), minlength=len(shapes)) > 0) & (shapes["world"] >= 0)
     rough = both[:, np.isin(types, (GeoType.MESH, GeoType.HFIELD))[both].any(axis=0)]
-    each = allowance[types]
+    each = by_type[types]
     each[rough] = np.maximum(each[rough], _CONTACTS_OTHERWISE)
     likely = np.bincount(shapes["world"][touching], each[touching], count)
     listed = _CANDIDATES_A_SHAPE * np.bincount(shapes["world"][touching], minlength=count)
-    return np.minimum(possible[0], likely), possible[1], np.minimum(possible[0] + possible[1], listed)
+    loose = touching & ~jointed
+    spare = allowance(*_FREE_CONTACTS_A_SHAPE, int(loose.sum()) * _BYTES_A_CONTACT)
+    ample = np.bincount(shapes["world"][loose], np.maximum(each[loose], spare), count).clip(min=_FREE_CONTACTS)
+    free = np.minimum(possible[1], ample) if options.free_body_constraint_max is None else possible[1]
+    return np.minimum(possible[0], likely), free, np.minimum(possible[0] + possible[1], listed)
 
 
 def _support(tree: Topology) -> int:
@@ -94,13 +108,15 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     joint_rows = joint_rows + TENDON_ROWS * tree.worlds["tendon_count"]
     closures = tree.worlds["closure_count"]
     closure_rows = np.bincount(np.arange(count).repeat(closures), 3 - (kinds == HINGE) - 2 * (kinds < PIN), count)
-    dense, free, candidates = _contact_room(model, tree)
+    dense, free, candidates = _contact_room(model, tree, options)
     torsion = int(host(model, "min_torsional_patch_radius").size > 0)
 
     rows = int((joint_rows + closure_rows + (3 + torsion) * dense).max())
     if options.articulation_constraint_max is not None:
         rows = int(options.articulation_constraint_max)
-    free_rows = min(int(options.free_body_constraint_max), (3 + torsion) * int(free.max()))
+    free_rows = (3 + torsion) * int(free.max())
+    if options.free_body_constraint_max is not None:
+        free_rows = min(int(options.free_body_constraint_max), free_rows)
     anchors = min(int(candidates.max()), (rows + free_rows) // 3)
     pull_rows = 3 * ("pull" in varied)
     single = np.bincount(tree.link_world, (links["type"] == JointType.FREE) & (links["child_count"] == 0), count)

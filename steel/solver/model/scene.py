@@ -401,6 +401,7 @@ class Anchor:
     point: wp.vec3  # in the frame of the smaller shape's body
     slip: wp.vec3
     force: wp.vec3
+    run: int  # how many from this one on are in order of their shapes, where that is known
 
 
 @wp.struct

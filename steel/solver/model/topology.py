@@ -35,6 +35,8 @@ MAX_TREE_DOFS = 256
 # The most contacts that Newton's pipeline is expected to make for two convex shapes, and where a mesh takes part.
 CONVEX_CONTACTS = 5
 MESH_CONTACTS = 256
+# A world with more pairs of shapes than this gets a broad phase, and searches that cost more to set up.
+MANY_PAIRS = 400
 
 # The kind of each block of a closing joint, and the axis that it is about.
 _CLOSURE_BLOCKS = {
@@ -59,6 +61,10 @@ class Topology:
     jointless: np.ndarray  # bodies that no joint carries
     transmissions: dict[str, np.ndarray]  # the other records of `scene.Tables`
 
+    @property
+    def is_crowded(self) -> bool:
+        return bool(self.worlds["pair_count"].max() > MANY_PAIRS)
+
     def tier(self, armature: np.ndarray | None) -> int:
         """The least kernel that has every world's stages. `armature` is each DOF's, or None if it may change."""
         features = np.bitwise_or.reduce(self.worlds["features"])
@@ -66,7 +72,8 @@ class Topology:
             return EXTENDED
         gimbals = self.links[self.links["type"] == GIMBAL]  # one with armature steps as any other joint does
         free = gimbals.size and (armature is None or not armature[gimbals["qd_start"] + gimbals["dof_count"] - 1].all())
-        return MECHANISMS if free or self.closures.size or features & HAS_PRESCRIBED_MOTION else TREES
+        rare = free or self.closures.size or features & HAS_PRESCRIBED_MOTION or self.is_crowded
+        return MECHANISMS if rare else TREES
 
     def tables(self) -> dict[str, np.ndarray]:
         return {

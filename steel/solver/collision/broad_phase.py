@@ -1,0 +1,119 @@
+"""The broad phase of a world with many shapes: sweep and prune, on bounding spheres.
+
+It lists the pairs that are within reach in the world's part of `Tables.pairs`. A world with few pairs has them all
+there for good. The narrow phase makes the same contacts of either list.
+"""
+
+import warp as wp
+from newton import GeoType
+
+from steel.solver.collision.narrow_phase import bounding_radius, placed
+from steel.solver.lanes import ballot, mechanisms, stage
+from steel.solver.model.scene import PairInfo, Scene
+from steel.solver.model.workspace import World, sync
+from steel.solver.sorting import first_pass, is_sorted_before, next_pass, partner
+
+# Shapes are sorted along this unit vector, so that no grid or column of them lies across it.
+SWEEP_AXIS = wp.constant(wp.vec3(0.8, 0.48, 0.36))
+CONVEX = wp.constant(128)  # in `BroadPhase.kinds`
+
+
+@wp.struct
+class Members:
+    """Where a world's entries lie in the other tables."""
+
+    start: int
+    count: int
+    kind_start: int
+    first_slot: int
+    width: int  # the slots that each listed pair gets
+
+
+@wp.struct
+class Bound:
+    centre: wp.vec3
+    radius: float  # with the shape's gap and margin
+    low: float  # along the axis
+    member: int
+
+
+@wp.struct
+class BroadPhase:
+    """Empty if the model has none (`model/members.py`)."""
+
+    worlds: wp.array[Members]
+    shapes: wp.array[int]  # of each world, by type
+    kinds: wp.array[wp.uint8]  # for members i < j, at j·(j − 1)/2 + i: their contacts at most, or 0 if they never touch
+    bounds: wp.array[Bound]
+
+
+@stage
+def has_broad_phase(broad: wp.ref[BroadPhase]) -> bool:
+    return mechanisms() and broad.worlds.shape[0] > 0
+
+
+@stage
+def sort_bounds(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase], members: Members) -> None:
+    for i in range(w.lane, members.count, w.lanes):
+        shape = broad.shapes[members.start + i]
+        p = placed(s, w, shape)
+        bound = Bound()
+        bound.centre = p.middle
+        reach = bounding_radius(s, shape) + s.model.shape_gap[shape] + p.margin
+        bound.radius = wp.where(p.type == GeoType.PLANE, 1.0e18, 1.001 * reach + 1.0e-6 * wp.length(p.middle))
+        bound.low = wp.dot(p.middle, SWEEP_AXIS) - bound.radius
+        bound.member = i
+        broad.bounds[members.start + i] = bound
+    sync(w)
+    now = first_pass()
+    while not is_sorted_before(now, members.count):
+        for i in range(w.lane, members.count, w.lanes):
+            j = partner(i, now)
+            if i < j and j < members.count:
+                a = broad.bounds[members.start + i]
+                b = broad.bounds[members.start + j]
+                if b.low < a.low:
+                    broad.bounds[members.start + i] = b
+                    broad.bounds[members.start + j] = a
+        sync(w)
+        now = next_pass(now)
+
+
+@stage
+def list_pairs(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase]) -> int:
+    """Returns how many. Their slots become the world's candidates."""
+    members = broad.worlds[w.index]
+    sort_bounds(s, w, broad, members)
+    end = members.start + members.count
+    count = int(0)
+    for i in range(members.start, end):
+        a = broad.bounds[i]
+        for base in range(i + 1, end, w.lanes):
+            if not broad.bounds[base].low <= a.low + 2.0 * a.radius:
+                break
+            b = broad.bounds[wp.min(base + w.lane, end - 1)]
+            first = wp.min(a.member, b.member)
+            second = wp.max(a.member, b.member)
+            kind = int(0)
+            if base + w.lane < end and wp.length_sq(a.centre - b.centre) <= (a.radius + b.radius) * (
+                a.radius + b.radius
+            ):
+                kind = int(broad.kinds[members.kind_start + second * (second - 1) // 2 + first])
+            place = ballot(w.mask, kind != 0)
+            if kind != 0 and count + place[0] < w.info.pair_count:
+                pair = PairInfo()
+                pair.shape0 = broad.shapes[members.start + first]
+                pair.shape1 = broad.shapes[members.start + second]
+                pair.slot = members.first_slot + (count + place[0]) * members.width
+                pair.slot_count = kind % CONVEX
+                pair.convex = kind // CONVEX
+                s.tables.pairs[w.info.pair_start + count + place[0]] = pair
+                for c in range(pair.slot + pair.slot_count, pair.slot + members.width):
+                    s.contacts.shape0[c] = -1
+            count += place[1]
+    if count > w.info.pair_count:
+        s.memory.overflow[w.index] = True
+        count = w.info.pair_count
+    w.candidate_count = count * members.width
+    sync(w)
+    return count

@@ -1,0 +1,80 @@
+"""Worlds of many shapes: nothing is dropped, and the broad phase changes no bit."""
+
+import newton
+import numpy as np
+import pytest
+import warp as wp
+
+import steel
+from steel import signals as s
+from steel.solver.model import members, topology
+from tests.solver.support import worlds
+
+
+def cubes(places):
+    builder = newton.ModelBuilder()
+    for place in places:
+        builder.add_shape_box(builder.add_body(xform=wp.transform(tuple(place))), hx=0.05, hy=0.05, hz=0.05)
+    return builder
+
+
+def grid(x, y, z, pitch):
+    return cubes(np.argwhere(np.ones((x, y, z))) * [pitch, pitch, 0.1] + [0, 0, 0.05])
+
+
+def pile(count=36, seed=0):
+    """Boxes, spheres and capsules that fall on each other."""
+    rng, builder = np.random.default_rng(seed), newton.ModelBuilder()
+    for i in range(count):
+        place = np.array([i % 3, i // 3 % 3, i // 9 + 0.5]) * 0.16 + rng.uniform(-0.01, 0.01, 3)
+        body = builder.add_body(xform=wp.transform(tuple(place), wp.quat_rpy(*map(float, rng.uniform(-1, 1, 3)))))
+        if i % 4 == 0:
+            builder.add_shape_sphere(body, radius=0.06)
+        elif i % 4 == 1:
+            builder.add_shape_capsule(body, radius=0.03, half_height=0.04)
+        else:
+            builder.add_shape_box(body, hx=0.05, hy=0.04, hz=0.03)
+    return builder
+
+
+@pytest.mark.parametrize(("shape", "pitch"), [((20, 15, 1), 0.5), ((8, 8, 4), 0.3), ((5, 5, 4), 0.1)])
+def test_hundreds_of_boxes_rest_with_the_default_options(shape, pitch):
+    """Apart, in columns, and as one block in which each touches all its neighbours."""
+    run = steel.rollout(worlds(grid(*shape, pitch), ground=True), seconds=0.25, fps=4)
+    assert not run.overflow.any()
+    np.testing.assert_allclose(run.body_q[-1, :, :3], run.body_q[0, :, :3], atol=2e-3)
+    assert run.contact_force[-1, :, 2].mean() == pytest.approx(9.81, rel=0.02)
+
+
+def test_newtons_loop_holds_them_too():
+    model = worlds(grid(10, 10, 1, 0.5), ground=True)
+    solver, pipeline, states = steel.SolverSteel(model), newton.CollisionPipeline(model), [model.state(), model.state()]
+    contacts = pipeline.contacts()
+    for _ in range(30):
+        pipeline.collide(states[0], contacts)
+        solver.step(*states, None, contacts, 1 / 240)
+        states.reverse()
+    solver.check_constraint_capacity()
+    np.testing.assert_allclose(states[0].body_q.numpy()[:, 2], 0.05, atol=1e-4)
+
+
+def test_the_broad_phase_changes_no_bit(monkeypatch):
+    model = worlds(pile(), pile(30, seed=1), cubes([(0, 0, 0.2)]), ground=True)
+    swept = steel.rollout(model, seconds=0.6, contact_warmstart=True)
+    monkeypatch.setattr(topology, "MANY_PAIRS", 10**9)
+    assert (np.abs(swept.contact_force).sum(axis=(0, 2)) > 0).all()
+    np.testing.assert_equal(vars(swept), vars(steel.rollout(model, seconds=0.6, contact_warmstart=True)))
+
+
+def test_a_sweep_of_a_pile_equals_its_single_runs():
+    sets = {"shape_material_mu": steel.Slider("mu", 0.5, 0, 1)}
+    readouts = [steel.Readout("Energy", s.last(s.energy))]
+    heap = steel.Experiment("pile", worlds(pile(), ground=True), seconds=0.4, sets=sets, readouts=readouts)
+    swept = steel.sweep(heap, mu=[0.1, 0.4, 0.9], progress=False).data["Energy"]
+    np.testing.assert_array_equal(swept, [heap.run(mu=mu).readout("Energy")[0] for mu in (0.1, 0.4, 0.9)])
+
+
+def test_pairs_that_do_not_fit_are_named(monkeypatch):
+    monkeypatch.setattr(members, "_PAIRS_A_SHAPE", (2, 2))
+    with pytest.warns(steel.SteelWarning, match="gap"):
+        assert steel.rollout(worlds(pile(), ground=True), seconds=0.05).overflow.all()
