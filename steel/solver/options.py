@@ -28,8 +28,10 @@ class Options:
     integrator: str = _choice(
         "euler",
         "stable",
+        "rk4",
         doc='`"euler"` is semi-implicit Euler. `"stable"` extrapolates Euler steps to third order and splits a step '
-        "where the motion is fast. It takes at least six times the work.",
+        "where the motion is fast. It takes at least six times the work."
+        ' `"rk4"` is the RK4 of MuJoCo, for a robot whose file asks for it. It softens rigid contacts and limits.',
     )
     iterations: int = _option(
         12,
@@ -95,6 +97,11 @@ class Options:
         True,
         "Let the limits, friction, equalities and contacts of a robot from MJCF give way as its `solref` and `solimp` "
         "say. Off, they are rigid, as those of any other model are.",
+    )
+    damp_after_constraints: bool = _switch(
+        False,
+        "Solve the constraints of a robot from MJCF first, and apply its implicit damping afterwards, as MuJoCo does. "
+        "It needs `enable_compliance`, and no velocity iterations.",
     )
     enable_joint_friction: bool = _switch(False, "Apply `joint_friction` as dry friction, a row for each DOF.")
     enable_joint_limits: bool = _switch(

@@ -11,11 +11,13 @@ from steel.solver.dynamics.factorization import factorize, propagate_impulses
 from steel.solver.dynamics.forces import apply_forces
 from steel.solver.dynamics.gimbal import update_gimbals
 from steel.solver.dynamics.kinematics import kinematics
+from steel.solver.dynamics.late_damping import damp_late
 from steel.solver.dynamics.richardson import Progress, after_euler_step, begin_span
+from steel.solver.dynamics.runge_kutta import after_stage
 from steel.solver.energy import external_work
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import World, has_closures, has_extras, has_gimbals
+from steel.solver.model.workspace import World, damps_late, has_closures, has_extras, has_gimbals
 from steel.solver.observables import observe
 
 # Solving some rows can bring others into play. A step looks for more this many times at most.
@@ -30,7 +32,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
         apply_actuators(s, w)
     if has_closures(w):
         apply_closure_forces(s, w)
-    factorize(s, w)
+    factorize(s, w, True)
     w.fresh = False
     w.block_count = 0
     w.row_count = 0
@@ -43,9 +45,11 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
             break
         iterations = int(s.settings[w.index].iterations)
         if attempt == ROUNDS or not add_rows(s, w):
-            integrate_positions(s, w)
             if counts:
                 store_anchors(s, w)
+            if damps_late(s, w):
+                damp_late(s, w)
+            integrate_positions(s, w)
             iterations = int(s.settings[w.index].velocity_iterations)
             if iterations == 0 or w.block_count == 0:
                 break
@@ -63,7 +67,8 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
     returns the work that was done on the world. The loop has one call of `kinematics` for before and after, so that a
     GPU fetches that code once, and rounds alike wherever a run is split.
     """
-    stable = s.settings[w.index].integrator != 0.0
+    stable = s.settings[w.index].integrator == 1.0
+    rk4 = s.settings[w.index].integrator == 2.0
     p = Progress(wp.where(dt > 0.0, 1.0, 0.0), 1.0, 1, 0, 0.0, 0.0)  # type: ignore[call-arg]
     w.dt = dt
     stale = bool(single or dt == 0.0)
@@ -72,10 +77,10 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
             kinematics(s, w)
         if not p.left > 0.0:
             break
-        if stable and p.parts == 1:
+        if (stable and p.parts == 1) or (rk4 and p.taken == 0):
             begin_span(s, w)
         w.h = dt * p.span / float(p.parts)
-        counts = not stable or p.parts == 3
+        counts = wp.where(stable, p.parts == 3, p.taken == 0)
         euler_step(s, w, counts)
         if counts and has_extras(w):
             p.span_work += w.h * settle_actuators(s, w)
@@ -85,6 +90,8 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
             update_gimbals(s, w)
         if stable:
             after_euler_step(s, w, p)
+        elif rk4:
+            after_stage(s, w, p)
         else:
             p.left = 0.0
         if single and p.left <= 0.0:

@@ -49,6 +49,9 @@ SMOOTH = {
     "a joint's own force range": arm(
         shoulder='actuatorfrcrange="-1 1"', rest=actuators('<motor joint="shoulder" gear="3"/>' * 2)
     ),
+    "an implicit servo that its joint clamps": arm(
+        'integrator="implicitfast"', elbow='actuatorfrcrange="-.3 .3"', rest=SERVOS
+    ),
     "RK4": arm('integrator="RK4" timestep=".005"', rest=actuators('<motor joint="elbow" gear=".1"/>')),
     "flags": arm(
         shoulder='stiffness="3" range="-5 5"', flags='gravity="disable" limit="disable" eulerdamp="disable"'

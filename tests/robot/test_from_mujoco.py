@@ -41,6 +41,37 @@ def test_it_follows_mujoco_for_a_second(name):
         assert not run.energy_gain.any()
 
 
+@pytest.mark.filterwarnings("ignore:.*gained energy")
+@pytest.mark.parametrize(
+    ("integrator", "other"),
+    [("implicitfast", {"damp_after_constraints": False}), ("RK4", {"integrator": "stable"})],
+)
+def test_an_impact_on_a_limit_is_as_the_files_integrator_has_it(integrator, other):
+    servo = actuators('<position joint="elbow" kp="20" kv=".3" gear=".5"/>')
+    xml = arm(f'integrator="{integrator}" timestep=".01"', 'range="-20 40"', 'range="-20 20"', servo)
+    run, qpos, _ = both_runs(xml)
+    assert_allclose(run.qpos, qpos, atol=1e-4)
+    assert np.abs(both_runs(xml, **other)[0].qpos - qpos).max() > 2e-3
+
+
+def test_boxes_that_are_apart_do_not_push_each_other():
+    """Each of 2,000 worlds has a box a few millimetres from another, at a random angle."""
+    rng, size = np.random.default_rng(0), 'type="box" size=".06 .03 .005"'
+    pair = robot(f"""<mujoco><option gravity="0 0 0"/><worldbody><geom {size}/>
+        <body pos="0 0 1"><freejoint/><geom {size}/></body></worldbody></mujoco>""")
+    data, poses = mujoco.MjData(pair.mujoco), []
+    while len(poses) < 2000:
+        turn = rng.normal(size=4)
+        data.qpos = [*rng.uniform(-0.08, 0.08, 3), *turn / np.linalg.norm(turn)]
+        mujoco.mj_kinematics(pair.mujoco, data)
+        if 0.002 < mujoco.mj_geomDistance(pair.mujoco, data, 0, 1, 1, None) < 0.015:
+            poses.append([*data.qpos[:3], *np.roll(data.qpos[3:], -1)])
+    sim = pair.simulation(len(poses))
+    sim.joint_q = np.ravel(poses)
+    sim.step()
+    assert not sim.joint_qd.any()
+
+
 def test_without_compliance_a_limit_is_rigid():
     xml = arm(shoulder='range="-20 40"')
     (soft, theirs, _), rigid = both_runs(xml), robot(xml).rollout(1, enable_compliance=False)

@@ -56,10 +56,12 @@ def _options(c: Conversion) -> dict[str, Any]:
     integrator = mujoco.mjtIntegrator(c.m.opt.integrator).name.removeprefix("mjINT_").lower()
     if integrator not in ("euler", "rk4", "implicit", "implicitfast"):
         c.leave_out(f"the integrator {integrator} (implicitfast stands in for it)")
+    undamped = integrator == "rk4" or (integrator == "euler" and not c.on("EULERDAMP"))
     return {
-        "integrator": "stable" if integrator == "rk4" else "euler",
+        "integrator": "rk4" if integrator == "rk4" else "euler",
         "actuator_mode": "explicit" if integrator in ("euler", "rk4") else "implicit",
-        "damping_mode": "explicit" if integrator == "euler" and not c.on("EULERDAMP") else "implicit",
+        "damping_mode": "explicit" if undamped else "implicit",
+        "damp_after_constraints": not undamped,
         "gyroscopic_mode": "explicit" if integrator in ("euler", "rk4") else "midpoint",
         "friction_combine": mujoco.mjtFricMix(c.m.opt.fricmix).name.removeprefix("mjFRICMIX_").lower(),
         "enable_joint_limits": c.on("CONSTRAINT", "LIMIT"),

@@ -173,11 +173,15 @@ def against_capsule(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
 
 @stage
 def against_box(s: wp.ref[Scene], slot: int, a: Placed, b: Placed, reach: float) -> None:
-    distances, points, normals = collide_box_box(
-        a.centre, wp.quat_to_matrix(a.rotation), a.size, b.centre, wp.quat_to_matrix(b.rotation), b.size, reach
-    )
+    """Where two edges cross, Newton's function adds points that are deeper than the boxes overlap. They are dropped."""
+    axes_a = wp.quat_to_matrix(a.rotation)
+    axes_b = wp.quat_to_matrix(b.rotation)
+    distances, points, normals = collide_box_box(a.centre, axes_a, a.size, b.centre, axes_b, b.size, reach)
     for k in range(8):
-        found(s, slot + k, distances[k], points[k], normals[k])
+        normal = normals[k]
+        extent = wp.dot(wp.abs(normal * axes_a), a.size) + wp.dot(wp.abs(normal * axes_b), b.size)
+        possible = distances[k] >= wp.dot(normal, b.centre - a.centre) - 1.001 * extent
+        found(s, slot + k, wp.where(possible, distances[k], wp.inf), points[k], normal)
 
 
 @stage

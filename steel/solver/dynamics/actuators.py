@@ -9,7 +9,7 @@ import warp as wp
 from steel.solver.dynamics.tendons import apply_tendon_force, stretch, tendon_state, term_at, wrench_speed
 from steel.solver.lanes import stage
 from steel.solver.model.scene import DIRECT, EXACT_FILTER, INTEGRATOR, ActuatorInfo, Scene
-from steel.solver.model.workspace import World, coordinate_of, sync
+from steel.solver.model.workspace import World, coordinate_of, damps_late, sync
 
 
 @wp.func
@@ -92,6 +92,17 @@ def on_tendon(s: wp.ref[Scene], w: wp.ref[World], t: int) -> wp.vec2:
 
 
 @stage
+def add_actuator_damping(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """The implicit part of the actuators on DOFs joins the mass matrix's diagonal."""
+    if w.lane == 0:
+        for k in range(w.info.actuator_count):
+            d = actuator_at(s, w, k).dof
+            if d >= 0:
+                w.dofs[d].inertia = w.dofs[d].inertia + w.h * s.memory.actuator_forces[force_slot(s, w, k)][1]
+    sync(w)
+
+
+@stage
 def apply_actuators(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """And the tendons' springs and dampers. `u_before` holds each DOF's sum of actuator forces meanwhile."""
     for k in range(w.lane, w.info.actuator_count, w.lanes):
@@ -103,9 +114,7 @@ def apply_actuators(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         for k in range(w.info.actuator_count):
             d = actuator_at(s, w, k).dof
             if d >= 0:
-                force = s.memory.actuator_forces[force_slot(s, w, k)]
-                w.dofs[d].u_before = w.dofs[d].u_before + force[0]
-                w.dofs[d].inertia = w.dofs[d].inertia + w.h * force[1]
+                w.dofs[d].u_before = w.dofs[d].u_before + s.memory.actuator_forces[force_slot(s, w, k)][0]
         for t in range(w.info.tendon_start, w.info.tendon_start + w.info.tendon_count):
             i = s.tables.tendons[t].index
             state = tendon_state(s, w, t, 0.0)
@@ -117,7 +126,14 @@ def apply_actuators(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         force_sum = within(w.dofs[d].u_before, wp.vec2(-limit, limit))
         w.dofs[d].torque = w.dofs[d].torque + force_sum
         w.dofs[d].u = w.dofs[d].u + w.h * force_sum
+    for k in range(w.lane, w.info.actuator_count, w.lanes):  # a force that the joint clamps has no slope
+        on = actuator_at(s, w, k).dof
+        if on >= 0 and wp.abs(w.dofs[on].u_before) >= s.model.joint_effort_limit[w.dofs[on].index]:
+            slot = force_slot(s, w, k)
+            s.memory.actuator_forces[slot] = wp.vec2(s.memory.actuator_forces[slot][0], 0.0)
     sync(w)
+    if not damps_late(s, w):
+        add_actuator_damping(s, w)
 
 
 @stage

@@ -21,7 +21,7 @@ LOCKED = wp.constant(4.0e-6)
 
 
 @stage
-def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
+def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int, first: bool) -> None:
     """Gather a link's subtree, let its joint's DOFs give way one by one, and hand the rest to the parent."""
     info = w.links[i].info
     a = w.articulated[i]
@@ -31,7 +31,7 @@ def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
         a.coupling += child.coupling
         a.spin += child.spin
         a.impulse += child.impulse
-    if needs_midpoint(s, w, i):
+    if first and needs_midpoint(s, w, i):
         a.impulse += midpoint_impulse(s, w, i, a)
 
     for k in range(info.dof_count):
@@ -66,13 +66,16 @@ def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
 
 
 @stage
-def factorize(s: wp.ref[Scene], w: wp.ref[World]) -> None:
-    """From the leaves to the roots: factor the mass matrix, and turn the smooth impulses into u."""
+def factorize(s: wp.ref[Scene], w: wp.ref[World], first: bool) -> None:
+    """From the leaves to the roots: factor the mass matrix, and turn the smooth impulses into u.
+
+    The `first` of a step also moves the gyroscopic torque to the midpoint.
+    """
     end = w.info.link_count
     while end > 0:
         start = w.links[end - 1].info.level_start
         for i in range(start + w.lane, end, w.lanes):
-            eliminate(s, w, i)
+            eliminate(s, w, i, first)
         sync(w)
         end = start
 

@@ -14,7 +14,7 @@ from steel.solver.dynamics.kinematics import quaternion_at
 from steel.solver.dynamics.spatial import rotated_inertia, rotation_vector_between
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import Articulated, World, has_extras, sync
+from steel.solver.model.workspace import Articulated, World, damps_late, has_extras, sync, takes_midpoint
 
 
 @stage
@@ -64,7 +64,7 @@ def joint_impulse(s: wp.ref[Scene], w: wp.ref[World], d: int) -> None:
         ke = gains[0]
         kd = gains[1]
         force = s.control.joint_f[i] - damping * qd
-        if settings.damping_mode != 0.0:
+        if settings.damping_mode != 0.0 and not damps_late(s, w):
             inertia += h * damping
 
         if stiffness != 0.0:
@@ -104,7 +104,7 @@ def unbalanced_wrench(
     """Gravity and `State.body_f` on a link, less what it takes to give it the acceleration `accel`."""
     info = w.links[i].info
     spin = wp.spatial_bottom(w.links[i].twist)
-    if is_lone_free_body(info) and s.settings[w.index].gyroscopic_mode == 0.0:
+    if is_lone_free_body(info) and takes_midpoint(s, w):
         spin = midpoint_spin(inertia, spin, w.h)
     force = s.model.body_mass[info.body] * (s.model.gravity[info.gravity] - wp.spatial_top(accel))
     torque = -(inertia * wp.spatial_bottom(accel)) - wp.cross(spin, inertia * spin)

@@ -16,6 +16,7 @@ from steel.solver.model.workspace import (
     coordinate_of,
     has_gimbals,
     sync,
+    takes_midpoint,
 )
 
 # The cosine of the middle angle under which a gimbal counts as near its lock.
@@ -62,7 +63,7 @@ def has_locking_gimbal(w: wp.ref[World]) -> bool:
 def steps_as_ball(s: wp.ref[Scene], w: wp.ref[World], i: int) -> bool:
     dofs = gimbal_dofs(w, i)
     locking = is_locking(w, i)
-    free = s.settings[w.index].gyroscopic_mode == 0.0
+    free = takes_midpoint(s, w)
     for k in range(3):
         dof = w.dofs[dofs[k]]
         j = dof.index

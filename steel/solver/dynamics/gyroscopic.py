@@ -14,7 +14,7 @@ from steel.solver.dynamics.gimbal import mount_of
 from steel.solver.dynamics.spatial import axis_angle_rotation, solve_positive_definite, wrench_from
 from steel.solver.lanes import stage
 from steel.solver.model.scene import DYNAMIC, FREE_GIMBAL, LinkInfo, Scene
-from steel.solver.model.workspace import Articulated, World
+from steel.solver.model.workspace import Articulated, World, takes_midpoint
 
 # A body that turns less than this in a step [rad] gains under a millionth of its energy in it, and is left alone.
 SLOW_TURN = wp.constant(1.0e-3)
@@ -45,7 +45,7 @@ def needs_midpoint(s: wp.ref[Scene], w: wp.ref[World], i: int) -> bool:
     if not (info.type == JointType.FREE or info.type == JointType.BALL or info.type == FREE_GIMBAL):
         return False
     fast = wp.length(wp.spatial_bottom(w.links[i].twist)) * w.dt > SLOW_TURN
-    return fast and info.role == DYNAMIC and not is_lone_free_body(info) and s.settings[w.index].gyroscopic_mode == 0.0
+    return fast and info.role == DYNAMIC and not is_lone_free_body(info) and takes_midpoint(s, w)
 
 
 @stage

@@ -9,7 +9,7 @@ from newton import GeoType, JointType, Model
 
 from steel.solver.arrays import host, records
 from steel.solver.lanes import BLOCKS, SHARED_WORDS, THREADS
-from steel.solver.model.scene import Anchor, Settings
+from steel.solver.model.scene import HAS_EXTRAS, Anchor, Settings
 from steel.solver.model.topology import Topology
 from steel.solver.model.workspace import HINGE, PIN, TENDON_ROWS, Articulated, Block, Coord, Dof, Entry, Link, words
 from steel.solver.options import FIELDS, Options, encode
@@ -35,6 +35,7 @@ class Capacity:
     """The needs of the busiest world."""
 
     links: int
+    spare_links: int
     dofs: int
     coords: int
     actuators: int
@@ -124,6 +125,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     blocks = min(rows + free_rows, int((joint_rows + closures).max()) + (1 + torsion) * anchors)
     return Capacity(
         links=int(tree.worlds["link_count"].max()),
+        spare_links=int(tree.worlds["link_count"][tree.worlds["features"] & HAS_EXTRAS != 0].max(initial=0)),
         dofs=int(tree.worlds["dof_count"].max()),
         coords=int(tree.worlds["coord_count"].max()),
         actuators=int(tree.worlds["actuator_count"].max()),
@@ -196,6 +198,7 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         "coord_max": room.coords,
         "link_max": room.links,
         "actuator_max": room.actuators,
+        "spare_links": room.spare_links,
     }
     if processors:
         sharing = _worlds_per_block(size(0), size(room.usual_blocks), world_count / processors)
@@ -236,6 +239,7 @@ def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
         "anchor_count": (count, wp.int32),
         "remainders": (count * fields["coord_max"], wp.vec3),
         "actuator_forces": (count * fields["actuator_max"], wp.vec2),
+        "inertias": (count * fields["spare_links"] * words(Articulated), wp.float32),
         "overflow": (count + 1, wp.bool),
         "singular": (count, wp.int32),
     }

@@ -347,6 +347,7 @@ class Settings:
     drive_mode: float
     actuator_mode: float
     enable_compliance: float
+    damp_after_constraints: float
     friction_combine: float
     enable_joint_friction: float
     enable_joint_limits: float
@@ -390,6 +391,7 @@ class Layout:
     coord_max: int
     link_max: int
     actuator_max: int
+    spare_links: int  # a world's part of `Memory.inertias`
 
 
 @wp.struct
@@ -413,6 +415,7 @@ class Memory:
     anchor_count: wp.array[int]
     remainders: wp.array[wp.vec3]  # world × coord_max: see `dynamics/coordinates.py`
     actuator_forces: wp.array[wp.vec2]  # world × actuator_max: in the step in hand, and its implicit damping
+    inertias: wp.array[float]  # world × spare_links × `Articulated`: see `dynamics/late_damping.py`
     overflow: wp.array[wp.bool]
     singular: wp.array[int]  # per world: 1 + a DOF that was found without inertia, or 0
 

@@ -124,6 +124,7 @@ def words(struct: type) -> int:
 
 
 BLOCK_WORDS = wp.constant(words(Block))
+ARTICULATED_WORDS = wp.constant(words(Articulated))
 
 
 @wp.struct
@@ -204,6 +205,21 @@ def closure_end(w: wp.ref[World]) -> int:
 @stage
 def has_extras(w: wp.ref[World]) -> bool:
     return extended() and w.info.features & HAS_EXTRAS != 0
+
+
+@stage
+def damps_late(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+    """See `dynamics/late_damping.py`. Rigid rows would not hold under it, and velocity iterations could not follow."""
+    if not has_extras(w):
+        return False
+    settings = s.settings[w.index]
+    return settings.damp_after_constraints * settings.enable_compliance != 0.0 and settings.velocity_iterations == 0.0
+
+
+@stage
+def takes_midpoint(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+    """See `dynamics/gyroscopic.py`. A stage of RK4 needs the plain acceleration."""
+    return s.settings[w.index].gyroscopic_mode == 0.0 and s.settings[w.index].integrator != 2.0
 
 
 @stage
