@@ -114,7 +114,8 @@ class CompiledModel:
             use_own_collision(model, tree)
         convex = tree.pairs[tree.pairs["convex"] != 0]
         hull_of_shape, self.hulls = hull_tables(model, np.concatenate([convex["shape0"], convex["shape1"]]))
-        self.tier = tree.tier(None if "joint_armature" in varied else host(model, "joint_armature"))
+        armature = None if "joint_armature" in varied else host(model, "joint_armature")
+        self.tier = tree.tier(armature, rk4="integrator" in varied or chosen.integrator == "rk4")
         self.tier = EXTENDED if "controllers" in varied else self.tier
         self.room = capacity.capacity(model, tree, chosen, varied)
         self.world_count, self.tree = model.world_count, tree

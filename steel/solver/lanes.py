@@ -10,8 +10,11 @@ THREADS = 64  # in a block: few enough for each to have all 255 registers
 BLOCKS = 4  # that run at once on a multiprocessor
 SHARED_WORDS = 12032  # 47 KiB a block
 
+# A CPU's compiler chooses better what to inline, in half the time.
 # Warp wraps negative indices and lets ranges count down. No index here is negative, and no range counts down.
 CPU_PREAMBLE = """
+#undef WP_FORCEINLINE
+#define WP_FORCEINLINE inline
 namespace wp {
 template <typename T> inline T* address(const array_t<T>& a, int i)
 {

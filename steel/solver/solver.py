@@ -107,7 +107,7 @@ class SolverSteel(NewtonInterface):
         tree = topology(model)
         self._room = capacity.capacity(model, tree, self._options)
         self._layout = capacity.layout(self._room, model.world_count, device.sm_count)
-        self._tier = tree.tier(host(model, "joint_armature"))
+        self._tier = tree.tier(host(model, "joint_armature"), self._options.integrator == "rk4")
         self._has_gimbals = bool((tree.links["type"] == GIMBAL).any())
         self._kernel = load_kernel(step_kernel, device, self._layout["shared_words"] > 0, self._tier)
         self._has_jointless_bodies = tree.jointless.size > 0

@@ -15,7 +15,7 @@ from steel.solver.dynamics.late_damping import damp_late
 from steel.solver.dynamics.richardson import Progress, after_euler_step, begin_span
 from steel.solver.dynamics.runge_kutta import after_stage
 from steel.solver.energy import external_work
-from steel.solver.lanes import stage
+from steel.solver.lanes import mechanisms, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World, damps_late, has_closures, has_extras, has_gimbals
 from steel.solver.observables import observe
@@ -68,7 +68,7 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
     GPU fetches that code once, and rounds alike wherever a run is split.
     """
     stable = s.settings[w.index].integrator == 1.0
-    rk4 = s.settings[w.index].integrator == 2.0
+    rk4 = mechanisms() and s.settings[w.index].integrator == 2.0
     p = Progress(wp.where(dt > 0.0, 1.0, 0.0), 1.0, 1, 0, 0.0, 0.0)  # type: ignore[call-arg]
     w.dt = dt
     stale = bool(single or dt == 0.0)

@@ -103,8 +103,8 @@ def arithmetic(op: int, x: wp.float64, y: wp.float64) -> wp.float64:
 @wp.func
 def scrambled(word: wp.uint32) -> wp.uint32:
     """MurmurHash3's finalizer: each bit of the result depends on every bit of the word."""
-    x = (word ^ (word >> wp.uint32(16))) * wp.uint32(0x85EBCA6B)
-    x = (x ^ (x >> wp.uint32(13))) * wp.uint32(0xC2B2AE35)
+    x = (word ^ (word >> wp.uint32(16))) * wp.uint32(-2048144789)  # 0x85EBCA6B: Warp reads a literal as an int32
+    x = (x ^ (x >> wp.uint32(13))) * wp.uint32(-1028477387)  # 0xC2B2AE35
     return x ^ (x >> wp.uint32(16))
 
 

@@ -92,7 +92,7 @@ class Places:
         if row is None or tree.links["type"][row] in (JointType.FREE, JointType.BALL):
             raise ValueError(
                 f"The joint {compiled.labels['joint'][joint]!r} has no single position, because it is free, a ball or "
-                f"closes a loop. Leave its entries out, as in ({name!r}, slice(6, None)), or name a signal: s.qd(0)."
+                f"closes a loop. Leave its entries out, as in ({name!r}, range(6, 18)), or name a signal: s.qd(0)."
             )
         axis = entry - joints["q_start" if name == "joint_target_q" else "qd_start"][joint]
         return {"coord": int(joints["q_start"][joint] + axis), "dof": int(joints["qd_start"][joint] + axis)}

@@ -25,7 +25,7 @@ _BYTES_A_CONTACT = 400
 _SPARE_BYTES = 1 << 28
 # The targets on which a world's room, or the tier of its kernel, depends.
 NEEDS_ROOM = frozenset(
-    {"joint_armature", "collide", "drive_mode", "articulation_constraint_max"}
+    {"joint_armature", "integrator", "collide", "drive_mode", "articulation_constraint_max"}
     | {"enable_joint_friction", "enable_joint_limits", "enable_joint_velocity_limits"}
 )
 

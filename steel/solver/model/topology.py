@@ -65,7 +65,7 @@ class Topology:
     def is_crowded(self) -> bool:
         return bool(self.worlds["pair_count"].max() > MANY_PAIRS)
 
-    def tier(self, armature: np.ndarray | None) -> int:
+    def tier(self, armature: np.ndarray | None, rk4: bool) -> int:
         """The least kernel that has every world's stages. `armature` is each DOF's, or None if it may change."""
         features = np.bitwise_or.reduce(self.worlds["features"])
         if features & (HAS_CONVEX_PAIRS | HAS_EXTRAS):
@@ -73,7 +73,7 @@ class Topology:
         gimbals = self.links[self.links["type"] == GIMBAL]  # one with armature steps as any other joint does
         free = gimbals.size and (armature is None or not armature[gimbals["qd_start"] + gimbals["dof_count"] - 1].all())
         rare = free or self.closures.size or features & HAS_PRESCRIBED_MOTION or self.is_crowded
-        return MECHANISMS if rare else TREES
+        return MECHANISMS if rare or rk4 else TREES
 
     def tables(self) -> dict[str, np.ndarray]:
         return {
