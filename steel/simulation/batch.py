@@ -18,7 +18,7 @@ from steel.simulation.compiled import OUTPUTS, STATE, CompiledModel, Zeros
 from steel.simulation.controllers.runtime import LEAVES, Runtime
 from steel.simulation.inputs import Schedule, channels
 from steel.simulation.launch import PIPELINE_READS, Launcher
-from steel.simulation.targets import SETTINGS, Target
+from steel.simulation.targets import Target
 from steel.simulation.timing import Timers, frame_count, step_count
 from steel.solver.compile import find_device
 from steel.solver.model.checks import singular_error
@@ -79,8 +79,9 @@ class Batch:
             target.check(entries, values)
         for target, entries, values in writes:
             name, array = target.name, self.buffers.edit(target.leaf)
-            array = array.view(np.float32) if name in SETTINGS else array
-            array.reshape(self.copies, -1)[:, target.places[entries]] = values > 0.5 if array.dtype == bool else values
+            array = array.view(np.float32) if target.leaf == "scene.settings" else array
+            flat = array.reshape(self.copies, -1)
+            flat[:, target.places[entries]] = values > 0.5 if name == "joint_enabled" else values
             if name in CHANNELS:
                 if unschedule and name in self._schedule.names:
                     self.schedule = self._schedule.changed(self.compiled, {(name, i): None for i in entries.tolist()})

@@ -59,8 +59,9 @@ class Buffers:
                 self._host.pop(leaf, None)
             if isinstance(value, Zeros):
                 value = wp.zeros(value.shape, dtype=argument_types()[leaf].dtype, device=self.device)
+            if value is not None or self.values.get(leaf) is not None:
+                self.replaced.add(leaf)
             self.values[leaf] = value
-            self.replaced.add(leaf)
 
     def read(self, leaf: str) -> np.ndarray:
         if leaf not in self._host:

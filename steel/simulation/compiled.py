@@ -86,6 +86,8 @@ def _open_modes(model: HostModel) -> np.ndarray:
 
 def _repeated(array: np.ndarray, copies: int) -> np.ndarray:
     """Copies end to end. As bytes, because NumPy copies records field by field."""
+    if copies == 1 or not array.size:
+        return array.copy()
     repeated = np.tile(array.ravel().view(np.uint8), copies)
     return repeated.view(array.dtype).reshape(copies * len(array), *array.shape[1:])
 

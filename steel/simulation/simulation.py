@@ -1,7 +1,6 @@
 """`steel.Simulation`."""
 
 import copy
-import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,7 +46,7 @@ class Simulation:
 
     def step(self, count: int = 1) -> None:
         """Advance every world by `count` steps, at most ten million, with no Python between them."""
-        if not (isinstance(count, numbers.Integral) and 0 <= count <= MAX_STEPS):
+        if not (isinstance(count, (int, np.integer)) and 0 <= count <= MAX_STEPS):
             raise ValueError(f"count must be a whole number from 0 to {MAX_STEPS:,}, not {count!r}")
         self._take_back()
         self._batch.step(int(count))
@@ -84,7 +83,7 @@ class Simulation:
         formula of ``signals.t`` or a controller (`steel.control`). A controller that replaces one of the same form
         keeps its memory. ``joint_q`` and ``joint_qd`` set the state, and the start that ``reset`` returns to.
         """
-        if not isinstance(values, Mapping):
+        if not isinstance(values, (dict, Mapping)):
             raise TypeError(f"set takes a dict of targets and their values, not {type(values).__name__}")
         self._take_back()
         writes: list[Write] = []
@@ -208,7 +207,8 @@ class Simulation:
     def _lend(self, name: str) -> np.ndarray:
         if name not in self._lent:
             self._lent[name] = self._batch.state(name).copy()
-            self._report()
+            if not self._batch.buffers.device.is_cpu:
+                self._report()
         return self._lent[name]
 
     def _take_back(self) -> None:

@@ -70,7 +70,9 @@ class Target:
         """The entries at a NumPy index, and a value for each."""
         try:
             entries = self.entries[index]
-            return np.ravel(entries), np.broadcast_to(values, np.shape(entries)).ravel()
+            if values.shape != entries.shape:
+                values = np.broadcast_to(values, entries.shape)
+            return entries.ravel(), values.ravel()
         except (IndexError, ValueError) as error:
             target = (self.name, *index) if index else self.name
             raise ValueError(f"Cannot set {target!r} in an array of shape {self.entries.shape}: {error}") from None
@@ -125,6 +127,12 @@ class Target:
         if self.name == "shape_scale":  # which is compared with the model's own
             values = values.astype(np.float32)
         low, high = self.bounds
+        if (
+            entries.size == values.size == 1
+            and self.name in CHANNELS
+            and low.item(entries.item()) <= values.item() <= high.item(entries.item())
+        ):
+            return  # as in a control loop, which NumPy's comparisons would slow
         good = (values >= low[entries]) & (values <= high[entries])
         if self.name in SETTINGS and self.name in options.SWITCHES:
             good &= values % 1 == 0
@@ -157,8 +165,8 @@ class Targets(dict[str, Target]):
             name, *index = key if isinstance(key, tuple) and key else (key,)
             target = self["body_mass" if name == "mass" else name]
             value = control.python(value) if callable(value) else value
-            plain = name not in SETTINGS and not isinstance(value, Expr) and np.asarray(value).dtype.kind in "biuf"
-            if plain:
+            plain = target.leaf != "scene.settings" and not isinstance(value, Expr)
+            if plain and (isinstance(value, float) or np.asarray(value).dtype.kind in "biuf"):
                 parts = [target.select(tuple(index), np.asarray(value, float))]
             else:
                 parts = _formulas(target, *target.select(tuple(index), elements(value)))

@@ -41,6 +41,7 @@ def host(source: Any, name: str, dtype: Any = None) -> np.ndarray:
     return np.array([] if array is None else array.numpy() if isinstance(array, wp.array) else array, dtype)
 
 
+@functools.cache
 def members(struct: Any) -> dict[str, Any]:
     """The type of each field of a Warp struct."""
     return {name: var.type for name, var in struct.vars.items()}

@@ -36,6 +36,7 @@ _MAY_BE_INFINITE = (
     "joint_limit_lower",
     "joint_limit_upper",
 )
+_LARGEST = float(np.finfo(np.float32).max)
 _BY_COORD = ("joint_q", "joint_rest_q", "joint_target_q")
 _BY_JOINT = ("joint_compliance", "joint_X_p", "joint_X_c", "joint_enabled", "joint_mimic_coeffs")
 _JOINT_TYPES = (JointType.PRISMATIC, JointType.REVOLUTE, JointType.BALL, JointType.FIXED, JointType.FREE, JointType.D6)
@@ -43,7 +44,7 @@ _JOINT_TYPES = (JointType.PRISMATIC, JointType.REVOLUTE, JointType.BALL, JointTy
 
 def value_range(field: str) -> tuple[float, float, str]:
     """The least and the greatest number that an array of a model may hold, and the same in words."""
-    high, demand = (np.inf, "a number") if field in _MAY_BE_INFINITE else (float(np.finfo(np.float32).max), "finite")
+    high, demand = (np.inf, "a number") if field in _MAY_BE_INFINITE else (_LARGEST, "finite")
     return (0.0, high, f"{demand} and not negative") if field in _NOT_NEGATIVE else (-high, high, demand)
 
 
@@ -75,7 +76,7 @@ def checked_model(model: Any) -> HostModel:
     for field in (*members(ModelArrays), *members(ExtraArrays), *members(ControlArrays)):
         values = host(model, field)
         low, high, demand = value_range(field)
-        if (bad := ~((values >= low) & (values <= high))).any():
+        if values.size and (bad := ~((values >= low) & (values <= high))).any():
             owner = _owner(model, field, np.unique(np.nonzero(bad)[0]))
             raise ValueError(f"{field} must be {demand}, but is {values[bad][0]:g} for {owner}")
     inertia = host(model, "body_inertia").reshape(-1, 3, 3)

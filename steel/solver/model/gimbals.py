@@ -25,6 +25,8 @@ def find_gimbals(
     Each link has a `joint`, a `parent` link or -1, and a number of `children`.
     """
     kind, axis = host(model, "joint_type", int)[joint], host(model, "joint_axis").reshape(-1, 3)
+    if not ((kind == JointType.D6).any() or (host(model, "body_mass") == 0).any()):
+        return np.zeros(0, int), np.zeros(0, int)
     start, (sliding, turning) = (
         host(model, "joint_qd_start", int)[joint],
         host(model, "joint_dof_dim", int).reshape(-1, 2)[joint].T,
