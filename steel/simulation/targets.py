@@ -231,6 +231,5 @@ def _formulas(target: Target, entries: np.ndarray, cells: np.ndarray) -> list[tu
 
 def _check_dependence(name: str, expr: Expr) -> None:
     if name not in CHANNELS and (expr.outputs() or expr.is_feedback()):
-        raise ValueError(
-            f"{name} cannot depend on the run or change with time. These can: {', '.join(sorted(CHANNELS))}."
-        )
+        how = "depend on the run" if expr.is_feedback() else "change with time"
+        raise ValueError(f"{name} cannot {how}. These can: {', '.join(sorted(CHANNELS))}.")

@@ -57,7 +57,7 @@ def complaints(flags: Mapping[str, np.ndarray], options: Mapping[str, Any]) -> d
         found["overflow"] = (
             f"{np.count_nonzero(flags['overflow'])} of {len(gain)} worlds dropped constraint rows or contacts. Raise "
             "articulation_constraint_max or, for the contacts of free bodies, free_body_constraint_max. Among hundreds "
-            "of small shapes, lower their gap: each has room for at least 64 others within it."
+            "of small shapes, lower their gap: too many others are within it."
         )
     if gain.any() and options.get("warn_energy_gain", True):
         found["energy_gain"] = (

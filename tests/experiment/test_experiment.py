@@ -112,7 +112,7 @@ def running(**sets):
         (running(joint_stifness=1), "did you mean 'joint_stiffness'"),
         (running(joint_stiffness=[1, 2]), "shape"),
         (running(joint_stiffness=s.t), "cannot change with time"),
-        (running(joint_f=-s.q(0)), "cannot depend on the run"),
+        (running(joint_damping=-s.q(0)), "cannot depend on the run"),
         (running(joint_f=math.nan), "joint_f must be finite"),
         (running(mass=-1), "mass must be"),
         (running(dt=0), "dt must be"),

@@ -16,7 +16,7 @@ from steel.simulation.expression import FUNCTIONS, apply
 from tests.publish.scenes import chain
 from tests.robot.mjcf_scenes import robot
 from tests.simulation.control_scenes import every_block, wheel
-from tests.solver.support import worlds
+from tests.solver.support import device, worlds  # noqa: F401
 
 H = 1e-3
 

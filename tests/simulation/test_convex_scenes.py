@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import steel
 from steel.simulation.batch import Batch
 from steel.simulation.compiled import CompiledModel
+from steel.solver.lanes import EXTENDED
 from steel.solver.model.checks import checked_model
 from steel.solver.model.topology import topology
 from tests.solver.convex import CUBE, heap, mesh_of, pebble, prism
@@ -197,6 +198,6 @@ def test_a_mesh_is_stored_once_and_copies_and_worlds_give_the_same_bits():
 
 def test_only_a_simulation_with_such_pairs_needs_the_extended_kernel():
     model = heap().finalize()
-    assert compiled(model).tree.extended
-    assert not topology(checked_model(model)).extended
-    assert not compiled(add(floor(), "cylinder", at(z=0.1)).finalize()).tree.extended
+    assert compiled(model).tier == EXTENDED
+    assert topology(checked_model(model)).tier(None, rk4=False) < EXTENDED
+    assert compiled(add(floor(), "cylinder", at(z=0.1)).finalize()).tier < EXTENDED

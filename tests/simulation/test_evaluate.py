@@ -15,7 +15,7 @@ from steel.simulation import evaluate as module
 from steel.simulation.evaluate import evaluate, evaluate_batch
 from steel.simulation.expression import FUNCTIONS, apply, formula
 
-SCRIPT = (Path(steel.__file__).parent / "view/js/evaluate.js").read_text().replace("export function", "function")
+SCRIPT = (Path(steel.__file__).parent / "view/js/evaluate.js").read_text().replace("\nexport ", "\n")
 AWKWARD = [0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 7.25, 1e-30, 1e30, math.inf, -math.inf, math.nan]
 T = np.linspace(0, 4, 801)
 

@@ -8,7 +8,7 @@ import warp as wp
 import steel
 from steel import signals as s
 from steel.solver.model import members, topology
-from tests.solver.support import worlds
+from tests.solver.support import device, worlds  # noqa: F401
 
 
 def cubes(places):

@@ -246,7 +246,7 @@ def test_the_collision_pipeline_sees_what_is_set():
         ({("joint_f", 6): 1}, "joint_f"),
         ({"joint_f": [1, 2]}, "joint_f"),
         ({"joint_f": np.nan}, "joint_f"),
-        ({"joint_f": s.q(0)}, "joint_f"),
+        ({"joint_damping": s.q(0)}, "joint_damping"),
         ({"joint_f": s.last(s.t)}, "joint_f"),
         ({"joint_enabled": False}, "joint_enabled"),
         ({"mass": -1}, "body_mass"),

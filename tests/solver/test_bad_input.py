@@ -52,7 +52,7 @@ def test_every_option_of_newtons_solver_is_accepted_at_its_default_which_is_ours
     del theirs["model"]
     steel.SolverSteel(wheel(0.1).finalize(), **theirs)
     differing = {name for name in theirs.keys() & FIELDS.keys() if theirs[name] != FIELDS[name].default}
-    assert differing == {"contact_torsion_device"}
+    assert differing == {"contact_torsion_device", "free_body_constraint_max"}  # which is sized from the model
 
 
 @pytest.mark.parametrize("dt", [0, -DT, math.nan, math.inf, None, "0.01", 1e6, 1e-50])

@@ -72,8 +72,9 @@ def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.nd
     likely = np.bincount(shapes["world"][touching], each[touching], count)
     listed = _CANDIDATES_A_SHAPE * np.bincount(shapes["world"][touching], minlength=count)
     loose = touching & ~jointed
-    spare = allowance(*_FREE_CONTACTS_A_SHAPE, int(loose.sum()) * _BYTES_A_CONTACT)
-    ample = np.bincount(shapes["world"][loose], np.maximum(each[loose], spare), count).clip(min=_FREE_CONTACTS)
+    most = allowance(*_FREE_CONTACTS_A_SHAPE, int(loose.sum()) * _BYTES_A_CONTACT)
+    spare = np.where(types == GeoType.SPHERE, most // 3, most)  # one contact a neighbour
+    ample = np.bincount(shapes["world"][loose], np.maximum(each, spare)[loose], count).clip(min=_FREE_CONTACTS)
     free = np.minimum(possible[1], ample) if options.free_body_constraint_max is None else possible[1]
     return np.minimum(possible[0], likely), free, np.minimum(possible[0] + possible[1], listed)
 
