@@ -178,7 +178,7 @@ def dc_motor(
     """
     stall, most = _checked("stall_torque", stall_torque), _checked("limit", limit)
     lost = stall * velocity / _checked("no_load_speed", no_load_speed)
-    return block("dc_motor", np.clip(np.clip(formula(effort), -stall - lost, stall - lost), -most, most))
+    return block("dc_motor", np.clip(np.minimum(np.maximum(effort, -stall - lost), stall - lost), -most, most))
 
 
 @_elementwise

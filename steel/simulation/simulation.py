@@ -60,7 +60,8 @@ class Simulation:
         """
         self._take_back()
         frame_count(seconds, fps)
-        tables, formulas = {}, {}
+        tables: dict[tuple[str, int], Expr] = {}
+        formulas = {}
         for key, values in (inputs or {}).items():
             if callable(values) or isinstance(values, Expr) or np.asarray(values).dtype == object:
                 formulas[key] = values

@@ -57,11 +57,15 @@ def _options(c: Conversion) -> dict[str, Any]:
     if integrator not in ("euler", "rk4", "implicit", "implicitfast"):
         c.leave_out(f"the integrator {integrator} (implicitfast stands in for it)")
     undamped = integrator == "rk4" or (integrator == "euler" and not c.on("EULERDAMP"))
+    # A tendon's implicit damping is a row, which is exact only with the joints' damping in the mass matrix. So that
+    # order is kept for a robot with tendons and no constraints of its own.
+    constraints = (c.m.jnt_limited, c.m.dof_frictionloss, c.m.eq_active0, c.m.tendon_limited, c.m.tendon_frictionloss)
+    late = not c.m.ntendon or any(array.any() for array in constraints)
     return {
         "integrator": "rk4" if integrator == "rk4" else "euler",
         "actuator_mode": "explicit" if integrator in ("euler", "rk4") else "implicit",
         "damping_mode": "explicit" if undamped else "implicit",
-        "damp_after_constraints": not undamped,
+        "damp_after_constraints": late and not undamped,
         "gyroscopic_mode": "explicit" if integrator in ("euler", "rk4") else "midpoint",
         "friction_combine": mujoco.mjtFricMix(c.m.opt.fricmix).name.removeprefix("mjFRICMIX_").lower(),
         "enable_joint_limits": c.on("CONSTRAINT", "LIMIT"),

@@ -38,7 +38,7 @@ LOWERED: dict[str, Callable[..., Expr]] = {
     "greater_equal": lambda x, y: y <= x,
     "not_equal": lambda x, y: 1 - (x == y),
     "logical_and": lambda x, y: _holds(x) * _holds(y),
-    "logical_or": lambda x, y: np.maximum(_holds(x), _holds(y)),
+    "logical_or": lambda x, y: apply("where", x, 1.0, _holds(y)),
     "logical_not": lambda x: x == 0,
     "isnan": lambda x: x != x,
     "isfinite": lambda x: abs(x) < math.inf,

@@ -18,7 +18,7 @@ from steel.simulation.controllers.operations import Op
 from steel.simulation.controllers.places import Places
 from steel.simulation.evaluate import evaluate
 from steel.simulation.expression import FUNCTIONS, Expr, formula
-from steel.solver.arrays import record_type
+from steel.solver.arrays import members, record_type
 
 Key = tuple[str, int]  # an input and one of its entries
 
@@ -72,7 +72,7 @@ class Tape:
         self.names: dict[int, str] = {}
         self.ends: dict[Key, int] = {}
         self.starts = np.array(_Compiler(self, Places(compiled)).compile(watched), np.int32)
-        table = np.array(self.rows, np.int32).reshape(-1, len(Instruction.vars))
+        table = np.array(self.rows, np.int32).reshape(-1, len(members(Instruction)))
         table[table[:, 0] == Op.DELAY, 6] = len(self.lines)
         self.instructions = table.view(record_type(Instruction)).ravel()
 
