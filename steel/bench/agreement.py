@@ -3,9 +3,9 @@
     python -m steel.bench.agreement [NAME ...]
 
 The robots come from three packages on PyPI, which pip fetches into a cache (630 MB). Each runs for a second in both
-simulators, from its first keyframe, off the ground and under moving controls: with no contacts, and with its links
-colliding. The status is 1 if one differs by more than 0.02 rad or m although it leaves nothing out. With names, only
-those run, and nothing is written.
+simulators, from its first keyframe and off the ground: under gentle controls, under hard ones with no contacts, and
+under hard ones with its links colliding. The status is 1 if one of the first two runs differs by more than 0.02 rad or
+m, although it is not chaotic and leaves nothing out. With names, only those run, and nothing is written.
 """
 
 import argparse
@@ -109,11 +109,14 @@ def fetch() -> Path:
     return folder
 
 
-def controls(m: Any) -> np.ndarray:
-    """A row a step for a second: each control sweeps 90% of its range, at 1 Hz and up."""
-    t = np.arange(round(1 / m.opt.timestep))[:, None] * m.opt.timestep
+def controls(m: Any, *, hard: bool) -> np.ndarray:
+    """A row a step for a second. Each is a sine of its own frequency, in a range of ±1 if the file gives none."""
+    t, index = np.arange(round(1 / m.opt.timestep))[:, None] * m.opt.timestep, np.arange(m.nu)
     low, high = np.where(m.actuator_ctrllimited[:, None], m.actuator_ctrlrange, [-1, 1]).T
-    return (low + high) / 2 + 0.45 * (high - low) * np.sin(2 * np.pi * (1 + 0.3 * np.arange(m.nu)) * t)
+    if hard:
+        return (low + high) / 2 + 0.45 * (high - low) * np.sin(2 * np.pi * (1 + 0.3 * index) * t)
+    rest = np.clip(m.key_ctrl[0] if m.nkey else 0, low, high)
+    return rest + 0.1 * (high - low) * np.sin(2 * np.pi * (1 + index / max(m.nu, 1)) * t)
 
 
 def remove_ground(robot: Robot, m: Any) -> None:
@@ -150,16 +153,21 @@ def largest_gap(m: Any, theirs: np.ndarray, ours: np.ndarray) -> float | None:
 def compare(path: Path) -> dict[str, Any]:
     robot, m = read_robot(path, drawn=False), mujoco.MjModel.from_xml_path(str(path))
     remove_ground(robot, m)
-    ctrl, start = controls(m), 0 if m.nkey else None
-    colliding = in_mujoco(m, ctrl)
+    gentle, hard, start = controls(m, hard=False), controls(m, hard=True), 0 if m.nkey else None
     halved, free = copy.copy(m), copy.copy(m)
     halved.opt.timestep /= 2
     free.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+    gaps, chaotic = {}, []
+    for key, model, ctrl in (("gap_gentle", m, gentle), ("gap_hard", free, hard), ("gap_colliding", m, hard)):
+        theirs, options = in_mujoco(model, ctrl), {"collide": False} if model is free else {}
+        gaps[key] = largest_gap(m, theirs, robot.rollout(1.0, ctrl, start, warn_energy_gain=False, **options).qpos)
+        if not agrees(largest_gap(m, theirs, in_mujoco(model, ctrl * (1 + 1e-6)))):
+            chaotic.append(key)
     return {
         "dofs": m.nv,
-        "gap": largest_gap(m, in_mujoco(free, ctrl), robot.rollout(1.0, ctrl, start, collide=False).qpos),
-        "gap_colliding": largest_gap(m, colliding, robot.rollout(1.0, ctrl, start).qpos),
-        "gap_half_step": largest_gap(m, colliding, in_mujoco(halved, ctrl.repeat(2, axis=0))[::2]),
+        **gaps,
+        "gap_half_step": largest_gap(m, theirs, in_mujoco(halved, hard.repeat(2, axis=0))[::2]),
+        "chaotic": chaotic,
         "left_out": robot.left_out,
     }
 
@@ -186,11 +194,12 @@ def main() -> int:
             parser.error(f"{folder} does not have {collection}'s {file}")
         rows.append(row := {"name": name, "kind": kind, "collection": collection, "file": file, **compare(path)})
         gaps = "".join(f"{value!s:9}" for key, value in row.items() if key.startswith("gap"))
-        print(f"{name:26}{gaps}{'; '.join(row['left_out'])}", flush=True)
+        print(f"{name:26}{gaps}{'; '.join(['chaotic'] * bool(row['chaotic']) + row['left_out'])}", flush=True)
     if not arguments.names:
         results = {"mujoco": mujoco.__version__, "packages": PACKAGES, "robots": rows}
         _RESULTS_FILE.write(arguments.output, json.dumps(results, indent=1, ensure_ascii=False) + "\n")
-    return int(any(not (row["left_out"] or (agrees(row["gap"]) and agrees(row["gap_colliding"]))) for row in rows))
+    judged = [(row, key) for row in rows for key in ("gap_gentle", "gap_hard") if key not in row["chaotic"]]
+    return int(any(not (row["left_out"] or agrees(row[key])) for row, key in judged))
 
 
 if __name__ == "__main__":

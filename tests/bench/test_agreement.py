@@ -13,10 +13,11 @@ def test_a_robot_is_compared_off_the_ground_and_a_difference_shows(tmp_path, mon
     after = '<actuator><motor joint="j"/></actuator><contact><pair geom1="floor" geom2="a"/></contact>'
     path = mjcf(tmp_path, world, after=after)
     row = agreement.compare(path)
-    assert max(row["gap"], row["gap_colliding"]) < 5e-3 and not row["left_out"]
+    assert max(row["gap_gentle"], row["gap_hard"], row["gap_colliding"]) < 5e-3
+    assert not (row["left_out"] or row["chaotic"])
     plain = agreement.in_mujoco
     monkeypatch.setattr(agreement, "in_mujoco", lambda m, ctrl: plain(m, 0 * ctrl))
-    assert agreement.compare(path)["gap"] > 0.1
+    assert agreement.compare(path)["gap_hard"] > 0.1
 
 
 def test_the_table_has_every_robot_of_the_benchmark():

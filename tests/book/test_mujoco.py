@@ -204,6 +204,7 @@ def test_friction_is_the_mean_here_and_the_larger_there():
     sliding = our_ball({"mu": 1.0}, mu=0.2)
     sliding.joint_qd[0] = 10.0
     assert 10 - ours(sliding, steps=48)[1][-1, 0] == pytest.approx(0.6 * 9.81 * 0.2, rel=1e-3)
+    assert 10 - ours(sliding, steps=48, friction_combine="max")[1][-1, 0] == pytest.approx(9.81 * 0.2, rel=1e-3)
     qd = their_ball('friction="1"', 'friction="0.2"', option='cone="elliptic"', qvel=[10, 0, 0, 0, 0, 0], steps=24)[1]
     assert (10 - qd[-1, 0]) / (9.81 * 0.1 + qd[-1, 2]) == pytest.approx(1.0, rel=0.02)  # friction ÷ normal impulse
 
@@ -379,6 +380,13 @@ def test_stable_and_rk4_agree_where_euler_errs():
     assert stable < euler / 20
 
 
+@rows('integrator="rk4"')
+def test_rk4_is_the_same():
+    their = theirs(their_chain('damping="0.5"', 'damping="0.5"'), option='integrator="RK4"')[0]
+    our = ours(our_chain(damping=0.5), integrator="rk4", damping_mode="explicit")[0]
+    np.testing.assert_allclose(our, their, atol=2e-5)
+
+
 @rows("articulation_constraint_max")
 def test_rows_that_do_not_fit_are_flagged():
     box = newton.ModelBuilder()
@@ -393,6 +401,16 @@ def test_rows_that_do_not_fit_are_flagged():
 
 
 @rows("`tendon`")
+def test_load_robot_has_their_tendons_and_soft_limits(tmp_path):
+    body = their_chain('range="-40 40"')
+    more = '<tendon><fixed stiffness="30"><joint joint="a" coef="1"/><joint joint="b" coef="-1"/></fixed></tendon>'
+    path = tmp_path / "arm.xml"
+    path.write_text(f'<mujoco><option timestep="{H}"/><worldbody><body>{body}</body></worldbody>{more}</mujoco>')
+    their = theirs(body, more=more)[0]
+    np.testing.assert_allclose(steel.load_robot(path).rollout(120 * H).qpos[1:], their, atol=1e-3)
+    assert their[:, 0].max() > np.radians(41) and np.abs(their - theirs(body)[0]).max() > 0.1
+
+
 @pytest.mark.filterwarnings("ignore:Adding a .* joint between")
 def test_what_add_mjcf_reads():
     joint = 'armature=".1" stiffness="30" springref="30" damping="2" frictionloss=".3"'

@@ -98,9 +98,9 @@ def oddities():
 
 
 def loaded_robots():
-    """Actuators, tendons, a fluid and soft constraints."""
+    """Actuators, tendons, a fluid, soft constraints and each integrator."""
     names = ["activations", "a thruster in a wind", "a ball's motors", "a cord's range", "limits and friction", "weld"]
-    robots = {name: robot((SMOOTH | CONSTRAINED)[name]) for name in names}
+    robots = {name: robot((SMOOTH | CONSTRAINED)[name]) for name in [*names, "RK4", "implicit servos"]}
     variants = [steel.Variant(name, loaded.model(), options=loaded.options) for name, loaded in robots.items()]
     sets = {"ctrl": steel.Slider("push", 0.5, 0, 1) * s.t}
     return steel.Experiment("loaded", variants, seconds=1, dt=0.002, sets=sets)
