@@ -57,21 +57,39 @@ def _options(c: Conversion) -> dict[str, Any]:
     if integrator not in ("euler", "rk4", "implicit", "implicitfast"):
         c.leave_out(f"the integrator {integrator} (implicitfast stands in for it)")
     undamped = integrator == "rk4" or (integrator == "euler" and not c.on("EULERDAMP"))
-    # A tendon's implicit damping is a row, which is exact only with the joints' damping in the mass matrix. So that
-    # order is kept for a robot with tendons and no constraints of its own.
-    constraints = (c.m.jnt_limited, c.m.dof_frictionloss, c.m.eq_active0, c.m.tendon_limited, c.m.tendon_frictionloss)
-    late = not c.m.ntendon or any(array.any() for array in constraints)
     return {
         "integrator": "rk4" if integrator == "rk4" else "euler",
         "actuator_mode": "explicit" if integrator in ("euler", "rk4") else "implicit",
         "damping_mode": "explicit" if undamped else "implicit",
-        "damp_after_constraints": late and not undamped,
+        "damp_after_constraints": not undamped and _late_damping_error(c, implicit="implicit" in integrator) < 0.005,
         "gyroscopic_mode": "explicit" if integrator in ("euler", "rk4") else "midpoint",
         "friction_combine": mujoco.mjtFricMix(c.m.opt.fricmix).name.removeprefix("mjFRICMIX_").lower(),
         "enable_joint_limits": c.on("CONSTRAINT", "LIMIT"),
         "enable_joint_friction": c.on("CONSTRAINT", "FRICTIONLOSS"),
         "iterations": _ITERATIONS,
     } | ({} if c.on("CONSTRAINT", "CONTACT") else {"collide": False})
+
+
+def _late_damping_error(c: Conversion, *, implicit: bool) -> float:
+    """The share by which damping after the constraints would understate a tendon's acceleration.
+
+    A tendon's armature and implicit damping K are a row, and so come before the joints' damping D. That adds K·D / M to
+    the inertia M + K + D.
+    """
+    m, worst = c.m, 0.0
+    if m.tendon_armature.any():  # MuJoCo's inverse masses include it, and so do not tell M
+        return 1.0
+    slopes = np.abs(m.actuator_biasprm[:, 2]) * m.actuator_gear[m.actuator_outadr, 0] ** 2 * implicit
+    on_tendon = m.actuator_trntype == int(mujoco.mjtTrn.mjTRN_TENDON)
+    on_joint = m.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
+    damping = m.dof_damping + np.bincount(m.actuator_trnid[on_joint, 0], slopes[on_joint], m.njnt)[m.dof_jntid]
+    shares = m.opt.timestep * damping * m.dof_invweight0
+    for t in range(m.ntendon):
+        own = m.tendon_damping[t] * implicit + slopes[on_tendon & (m.actuator_trnid[:, 0] == t)].sum()
+        k = m.opt.timestep * own * m.tendon_invweight0[t]
+        d = shares[m.ten_J_colind[m.ten_J_rowadr[t] :][: m.ten_J_rownnz[t]]].max(initial=0)
+        worst = max(worst, k * d / (1 + k + d))
+    return worst
 
 
 def _keyframe(c: Conversion, key: int) -> dict[str, np.ndarray]:
