@@ -143,6 +143,28 @@ def test_a_load_opens_a_loop_only_with_too_few_iterations(iterations, opens):
     assert (gaps[1] > gaps[0] + 0.5) == opens
 
 
+def test_delay_leaves_the_stiffness_as_it_is_and_rings_on_the_way_back():
+    hand = Hand(chapter("control/rate_and_delay", "Pull an arm aside").sampled, 0, 2)
+    given = hand.press(2, (0, -10, 0), (0.3, 0, 0)).degrees()[:, -1]
+    assert given == pytest.approx([given[0]] * 3, rel=0.01) and abs(given[0]) > 2
+    overshoot = (-hand.wait(1).degrees() / given[:, None]).max(axis=1)
+    assert overshoot[:2].max() < 0.06 < 0.12 < overshoot[2]
+
+
+def test_a_motor_that_is_held_back_gives_its_stall_torque():
+    c = chapter("control/motors", "Hold an arm back")
+    hand = Hand(c.gearing, 0, 0).hold(4, (0.3, 0, 0.2), (0.3, 0, 0), stiffness=1000, damping=50)
+    np.testing.assert_allclose(1000 * 0.3**2 * np.sin(hand.read("joint_q", 0)[:, -1]), [0.5, 2.5, 10], rtol=0.02)
+
+
+def test_a_cart_runs_under_a_shoved_pole_and_returns():
+    c = chapter("control/balancing", "Shove the pole")
+    hand = Hand(c.balancing, c.pole, 5).press(0.1, (1, 0, 0), (0, 0, 0.6)).wait(5)
+    travel = hand.read("joint_q", 0)
+    assert (travel.max(axis=1) > 0.1).all() and abs(travel[:, -1]).max() < 0.02
+    assert abs(hand.read("joint_q", 1)[:, -1]).max() < 0.02
+
+
 def test_the_softer_robot_gives_more_under_a_shove():
     c = chapter("robots/legged", "Shove the robot")
     hand = Hand(c.legged, c.torso, 3)

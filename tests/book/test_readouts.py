@@ -18,10 +18,11 @@ from tests.book.chapter import BOOK, read
 
 CHAPTERS = sorted(
     f"{path.parent.name}/{path.stem}"
-    for part in ("start", "joints", "contact", "robots")
+    for part in ("start", "joints", "contact", "robots", "control")
     for path in (BOOK / part).glob("*.ipynb")
-    if path.stem != "your_robot"
+    if path.stem not in ("your_robot", "fit")
 )
+SLOW = {"frequency": 1, "damping_ratio": 2}
 
 
 def sampled(experiment, count, **fixed):
@@ -74,6 +75,7 @@ def test_a_readout_has_a_number_or_a_word_and_no_number_is_read_off_an_explosion
         ("joints/armature", "light_link", "Within 1° after", 1, [], {"not yet", "diverged"}),
         ("joints/pd_gains", "pd_gains", "Within 1° after", 1, [], {"not yet"}),
         ("joints/drives", "drives", "Within 1° after", 1, [{"target_ke": 300}], {"never", "not yet"}),
+        ("control/rate_and_delay", "sampled", "Within 1° after", 1, [SLOW], {"oscillates", "not yet"}),
     ],
 )
 def test_what_has_settled_stays_and_what_never_settles_does_not_later(chapter, name, label, within, more, words):
@@ -111,6 +113,43 @@ def test_an_overshoot_is_shown_only_after_its_peak():
         later = prolonged(c.pd_gains, 3).run(run.values).evaluate(c.overshoot, i)
         assert word or run.readout("Overshoot")[i] == pytest.approx(later, abs=0.1), run.values
     assert seen == {None, "still turning"}
+
+
+def test_a_loop_that_is_called_unstable_never_calms_down_and_one_with_a_margin_does():
+    c, seen = read("control/rate_and_delay"), set()
+    for run, i, _, word in outcomes(sampled(c.sampled, 16), "Delay margin"):
+        seen.add(word)
+        speed = abs(prolonged(c.sampled, 3).run(run.values).runs[i]["joint_qd"][:, 0])
+        assert (speed[-500:].max() > 0.9 * speed[250:750].max() > 0.01) == (word == "unstable"), run.values
+    assert seen == {None, "unstable"}
+
+
+def test_play_is_a_number_only_for_an_arm_that_rests_on_both_sides():
+    c, seen = read("control/motors"), set()
+    for run, i, arrays, word in outcomes(sampled(c.backlash, 16), "Play"):
+        seen.add(word)
+        speed = max(abs(arrays["joint_qd"][frame : frame + 20, 0]).max() for frame in (255, 355))
+        assert speed > 0.05 if word else speed < 0.2, run.values
+        theory = run.readout("Play", theory=True)[i]
+        assert np.isnan(theory) or run.readout("Play")[i] == pytest.approx(theory, rel=0.05), run.values
+    assert seen == {None, "rattles"}
+
+
+def test_a_joint_is_called_stuck_only_if_it_stands_still():
+    seen = set()
+    for run, _, arrays, word in outcomes(sampled(read("control/motors").hunting, 12), "Moves after 4 s by"):
+        seen.add(word)
+        assert (abs(arrays["joint_qd"][200:]).mean() < 3e-5) == (word == "stuck"), run.values
+    assert seen == {None, "stuck"}
+
+
+def test_a_pole_that_falls_ends_on_its_side_and_a_cart_hits_the_end_at_its_limit():
+    experiment, seen = read("control/balancing").balancing, set()
+    for run, i, arrays, word in outcomes(sampled(experiment, 16), "Furthest lean"):
+        seen |= {word, end := run.outcome("Furthest travel", i)}
+        travel, lean = abs(arrays["joint_q"]).T
+        assert (lean[-1] > 1) == (word == "falls") and (travel.max() > 0.599) == (end == "hits the end"), run.values
+    assert seen == {None, "falls", "hits the end"}
 
 
 def test_a_crate_slides_on_only_beyond_the_limit():
