@@ -25,6 +25,11 @@ parts:
       - file: book/robots/loops
       - file: book/robots/legged
       - file: book/robots/your_robot
+  - caption: Control
+    chapters:
+      - file: book/control/rate_and_delay
+      - file: book/control/motors
+      - file: book/control/balancing
   - caption: Inside
     chapters:
       - file: book/inside/one_step

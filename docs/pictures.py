@@ -27,6 +27,9 @@ SHOTS = {
     "robots/loops": (1, 0, 0.9),
     "robots/legged": (0, 0, 2.0),
     "robots/your_robot": (0, 0, 0.0),
+    "control/rate_and_delay": (0, 2, 0.0),
+    "control/motors": (0, 1, 0.35),
+    "control/balancing": (0, 2, 1.5),
 }
 
 # Only the canvas shows, with no ground behind it, so that one picture serves the light theme and the dark.

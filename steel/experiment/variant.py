@@ -17,7 +17,7 @@ class Variant:
 
     `scene` is a ``newton.ModelBuilder``, a ``newton.Model``, or a function that returns one. The function may take
     choices, by name or as default arguments. `options` are the solver's. `sets` maps a target to a number, a formula,
-    or an array of them. A target is a name, or ``(name, index)`` with any NumPy index:
+    or an array of them. A target is a name, or a name and a NumPy index for each axis, as in ``("body_f", 1, 0)``:
 
     - an array of the model, such as ``"joint_armature"`` or ``("shape_material_mu", 0)``;
     - ``"mass"``, which sets ``body_mass`` and scales ``body_inertia`` with it;

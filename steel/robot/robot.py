@@ -128,7 +128,7 @@ class Robot:
 
         Args:
             seconds: How long.
-            ctrl: A value for each actuator, or a row of them for each step. By default the keyframe's, or zero.
+            ctrl: A value for each actuator, a row of them a step, or a controller. By default the keyframe's, or zero.
             keyframe: The name or number of the one to start from.
             **options: Those of `simulation`, such as `ground`, and the solver's.
         """

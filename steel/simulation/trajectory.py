@@ -26,7 +26,8 @@ class Trajectory:
             forces and moving supports. It is 0 until that passes a tenth of the energy in play (the most that the
             world held in motion and springs, plus the work put in) and a lift of all its bodies by 5 mm.
         commands: Frame × the entries that controllers set, by the input's name and then by index: their values in
-            the step before the frame. An experiment adds columns for the parts of controllers that it plots.
+            the step before the frame, or NaN before any step. An experiment adds columns for the parts of controllers
+            that it plots.
     """
 
     t: np.ndarray

@@ -28,7 +28,7 @@ def test_the_sliders_gains_are_lqrs_and_the_pole_follows_the_linear_model(c, wei
 
 def test_the_default_run(c):
     run = c.balancing.run()
-    (true, raw, filtered), (_, loud, quiet) = run.readout("Furthest lean"), run.readout(NOISE)
+    (true, _, filtered), (_, loud, quiet) = run.readout("Furthest lean"), run.readout(NOISE)
     c.says("the pole leans {:.1f}° at most", true)
     c.says("becomes {:.0f} N RMS with no filter", loud)
     c.says("cuts that to {:.0f} N, and the pole leans a little further, to {:.1f}°", quiet, filtered)
@@ -45,7 +45,9 @@ def test_the_noise_in_the_force_over_a_long_run(c):
     short = c.balancing.run()
     for i, cutoff in ((1, None), (2, 10)):
         inputs = {("joint_f", 0): c.balance(gains, c.estimate(noise, cutoff))}
-        run = steel.rollout(c.cartpole.finalize(), seconds=20, dt=1 / 400, fps=200, enable_joint_limits=True, inputs=inputs)
+        run = steel.rollout(
+            c.cartpole.finalize(), seconds=20, dt=1 / 400, fps=200, enable_joint_limits=True, inputs=inputs
+        )
         theory = short.readout(NOISE, theory=True)[i]
         assert run.commands[1:].std() == pytest.approx(theory, rel=0.06)
         assert short.readout(NOISE)[i] == pytest.approx(theory, rel=0.2)
@@ -82,7 +84,7 @@ def test_the_map(c):
     stable = drawn(found, "lowest stable cutoff")
     quietest = np.nanargmin(found.values, axis=1)
     assert_within_one_cell(found.values <= found.values[:, -1:], stable)
-    assert (0 < quietest - stable.argmax(axis=1)).all() and (quietest < 12).all()
+    assert (quietest - stable.argmax(axis=1) > 0).all() and (quietest < 12).all()
     assert (np.diff(found.values[:, 12:]) > 0).all()
 
 

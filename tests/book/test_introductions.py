@@ -36,5 +36,5 @@ def test_the_first_page_has_a_picture_of_each_chapter():
     cards = re.findall(r"^\| !\[.+\]\((.+)\) \| \[.+\]\((.+)\)<br>", read("index").prose, re.MULTILINE)
     parts = {chapter.split("/")[0] for _, chapter in cards}
     chapters = {path.relative_to(BOOK).as_posix() for part in parts for path in BOOK.glob(f"{part}/*.ipynb")}
-    assert parts >= {"joints", "contact", "robots"} and {chapter for _, chapter in cards} == chapters
+    assert parts >= {"joints", "contact", "robots", "control"} and {chapter for _, chapter in cards} == chapters
     assert {BOOK / picture for picture, _ in cards} == set(BOOK.glob("pictures/*"))

@@ -9,6 +9,7 @@ import pytest
 import warp as wp
 
 import steel
+from steel import control
 from steel.solver.options import Options
 from tests.book.chapter import BOOK
 
@@ -98,6 +99,14 @@ def test_every_name_exists():
             assert hasattr(mujoco.mjtEq, f"mjEQ_{attribute.upper()}"), name
         else:
             assert re.search(rf"\b{element} \([^)]\)[^()]*\b{attribute}\b", schema), name
+
+
+def test_a_delay_of_whole_steps_is_mujocos():
+    motor = f'<actuator><motor joint="a" delay="{6 * H}" nsample="8"/></actuator>'
+    q, _ = theirs(f'<joint name="a" axis="0 0 1"/>{BALL}', more=motor, ctrl=0.5)
+    wheel = newton.ModelBuilder()
+    wheel.add_mjcf(f'<mujoco><worldbody><body><joint axis="0 0 1"/>{BALL}</body></worldbody></mujoco>')
+    np.testing.assert_allclose(ours(wheel, sets={"joint_f": control.delay(0.5, 6 * H)})[0], q, atol=1e-5)
 
 
 def test_every_row_has_a_test():

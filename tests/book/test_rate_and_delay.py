@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import optimize, signal
@@ -5,7 +7,8 @@ from scipy import optimize, signal
 import steel
 from steel import signals as s
 from steel.simulation.evaluate import evaluate
-from tests.book.chapter import assert_within_one_cell, drawn, read
+from tests.book.chapter import BOOK, assert_within_one_cell, drawn, read
+from tests.simulation.control_scenes import wheel
 from tests.simulation.test_controllers import spectral_radius
 
 LATE = "sampled and late"
@@ -44,7 +47,7 @@ def test_the_maps_edge_is_within_five_percent_of_the_discrete_time_theory(c):
     assert_within_one_cell(found.values < 100, drawn(found, "discrete-time theory"))
     np.testing.assert_allclose(measured[[0, -1]], [12, 28], atol=0.7)  # the figure's alt text
     short = exact - (evaluate(c.budget, c.sampled.values()) - 500 / rates)
-    assert 0 < short.min() and short.argmax() == 0
+    assert short.min() > 0 and short.argmax() == 0
     c.says("by {:.1f} ms at 25 Hz", short[0])
 
 
@@ -110,3 +113,11 @@ def test_a_late_target_leaves_a_drive_stable_and_a_smaller_step_does_not_cure_a_
 def test_the_half_period_rule_is_shorter_with_less_inertia(c):
     heavy, light = (c.sampled.values({"frequency": 4 * k, "damping_ratio": 0.7 * k}) for k in (1, 1.4))
     assert evaluate(c.budget, light) < evaluate(c.budget, heavy)
+
+
+def test_the_manuals_controller_brings_every_joint_to_its_target():
+    manual = (BOOK / "reference/api.md").read_text("utf-8")
+    names = {"steel": steel, "np": np, "model": wheel(worlds=2).finalize()}
+    exec(re.search(r"## Controllers\n.*?```python\n(.*?)```", manual, re.S)[1], names)
+    assert names["run"].joint_q[-1] == pytest.approx([0.5, 0.5], abs=0.005)
+    assert names["run"].commands.shape == names["run"].joint_q.shape

@@ -120,7 +120,8 @@ def test_a_loop_that_is_called_unstable_never_calms_down_and_one_with_a_margin_d
     for run, i, _, word in outcomes(sampled(c.sampled, 16), "Delay margin"):
         seen.add(word)
         speed = abs(prolonged(c.sampled, 3).run(run.values).runs[i]["joint_qd"][:, 0])
-        assert (speed[-500:].max() > 0.9 * speed[250:750].max() > 0.01) == (word == "unstable"), run.values
+        early, late = speed[:250].max(), speed[-500:].max()
+        assert (late > early / 2) == (word == "unstable"), run.values
     assert seen == {None, "unstable"}
 
 
@@ -143,12 +144,14 @@ def test_a_joint_is_called_stuck_only_if_it_stands_still():
     assert seen == {None, "stuck"}
 
 
-def test_a_pole_that_falls_ends_on_its_side_and_a_cart_hits_the_end_at_its_limit():
+def test_a_pole_that_falls_stays_down_and_a_cart_hits_the_end_at_its_limit():
     experiment, seen = read("control/balancing").balancing, set()
     for run, i, arrays, word in outcomes(sampled(experiment, 16), "Furthest lean"):
         seen |= {word, end := run.outcome("Furthest travel", i)}
         travel, lean = abs(arrays["joint_q"]).T
-        assert (lean[-1] > 1) == (word == "falls") and (travel.max() > 0.599) == (end == "hits the end"), run.values
+        assert (lean[-1] > np.pi / 4) == (word == "falls") and (travel.max() > 0.599) == (end == "hits the end"), (
+            run.values
+        )
     assert seen == {None, "falls", "hits the end"}
 
 

@@ -13,9 +13,9 @@ from tests.view.driving import PATIENCE
 
 CHAPTERS = [
     path.relative_to(BOOK).with_suffix("").as_posix()
-    for pattern in ("joints/*", "contact/*", "robots/*", "inside/one_step")
+    for pattern in ("joints/*", "contact/*", "robots/*", "control/*", "inside/one_step")
     for path in sorted(BOOK.glob(f"{pattern}.ipynb"))
-    if path.stem != "your_robot"
+    if path.stem not in ("your_robot", "fit")
 ]
 # What an engineer searches for, and the chapter that explains it.
 TERMS = {
@@ -30,6 +30,9 @@ TERMS = {
     "stiction": "joints/friction",
     "reflected inertia": "joints/armature",
     "continuous collision detection": "contact/bouncing",
+    "decimation": "control/rate_and_delay",
+    "zero-order hold": "control/rate_and_delay",
+    "backlash": "control/motors",
 }
 
 
