@@ -5,9 +5,9 @@ from tests.book.chapter import BOOK, read
 
 CHAPTERS = [
     path.relative_to(BOOK).with_suffix("").as_posix()
-    for part in ("joints", "contact", "robots")
+    for part in ("joints", "contact", "robots", "control")
     for path in sorted(BOOK.glob(f"{part}/*.ipynb"))
-    if path.stem != "your_robot"
+    if path.stem not in ("your_robot", "fit")
 ]
 ON_PURPOSE = {"joints/armature": {("chain", "no armature"), ("chain", "light armature"), ("light_link", "no armature")}}
 
