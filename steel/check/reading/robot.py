@@ -1,10 +1,11 @@
 """The check's view of `load_robot`'s robot: a MuJoCo model to measure, and where each of its parts is in Steel's."""
 
+import copy
 import functools
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import mujoco
@@ -215,5 +216,7 @@ def twin_of(loaded: Robot) -> tuple[mujoco.MjModel, InNewton]:
     dofs = (firsts - model.jnt_dofadr)[model.dof_jntid] + np.arange(model.nv)
     owners = np.repeat(np.arange(builder.joint_count), np.sum(builder.joint_dof_dim, axis=1))[dofs]
     bodies = np.array([-1, *(int(model.body(body).name) for body in range(1, model.nbody))])
-    fill_in(model, built(loaded), dofs, bodies)
+    bare = copy.copy(builder)  # Newton takes seconds to prepare a large hull for collision
+    bare.shape_flags = [flags & ~newton.ShapeFlags.COLLIDE_SHAPES for flags in builder.shape_flags]
+    fill_in(model, built(replace(loaded, builder=bare)), dofs, bodies)
     return model, InNewton(coordinate_order(builder, list(dict.fromkeys(owners.tolist()))), dofs, bodies)
