@@ -154,6 +154,8 @@ def _retuned(case: Case, dofs: Sequence[int], ke: Sequence[float]) -> tuple[str,
     stiffness = dict(zip(dofs, ke, strict=True))
     critical = {dof: 2 * np.sqrt(stiffness[dof] * case.analysis.most_held[dof]) for dof in dofs}
     damping = {dof: rounded_up(critical[dof] - case.setup.joint_damping[dof]) for dof in dofs}
+    for dof in (dof for dof in dofs if stiffness[dof] > case.setup.joint_target_ke[dof]):  # never less damping then
+        damping[dof] = max(damping[dof], float(case.setup.joint_target_kd[dof]))
     return case.gains(stiffness, damping), {"joint_target_ke": stiffness, "joint_target_kd": damping}
 
 
