@@ -30,6 +30,7 @@ parts:
       - file: book/control/rate_and_delay
       - file: book/control/motors
       - file: book/control/balancing
+      - file: book/control/fit
   - caption: Inside
     chapters:
       - file: book/inside/one_step

@@ -37,8 +37,10 @@ def estimate(simulator: Simulator, values: dict[Key, float], keys: Sequence[Key]
         problem = replace(problem, fixed=problem.fixed | {LEAD: lead})
         solution = descend(problem, problem.point(*solution.point[:2]), solution.jacobian)
     for halving in range(_HALVINGS + 1):
+        at = solution.point
+        jacobian = problem.sharpened(at, problem.jacobian(at), problem.weights(at.residuals))
+        solution = descend(problem, at, jacobian)._replace(jacobian=jacobian)
         at, weights = solution.point, problem.weights(solution.point.residuals)
-        solution = solution._replace(jacobian=(jacobian := problem.sharpened(at, solution.jacobian, weights)))
         found = uncertainty(normal_equations(at, jacobian, weights), at.x, problem.ranges)
         finer = replace(problem, step=problem.step / 2)
         again = finer.point(at.x, at.shifts)
@@ -46,7 +48,7 @@ def estimate(simulator: Simulator, values: dict[Key, float], keys: Sequence[Key]
         allowed = np.maximum(0.5 * found.half_width, 0.005 * np.maximum(np.abs(at.x), 0.1 * problem.ranges.scale))
         if (np.abs(there - here) <= allowed).all() or halving == _HALVINGS or problem.step <= SHORTEST_STEP:
             break
-        problem, solution = finer, descend(finer, again)
+        problem, solution = finer, descend(finer, again, jacobian)
     # If what is left of the error is of first order, it is twice what a halving changes.
     found = found._replace(half_width=found.half_width + 2 * np.abs(there - here) + np.abs(here - at.x))
     return Outcome(problem, solution, found, lead < 0 and all(kind != "delay" for _, kind in keys))

@@ -94,16 +94,19 @@ class Problem:
         return Jacobian((others - base) / change, (nudged - base) * (spread / nudge)[:, None, None])
 
     def sharpened(self, at: Point, jacobian: Jacobian, weights: np.ndarray) -> Jacobian:
-        """The Jacobian with its weakest directions measured again, each by a central difference along itself.
+        """The Jacobian with its weakest directions measured by central differences along themselves, until they hold.
 
         Where parameters cancel, the errors of their separate columns do not, and would pass for information.
         """
-        for _ in range(2):
+        before = np.full(len(at.x), np.inf)
+        for _ in range(8):
             matrix = normal_equations(at, jacobian, weights).matrix.sum(0)
             norm = np.sqrt(np.abs(np.diag(matrix))) + 1e-3 / self.size(at.x)
             strength, vectors = np.linalg.eigh(matrix / np.outer(norm, norm))
-            if not (weak := vectors[:, strength < _WEAK**2].T).size:
+            weak, now = vectors[:, strength < _WEAK**2].T, np.maximum(strength, RESOLUTION**2 / 10)
+            if not weak.size or (now > 0.8 * before).all():
                 break
+            before = now
             directions = weak / norm
             lengths = _DIFFERENCE / np.abs(directions / self.size(at.x)).max(axis=1)
             change = directions * lengths[:, None]

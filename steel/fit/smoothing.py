@@ -1,5 +1,6 @@
 """The state at a window's start, from noisy samples: local cubic fits, with the error that each is left with."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -41,20 +42,21 @@ class Smoother:
     def estimate(self, samples: np.ndarray, noise: float, order: int) -> Estimate:
         """A derivative at the width where its noise and its bias are least together.
 
-        The bias is what the estimate differs by from that at half the width, beyond their noise.
+        The bias is what the estimate differs by from that at half the width, beyond their noise. Where that is far
+        more, as beside a step, the narrower one stays.
         """
         found: list[Estimate] = []
         for rows, weights in self._fits:
             found.append(
                 Estimate((weights[:, order] * samples[rows]).sum(1), noise**2 * (weights[:, order] ** 2).sum(1))
             )
-        best, bias = None, 0.0
-        for narrow, wide in zip([found[0], *found], found, strict=False):
+        best, least, bias, smooth = found[0], np.median(found[0].variance), 0.0, np.ones(len(found[0].value), bool)
+        for narrow, wide in itertools.pairwise(found):
             change = (wide.value - narrow.value) ** 2
+            smooth &= change <= 9 * (narrow.variance + bias)
             bias = max(bias, change.mean() - (narrow.variance - wide.variance).mean())
-            if best is None or np.median(wide.variance) + bias < np.median(best.variance):
-                best = Estimate(wide.value, wide.variance + bias)
-        assert best is not None
+            if (error := np.median(wide.variance) + bias) < least:
+                least, best = error, Estimate(*np.where(smooth, (wide.value, wide.variance + bias), best))
         return best
 
     def state(self, position: np.ndarray, velocity: np.ndarray | None) -> tuple[Estimate, Estimate]:

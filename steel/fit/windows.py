@@ -110,6 +110,7 @@ class Windows:
             before, after = np.searchsorted(log.time, start + np.array([-2 * MAX_DELAY, self.length + MAX_DELAY]))
             rows = np.arange(before - 1, after).clip(0)
             clock.append(self._origin(w) + np.append(-3 * MAX_DELAY, log.time[rows[1:]] - start))
+            rows = rows + np.append(np.diff(log.time[rows]) > log.gap, False)  # in a gap, the input that follows it
             values.append(np.zeros(len(rows)) if column is None else column[rows])
         edges = np.append(np.concatenate(clock), self._origin(len(self)))
         return edges, np.append(0, np.cumsum(np.concatenate(values) * np.diff(edges)))

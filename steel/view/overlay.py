@@ -22,7 +22,6 @@ from steel.solver.validate import warn
 from steel.view.player import packed
 
 MAX_START = 30.0  # s: how far into a log the slider reaches
-START_STEP = 0.1
 _PLOTS = 4  # at most, that are added
 _POSES = ("joint_q", "joint_X_p", "joint_X_c")
 
@@ -30,7 +29,7 @@ _POSES = ("joint_q", "joint_X_p", "joint_X_c")
 def start_slider(log: Log, seconds: float, step: float | None = None) -> Slider:
     """Where in a log the run starts."""
     most = min(max(log.time[-1] - seconds, log.time[-1] / 2), MAX_START)
-    high = round(max(math.floor(most / START_STEP + 1e-6), 1) * START_STEP, 6)
+    high = round(max(math.floor(most / (step or 0.1) + 1e-6), 1) * (step or 0.1), 6)
     return Slider("log_start", 0, 0, high, unit="s", label="Start in the log", step=step)
 
 

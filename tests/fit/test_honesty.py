@@ -59,10 +59,14 @@ def test_a_file_that_was_right_is_not_improved():
     assert not result.helps and "does not help" in result.warnings[0]
 
 
-def test_a_missing_delay_and_a_bound_are_pointed_out():
-    assert any("Add delay to --fit" in text for text in fit(SERVO, servo().log, list(TRUTH)).warnings)
-    result = fit(MOTOR, motor(), "armature,damping", values={"friction": 0.15, "mass": 1.3})
-    assert min(result.values.values()) >= 0
+def test_a_missing_delay_is_pointed_out():
+    result = fit(SERVO, servo().log, list(TRUTH))
+    assert "Add delay to --fit" in " ".join(result.warnings) and "by about 0.015" in " ".join(result.notes)
+
+
+def test_a_value_that_would_be_negative_stays_at_zero_and_is_pointed_out():
+    result = fit(SERVO.replace('kv="0.25"', 'kv="0.4"'), servo().log)
+    assert result.values["elbow.damping"] == 0 and "physical bound" in " ".join(result.warnings)
 
 
 @pytest.mark.parametrize(

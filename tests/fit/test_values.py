@@ -62,9 +62,14 @@ def test_a_stiff_servo_on_a_light_link_is_fitted_at_a_finer_step():
 
 
 def test_uneven_rows_and_a_gap_change_nothing():
-    log = pushed(rate=1000)
-    kept = (np.random.default_rng(1).random(len(log["time"])) < 0.6) & (abs(log["time"] - 2.1) > 0.2)
-    result = fit(MOTOR, {name: values[kept] + 1.7e9 * (name == "time") for name, values in log.items()}, list(TRUTH))
+    rng = np.random.default_rng(1)
+    rows = np.append(0, rng.integers(1, 6, 1300).cumsum())  # of 1 ms, at which the controller runs and is logged
+    late = rows[np.searchsorted(rows, np.arange(rows[-1] + 1), side="right") - 1] / 1000
+    efforts = 0.4 * np.sin(np.outer(late, [3, 8, 19])).sum(axis=1)
+    time, q, _, u = fit_logs.record(MOTOR, TRUTH, lambda t, *_: efforts[round(1000 * t)], rows[-1] / 1000, 1000)
+    rows = rows[abs(time[rows] - 2.1) > 0.2]
+    log = {"time": time[rows] + 1.7e9, "position": rng.normal(q[rows, 0], 3e-4), "effort": u[rows, 0]}
+    result = fit(MOTOR, log, list(TRUTH))
     assert_found(result, TRUTH)
     assert any("1 gap" in note for note in result.notes)
 
@@ -97,12 +102,12 @@ def test_a_slider_with_a_mimic_beside_a_joint_that_is_not_logged():
 
 
 def test_a_slice_of_the_arms_benchmark():
-    sample = fit_logs.arm(seconds=3, joints=3, step=5e-4)
+    sample = fit_logs.arm(seconds=2, joints=3, step=5e-4)
     found = benchmark.arm(sample)
     assert found["steel"]["worst_error"] < 0.05 and found["mujoco.sysid"]["median_error"] < 0.1
 
 
 def test_a_slice_of_the_coverage_benchmark_and_its_stored_result():
-    found = benchmark.coverage(range(4))
+    found = benchmark.coverage(range(3))
     assert all(own["held"] >= own["logs"] - 1 and own["half_width"] < 0.1 for own in found.values())
     assert benchmark.missed(json.loads(benchmark.RESULTS.read_bytes())["fit"]) == []

@@ -20,10 +20,10 @@ from steel.fit.simulator import LEAD
 from steel.fit.smoothing import Smoother
 from steel.logs.formulas import held, held_means, table
 from steel.logs.log import Log
-from steel.view.overlay import MAX_START, START_STEP, Overlaid, start_slider
+from steel.view.overlay import MAX_START, Overlaid, start_slider
 
 _FPS = 100
-_SECONDS = {True: 4.0, False: 1.5}  # with a servo, and without: an effort alone soon carries any error far
+_SECONDS = {True: 4.0, False: 1.0}  # with a servo, and without: an effort alone soon carries any error far
 _PLOTS = 8
 
 
@@ -40,11 +40,13 @@ def fit_experiment(outcome: Outcome, start: dict[Key, float]) -> Experiment:
     log = replace(whole, time=whole.time[rows] - whole.time[first], columns=columns)
     log = replace(log, units=dict.fromkeys(columns, "1"))  # the fit has said what there is to say about them
     seconds = max(min(_SECONDS[bool(np.isin(modes, (HELD, TARGET)).all())], log.time[-1]), 2 / _FPS)
-    begin, dt = start_slider(log, seconds, START_STEP), outcome.problem.step / 16
+    begin, dt = start_slider(log, seconds, windows.length), outcome.problem.step / 16
 
     sliders = _sliders(outcome, start)
     values = outcome.values | sliders
-    sets = plant.sets(values, modes) | _start(plant, log, modes, begin)
+    known = windows.log == index
+    refined = windows.start[known] - whole.time[first], outcome.problem.starts(outcome.solution.point.shifts)[known]
+    sets = plant.sets(values, modes) | _start(plant, log, modes, begin, windows.length, *refined)
     sets |= _inputs(plant, log, modes, values, s.t + begin, dt)
     moving = [joint for joint, mode in zip(plant.joints, modes, strict=True) if mode != HELD]
     experiment = Experiment(
@@ -90,9 +92,11 @@ def _sliders(outcome: Outcome, start: dict[Key, float]) -> dict[Key, Slider]:
     return sliders
 
 
-def _start(plant: Plant, log: Log, modes: np.ndarray, begin: Slider) -> dict[Any, Any]:
-    """The measured state at each of the slider's steps."""
-    at = np.arange(round(begin.high / START_STEP) + 1) * START_STEP
+def _start(
+    plant: Plant, log: Log, modes: np.ndarray, begin: Slider, step: float, times: np.ndarray, states: np.ndarray
+) -> dict[Any, Any]:
+    """The state at each of the slider's steps: as measured, or the fit's own `states` at its windows' `times`."""
+    at = np.arange(round(begin.high / step) + 1) * step
     smoother = Smoother(log.time, at, np.zeros(len(at), int), np.full(len(at), len(log.time)))
     q, qd = np.zeros((2, len(at), len(plant.joints)))
     for j, joint in enumerate(plant.joints):
@@ -102,11 +106,13 @@ def _start(plant: Plant, log: Log, modes: np.ndarray, begin: Slider) -> dict[Any
             q[:, j], qd[:, j] = (
                 own.value for own in smoother.state(position, log.columns.get((joint.name, "velocity")))
             )
+    place, window = np.nonzero(np.abs(at[:, None] - times) < 1e-6)
+    q[place], qd[place] = np.split(states[window], 2, axis=1)
     joint_q, joint_qd = plant.state(q, qd)
     joints = [*plant.joints, *dict(plant.followers)]
     columns = {("joint_q", j.coordinate): joint_q[:, j.coordinate] for j in joints}
     columns |= {("joint_qd", j.dof): joint_qd[:, j.dof] for j in joints}
-    return {key: table(x, begin / START_STEP) for key, x in columns.items()}
+    return {key: table(x, begin / step) for key, x in columns.items()}
 
 
 def _inputs(plant: Plant, log: Log, modes: np.ndarray, values: dict[Key, Any], time: Any, dt: float) -> dict[Any, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from steel.fit.advice import motion_for
 from steel.fit.estimator import Outcome
-from steel.fit.parameters import Key, name_of, unit_of
+from steel.fit.parameters import Key, name_of, owners, unit_of
 from steel.fit.simulator import LEAD
 from steel.fit.windows import Windows
 from steel.robot.document import listed
@@ -121,6 +121,14 @@ def remarks(outcome: Outcome) -> list[str]:
     if lead := outcome.values.get(LEAD):
         how = "sampled, and not held until the next row" if lead < 1 else "those that led up to their row"
         notes.append(f"The inputs fit best as {how}, and are read so.")
+    keys, values = outcome.problem.keys, outcome.values
+    blind = [name for name in owners(windows.plant, "kp") if (name, "damping") in keys and (name, "delay") not in keys]
+    if blind:
+        name = max(blind, key=lambda name: values[name, "kp"])
+        notes.append(
+            f"The delay is not fitted, and it looks like damping: each millisecond that it is wrong by shifts "
+            f"{name}.damping by about {values[name, 'kp'] / 1000:.2g}, which its interval does not include."
+        )
     if windows.available > len(windows):
         notes.append(f"Of {windows.available:,} windows, {len(windows)} are fitted, spread over those with motion.")
     return notes

@@ -16,7 +16,7 @@ from steel.robot.robot import Robot
 from steel.robot.write import write_robot
 
 _INVITATION = (
-    "<h2>Try other values</h2><p>The log's inputs drive the robot from one measured state, with no restarts. "
+    "<h2>Try other values</h2><p>The log's inputs drive the robot from one state of the log, with no restarts. "
     "The log is dashed in the plots, and yellow in the 3D view.</p>"
 )
 
