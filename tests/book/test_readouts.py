@@ -129,7 +129,7 @@ def test_play_is_a_number_only_for_an_arm_that_rests_on_both_sides():
     c, seen = read("control/motors"), set()
     for run, i, arrays, word in outcomes(sampled(c.backlash, 16), "Play"):
         seen.add(word)
-        speed = max(abs(arrays["joint_qd"][frame : frame + 20, 0]).max() for frame in (255, 355))
+        speed = max(abs(arrays["joint_qd"][frame : frame + 20, 0]).max() for frame in (155, 255))
         assert speed > 0.05 if word else speed < 0.2, run.values
         theory = run.readout("Play", theory=True)[i]
         assert np.isnan(theory) or run.readout("Play")[i] == pytest.approx(theory, rel=0.05), run.values
