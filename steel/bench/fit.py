@@ -165,7 +165,7 @@ def main() -> int:
         results[name] = parts[name]()
         print(name, json.dumps(results[name], indent=1), flush=True)
     if "arm" in args.only:
-        results["arm"] |= {"machine": describe(machine("cpu")), "mujoco": mujoco.__version__}
+        results["arm"] |= {"machine": describe(machine("cpu"))}
     _RESULTS_FILE.write(args.output, json.dumps({"fit": results}, indent=1) + "\n")
     for target in missed(results):
         print(f"missed: {target}")
