@@ -30,6 +30,7 @@ SHOTS = {
     "control/rate_and_delay": (0, 2, 0.0),
     "control/motors": (0, 1, 0.35),
     "control/balancing": (0, 2, 1.5),
+    "control/fit": (0, 0, 1.0),
 }
 
 # Only the canvas shows, with no ground behind it, so that one picture serves the light theme and the dark.
