@@ -15,7 +15,7 @@ CHAPTERS = [
     path.relative_to(BOOK).with_suffix("").as_posix()
     for pattern in ("joints/*", "contact/*", "robots/*", "control/*", "inside/one_step")
     for path in sorted(BOOK.glob(f"{pattern}.ipynb"))
-    if path.stem not in ("your_robot", "fit")
+    if path.stem != "your_robot"
 ]
 # What an engineer searches for, and the chapter that explains it.
 TERMS = {
@@ -32,6 +32,7 @@ TERMS = {
     "continuous collision detection": "contact/bouncing",
     "decimation": "control/rate_and_delay",
     "zero-order hold": "control/rate_and_delay",
+    "sim-to-real": "robots/legged",
     "backlash": "control/motors",
 }
 
