@@ -94,7 +94,8 @@ class Robot:
         if not (isinstance(worlds, int | np.integer) and worlds >= 1):
             raise ValueError(f"worlds must be a whole number of at least 1, not {worlds!r}")
         if worlds == 1:
-            scene = copy.deepcopy(self.builder)
+            # Meshes are shared, as `replicate` shares them: Newton keeps a hull's tables on its mesh.
+            scene = copy.deepcopy(self.builder, {id(source): source for source in self.builder.shape_source})
         else:
             scene = newton.ModelBuilder(gravity=self.builder.gravity)
             scene.replicate(self.builder, int(worlds))

@@ -174,11 +174,21 @@ class CheckedRobot:
 
 
 def built(loaded: Robot, *, ground: bool = False) -> newton.Model:
-    """On the CPU, so that a verdict does not depend on the machine's GPU."""
+    """On the CPU, so that a verdict does not depend on the machine's GPU, and for Steel's own collisions only.
+
+    Newton takes seconds to prepare the faces of a large hull for its pipeline. So it is shown only the vertices.
+    """
+    builder, sources = copy.copy(loaded.builder), loaded.builder.shape_source
+    builder.shape_source = [
+        newton.Mesh(mesh.vertices, [0, 0, 0], compute_inertia=False) if kind == newton.GeoType.CONVEX_MESH else mesh
+        for kind, mesh in zip(builder.shape_type, sources, strict=True)
+    ]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*[Ii]nertia.*")  # the check names each repair itself
         warnings.filterwarnings("ignore", message="Convex support")  # about Newton's own collision code
-        return loaded.model(ground=ground, device="cpu")
+        model = replace(loaded, builder=builder).model(ground=ground, device="cpu")
+    model.shape_source[: len(sources)] = sources
+    return model
 
 
 def checked_robot(read: Callable[..., Robot]) -> CheckedRobot:
@@ -216,7 +226,5 @@ def twin_of(loaded: Robot) -> tuple[mujoco.MjModel, InNewton]:
     dofs = (firsts - model.jnt_dofadr)[model.dof_jntid] + np.arange(model.nv)
     owners = np.repeat(np.arange(builder.joint_count), np.sum(builder.joint_dof_dim, axis=1))[dofs]
     bodies = np.array([-1, *(int(model.body(body).name) for body in range(1, model.nbody))])
-    bare = copy.copy(builder)  # Newton takes seconds to prepare a large hull for collision
-    bare.shape_flags = [flags & ~newton.ShapeFlags.COLLIDE_SHAPES for flags in builder.shape_flags]
-    fill_in(model, built(replace(loaded, builder=bare)), dofs, bodies)
+    fill_in(model, built(loaded), dofs, bodies)
     return model, InNewton(coordinate_order(builder, list(dict.fromkeys(owners.tolist()))), dofs, bodies)
