@@ -103,7 +103,7 @@ def margin(poses: Poses, setup: Setup, among: np.ndarray | None = None, *, drive
     basis = moves @ np.linalg.inv(np.linalg.cholesky(has + 1e-12 * has * np.eye(has.shape[1]))).transpose(0, 2, 1)
     shares, vectors = np.linalg.eigh(basis.transpose(0, 2, 1) @ need @ basis)
     motions = basis @ vectors  # (pose, DOF, motion), each with an inertia of 1
-    if (setup.simulator, setup.integrator) == ("mujoco", "rk4") and not setup.looped.any():
+    if setup.integrator == "rk4" and not setup.looped.any():
         springs = np.sum(motions * (total([term for term in explicit if term.spring]) @ motions), axis=1)
         shares = _runge_kutta_shares(4 * springs, 2 * (shares - springs))
     parts = np.abs(motions * (need @ motions))

@@ -60,6 +60,11 @@ class Setup:
         return b"".join(v.tobytes() if isinstance(v, np.ndarray) else repr(v).encode() for v in vars(self).values())
 
     @property
+    def steels_integrator(self) -> str:
+        """MuJoCo's others are Euler, with the modes that they imply."""
+        return self.integrator if self.integrator in ("stable", "rk4") else "euler"
+
+    @property
     def decimation(self) -> int:
         """The steps from one update of the PD loop to the next."""
         return max(round(1 / (self.control_rate * self.dt)), 1) if self.control_rate else 1
@@ -151,8 +156,6 @@ def _options(robot: CheckedRobot, settings: Settings) -> dict[str, Any]:
     if robot.format == "MJCF" and not settings.self_collision:
         raise ValueError("self_collision is for URDF: an MJCF file says which links collide, with contype or <exclude>")
     simulator = settings.simulator or ("mujoco" if robot.format == "MJCF" and not lacks else "steel")
-    if simulator == "steel" and "rk4" in (integrator, own):  # as in a rollout of the file
-        modes["damping_mode"] = "implicit"
     return (
         modes
         | given

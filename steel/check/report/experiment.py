@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from steel import control as c
 from steel import signals as s
 from steel.check.analysis.explicit import worst_margin
 from steel.check.analysis.setup import Setup
@@ -25,6 +26,7 @@ from steel.experiment.variant import Variant
 from steel.simulation.expression import Expr
 
 Sets = dict[str, Any]
+_LOOP = ("loop_ke", "loop_kd", "loop_effort")
 
 
 def robot_experiment(case: Case, findings: list[Finding], stance: StanceResult | None) -> Experiment:
@@ -45,7 +47,7 @@ def robot_experiment(case: Case, findings: list[Finding], stance: StanceResult |
     def sets(setup: Setup) -> Sets:
         def run(driven: bool, on_ground: bool) -> Sets:
             trial = _trial(case, shown, driven, on_ground, grounded)
-            return _sets(solver, case.trials.run(setup, trial), duration(given))
+            return _sets(case, solver, case.trials.run(setup, trial), duration(given))
 
         def either(on_ground: bool) -> Sets:
             return _chosen(drives, run(True, on_ground), run(False, on_ground))
@@ -54,13 +56,11 @@ def robot_experiment(case: Case, findings: list[Finding], stance: StanceResult |
         return found | {"enable_joint_limits": limits} if solver.options["enable_joint_limits"] else found
 
     sliders = Sliders(case)
-    variants = [
-        Variant(
-            "Your settings" if advised is not given else robot.name, solver.model, sets=sliders.applied(sets(given))
-        )
-    ]
+    own = _with_loop(case, sliders.applied(sets(given)), sliders.control_rate)
+    variants = [Variant("Your settings" if advised is not given else robot.name, solver.model, sets=own)]
     if any(finding.cure for finding in alarms):
-        variants.append(Variant("With the advice", solver.model, sets=sets(advised)))
+        cured = _with_loop(case, sets(advised), 1 / advised.period if advised.decimation > 1 else None)
+        variants.append(Variant("With the advice", solver.model, sets=cured))
 
     coords, dofs, _ = robot.in_newton
     names = {i: dof.name for i, dof in enumerate(robot.dofs) if dof.coord is not None}
@@ -72,6 +72,11 @@ def robot_experiment(case: Case, findings: list[Finding], stance: StanceResult |
     dof, starts = joint.coded(int(dofs[i]) for i in names), robot.model.jnt_qposadr[robot.model.dof_jntid]
     slides = any(robot.dofs[i].slides for i in names)
     unit, effort, speed = ("rad or m", "N·m or N", "rad/s or m/s") if slides else ("rad", "N·m", "rad/s")
+    efforts = [s.torque(dof)] * len(variants)
+    for k, variant in enumerate(variants):
+        if (loop := variant.sets.get("joint_f")) is not None:
+            held = sum(s.where(dof == int(dofs[i]), loop[dofs[i]], 0) for i in names)
+            efforts[k] = efforts[k] + s.where(s.t > 0, held, 0)  # it has no value before the first step
     top_speed = s.max(abs(s.qd(dof)))
     readouts = [
         Readout("Top speed of the joint", top_speed, unit=speed),
@@ -93,7 +98,7 @@ def robot_experiment(case: Case, findings: list[Finding], stance: StanceResult |
         options=solver.options,
         plots=[
             Plot("Position", s.q(joint.coded(int(coords[starts[i]]) for i in names)), unit=unit),
-            Plot("Drive effort", s.torque(dof), unit=effort),
+            Plot("Drive effort", efforts, unit=effort),
             Plot("Energy change", s.energy - s.first(s.energy), unit="J"),
         ],
         readouts=readouts,
@@ -117,8 +122,6 @@ def explorer_caption(case: Case, experiment: Experiment) -> str:
     words = ["The explorer runs Steel's solver on one of the check's trials."]
     if setup.simulator == "mujoco" and robot.format == "MJCF" and robot.loaded.left_out:
         words.append(f"Unlike MuJoCo, it leaves out {listed(robot.loaded.left_out)}.")
-    if setup.looped.any() and setup.decimation > 1:
-        words.append("It computes the PD torque at every step, so it cannot show the effect of the control rate.")
     run = experiment.simulate().trajectories[0]
     explodes = not (np.abs(run.joint_qd) < 10 * RUNAWAY).all()
     if explodes and not case.trials.failures(setup):
@@ -154,14 +157,33 @@ def _trial(case: Case, shown: Trial, driven: bool, contacts: bool, grounded: boo
     return near if near in case.trials.all else Trial(near.kind, 0)
 
 
-def _sets(solver: InSteel, run: Run, seconds: float) -> Sets:
-    """With the inputs as formulas of time."""
-    sets, parts = solver.sets(run), len(run.goals)
+def _sets(case: Case, solver: InSteel, run: Run, seconds: float) -> Sets:
+    """With the inputs as formulas of time, and the numbers of a PD loop for `_with_loop`."""
+    sets, parts, setup = solver.sets(run, sampled=True), len(run.goals), run.setup
+    if setup.looped.any():
+        for name, values in zip(
+            _LOOP, (setup.joint_target_ke, setup.joint_target_kd, setup.joint_effort_limit), strict=True
+        ):
+            sets[name] = values * setup.looped
     for part in range(parts):
         later = s.t >= round(part * round(seconds * FPS) / parts) / FPS - 1e-6
         inputs = solver.inputs(run, part)
         sets |= _chosen(later, inputs, {name: sets[name] for name in inputs}) if part else inputs
     return sets
+
+
+def _with_loop(case: Case, sets: Sets, rate: Any) -> Sets:
+    """The PD loop as a controller that holds its effort at a `rate`, or with None runs at every step."""
+    if _LOOP[0] not in sets:
+        return sets
+    ke, kd, most = (sets[name] for name in _LOOP)
+    (coords, dofs, _), efforts = case.robot.in_newton, np.zeros(len(sets["joint_qd"]), object)
+    for i in np.flatnonzero(case.setup.looped):
+        coord, dof = int(coords[case.robot.coords[i]]), int(dofs[i])
+        pd = c.pid(sets["joint_target_q"][coord], ke[i], kd[i], position=s.q(coord), velocity=s.qd(dof))
+        effort = np.clip(pd, -most[i], most[i])
+        efforts[dof] = effort if rate is None else c.sample(effort, rate)
+    return {name: value for name, value in sets.items() if name not in _LOOP} | {"joint_f": efforts}
 
 
 def _chosen(condition: Any, then: Sets, otherwise: Sets) -> Sets:
@@ -177,6 +199,4 @@ def _chosen(condition: Any, then: Sets, otherwise: Sets) -> Sets:
             for i, pair in enumerate(zip(values.flat, otherwise[name].flat, strict=True)):
                 cells[i] = entry(*pair)
             chosen[name] = cells.reshape(values.shape)
-        elif name == "actuator_mode" and "explicit" in (values, otherwise[name]):  # that of a PD loop
-            chosen[name] = "explicit"
     return chosen

@@ -24,11 +24,18 @@ class Sliders:
         self.armature = Slider("armature", 0, 0, 1, unit="kg·m²", label="Added armature", log=True, floor=1e-6)
         gain = Slider("gain", 1, 0.01, 100, unit="×", label="Drive stiffness", log=True)
         self._effort = Slider("effort", 1, 0.01, 100, unit="×", label="Effort limits", log=True)
-        own = "stable" if setup.integrator in ("stable", "rk4") else "euler"
-        self._options = {"dt": 1 / self.rate, "integrator": Choice("integrator", ["euler", "stable"], own)}
+        own = setup.steels_integrator
+        integrators = list(dict.fromkeys(["euler", "stable", own]))
+        self._options = {"dt": 1 / self.rate, "integrator": Choice("integrator", integrators, own)}
         self._factors: dict[str, Any] = dict.fromkeys(("joint_target_ke", "actuator_kp"), gain)
         self._factors |= dict.fromkeys(("joint_target_kd", "actuator_kv"), np.sqrt(gain))  # the damping ratio stays
         self.tries = [Try("A quarter of the step", rate=min(4 * now, fastest)), Try("Armature 0.01", armature=0.01)]
+        self._factors |= {"loop_ke": gain, "loop_kd": np.sqrt(gain), "loop_effort": self._effort}
+        self.control_rate = None
+        if setup.looped.any() and setup.decimation > 1:
+            held = 1 / setup.period
+            self.control_rate = Slider("control_rate", held, min(held, 5), fastest, unit="Hz", log=True)
+            self.tries.append(Try("PD at every step", control_rate=now))
         for term, field, label in (("damping", "damping", "Joint damping"), ("spring", "stiffness", "Joint springs")):
             if getattr(setup, f"joint_{field}").any():
                 self._factors[f"joint_{field}"] = Slider(field, 1, 0, 100, unit="×", label=label, log=True, floor=1e-4)

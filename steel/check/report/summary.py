@@ -28,8 +28,8 @@ def verdict(report: Data) -> str:
     settings, counts = report["settings"], Counter(finding["severity"] for finding in report["findings"])
     found = listed([f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items()]) or "nothing found"
     how = [f"{MUJOCO_INTEGRATORS.get(settings['integrator'], 'stable')} integrator"]
-    if settings["simulator"] == "steel":
-        how = ["stable integrator"] * (settings["integrator"] in ("stable", "rk4"))
+    if settings["simulator"] == "steel" and settings["integrator"] not in ("stable", "rk4"):
+        how = []
     if not settings["self_collision"]:
         how.append("no self-collision")
     if settings["drives"] == "explicit":

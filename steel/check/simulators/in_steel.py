@@ -36,6 +36,7 @@ class InSteel:
         # The solver refuses a singular model, and `setup` has its cure.
         self.model.joint_armature.numpy()[robot.in_newton.dofs] = setup.joint_armature
         self.options = {name: value for name, value in loaded.options.items() if name != "collide"}
+        self.options["integrator"] = setup.steels_integrator
         self._collides = loaded.options.get("collide", True)
         self._targets = functools.cache(self._compile)
 
@@ -55,7 +56,7 @@ class InSteel:
         return array
 
     def sets(self, run: Run, *, sampled: bool = False) -> dict[str, Any]:
-        """Everything that a run writes into the model before it starts. A `sampled` PD loop is left to Python."""
+        """Everything that a run writes into the model before it starts. A `sampled` PD loop is left to the caller."""
         robot, setup, (coords, dofs, bodies) = self._robot, run.setup, self._robot.in_newton
         per_dof = {name: getattr(setup, name) for name in _PER_DOF} | {
             "joint_qd": run.qd,
@@ -74,7 +75,7 @@ class InSteel:
             "dt": setup.dt,
             "actuator_mode": setup.actuator_mode,
             "gravity": self._own("gravity") * run.weight,
-            "integrator": "stable" if setup.integrator in ("stable", "rk4") else "euler",
+            "integrator": setup.steels_integrator,
             "damping_mode": setup.damping_mode,
             "spring_mode": setup.spring_mode,
             "enable_joint_limits": run.limits and self.options["enable_joint_limits"],
@@ -134,7 +135,8 @@ class InSteel:
         first, targets, (coords, dofs, _) = runs[0], self._targets(runs[0].contacts), self._robot.in_newton
         batch, dt = Batch(targets.compiled, len(runs), "cpu"), first.setup.dt
         mixed = first.setup.actuator_mode == "implicit" and first.setup.actuator_kv.any()
-        sampled = first.has_loop and bool(first.setup.decimation > 1 or mixed)
+        staged = first.setup.integrator == "rk4"  # whose stages would each see an actuator anew
+        sampled = first.has_loop and bool(first.setup.decimation > 1 or mixed or staged)
         batch.write(_writes(targets, [self.sets(run, sampled=sampled) for run in runs]))
         edges = np.round(np.linspace(0, round(seconds * fps), len(first.goals) + 1)).astype(int)
         pieces = []
