@@ -56,6 +56,7 @@ def test_the_wrist_explodes_in_mujoco_until_its_file_is_mended(c):
 def test_the_text_has_the_checks_own_thresholds(c):
     c.says("draws {} poses", poses.POSES)
     c.says("for {:g} s at a time", trials.SECONDS)
+    c.says("survives {} more runs", trials.DRAWS)
     c.says("passes {:g} rad/s", trials.RUNAWAY)
     c.says("A warning from {:.0%}", explicit.NEAR)
     c.says("more than {:g} times its own mass", masses.HARMFUL_RATIO)

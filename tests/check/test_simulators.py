@@ -64,6 +64,37 @@ def test_a_pd_loop_is_unsound_where_its_eigenvalues_say_so(tmp_path, simulator, 
     assert found(report) == [("error", "explicit_drive", "a")] * unstable
     assert f"explicit PD loop at {rate or 1000} Hz" in str(report).splitlines()[0]
     assert all(finding.cure for finding in report.findings)
+    given, *advised = report.experiment().simulate().readout("Top speed of the joint")
+    assert (not given < 100) == unstable and all(speed < 100 for speed in advised)
+
+
+def test_the_explorers_control_rate_is_a_slider(tmp_path):
+    path = urdf(tmp_path, link("a", 1, INERTIA), joint("a", "world", "a"))
+    experiment = steel.check_robot(path, dt=STEP, ke=50, kd=3, control_rate=100).experiment()
+    for rate, every in ((100, 10), (125, 8), (200, 5), (1000, 1)):
+        run = experiment.simulate({"control_rate": rate})
+        assert (not run.readout("Top speed of the joint")[0] < 100) == grows(50, 3, every)
+    assert np.abs(run.curve("Drive effort", 0)).max() > 0.1
+
+
+@pytest.mark.parametrize("simulator", ["mujoco", "steel"])
+@pytest.mark.parametrize(("damping", "sound"), [(25, True), (30, False)])
+def test_rk4_bears_a_damping_of_2_785_inertias_a_step(tmp_path, simulator, damping, sound):
+    (path := tmp_path / "r.xml").write_text(
+        f'<mujoco><option timestep="{STEP}" integrator="RK4"/><worldbody><body><joint name="j" damping="{damping}"/>'
+        f'<inertial pos="0 0 0" mass="1" diaginertia="{INERTIA} {INERTIA} {INERTIA}"/></body></worldbody></mujoco>'
+    )
+    report = steel.check_robot(path, simulator=simulator)
+    assert report.sound == sound and "(RK4 integrator)" in str(report)
+    assert (report.experiment().simulate().readout("Top speed of the joint")[0] < 100) == sound
+
+
+@pytest.mark.parametrize("seed", [64, 119])  # a stiff spring, and servos with a control range
+def test_an_explosion_from_a_pose_out_of_reach_is_a_warning_that_says_so(tmp_path, seed):
+    (path := tmp_path / "r.xml").write_text(verdicts.random_robot(seed))
+    report = steel.check_robot(path)
+    assert report.sound and not explodes(path)
+    assert "only from poses that it cannot hold" in report.findings[0].message and report.findings[0].cure
 
 
 def test_the_same_gains_are_sound_in_steels_own_drives(tmp_path):

@@ -18,6 +18,8 @@ from steel.check.wording import figure, rounded_up
 SECONDS, FPS = 2.0, 50
 FALLS, MOVES, SHAKES = 6, 3, 4
 JUMPS = 8  # in a shake
+DRAWS = 48  # more shakes from the robot's own pose, since only some sequences of controls make it explode
+_DRAWN_ALWAYS, _DRAWN_WORK = 16, 16_000  # so many of them are always run, within so many steps times DOFs
 RUNAWAY = 1000.0  # rad/s or m/s: no joint of a robot is this fast
 _HIGH_SPEED = 100.0  # rad/s, or a tenth of that in m/s
 ENERGY_GAIN = 0.5  # of the energy that a fall can release
@@ -60,6 +62,7 @@ class Trial:
     kind: str
     pose: int
     adrift: bool = False  # weightless, and a floating base is free; otherwise that base is held
+    draw: int = 0  # of the random numbers
 
     @property
     def gentle(self) -> bool:
@@ -121,6 +124,7 @@ class Trials:
         shaken = robot.actuators.names or setup.looped.any() or (users and setup.simulator == "mujoco")
         if shaken:
             self.all += [Trial("shake", pose) for pose in dict.fromkeys([self.nudges[0].pose, *some])][:SHAKES]
+        self.draws = [Trial("shake", 0, draw=i + 1) for i in range(DRAWS) if shaken and setup.simulator == "mujoco"]
         if robot.format == "MJCF" and simulator.has_contacts:
             self.all += [Trial("start", i) for i in range(min(len(robot.starts), _MOST_STARTS))]
             self.all += [Trial("rattle", 0)] * bool(shaken)
@@ -131,9 +135,14 @@ class Trials:
     def has_contacts(self) -> bool:
         return self._simulator.has_contacts
 
+    def of(self, setup: Setup) -> list[Trial]:
+        """`all`, and some of the `draws`: more at a long step, where they cost least and find most."""
+        affordable = int(_DRAWN_WORK * setup.dt / SECONDS / len(self._robot.dofs))
+        return self.all + self.draws[: min(_DRAWN_ALWAYS, affordable)]
+
     def failures(self, setup: Setup, trials: Sequence[Trial] | None = None) -> list[Failure]:
         """Those of the trials that the setup fails, explosions first."""
-        key, trials = setup.fingerprint(), trials or self.all
+        key, trials = setup.fingerprint(), trials or self.of(setup)
         if new := [trial for trial in trials if (key, trial) not in self._outcomes]:
             runs = [self.run(setup, trial) for trial in new]
             for trial, run, motion in zip(new, runs, self.simulate(runs, duration(setup), FPS), strict=True):
@@ -143,7 +152,7 @@ class Trials:
 
     def first_failure(self, setup: Setup, suspects: Sequence[Trial] = ()) -> Failure | None:
         """Sooner than `failures`: this tries the `suspects` first, and the costly trials with contacts last."""
-        groups = (suspects, [trial for trial in self.all if not trial.contacts], self.all)
+        groups = (suspects, [trial for trial in self.all if not trial.contacts], self.of(setup))
         return next((found[0] for group in groups if group and (found := self.failures(setup, group))), None)
 
     def simulate(self, runs: Sequence[Run], seconds: float, fps: float) -> list[Motion]:
@@ -152,7 +161,7 @@ class Trials:
 
     def run(self, setup: Setup, trial: Trial) -> Run:
         robot, poses, free = self._robot, self._poses, self._robot.mask("free")
-        pose, random = 0 if trial.contacts else trial.pose, np.random.default_rng(trial.pose)
+        pose, random = 0 if trial.contacts else trial.pose, np.random.default_rng([trial.pose, trial.draw])
         push = poses.coupling @ (random.choice([-1.0, 1.0], len(free)) * np.where(robot.mask("slides"), 0.1, 1) * ~free)
         # Some files lock a joint with a huge damping. A push on it would put as huge a force into its closed loop.
         stopped = setup.joint_damping * _AT_ONCE > np.diag(poses.mass_matrix[pose]) + setup.joint_armature

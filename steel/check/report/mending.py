@@ -86,7 +86,8 @@ def mend(case: Case, findings: Sequence[Finding], read: Callable[..., Robot], ou
                 copy = checked_robot(functools.partial(read, draft))
             options = _options(copy, case, setup)
             again, findings, _ = examine(copy, Settings(**options))
-            errors = [finding for finding in findings if finding.severity == "error"]
+            excused = again.excuse(again.setup)  # a mended file is not left with such an explosion either
+            errors = [f for f in findings if f.severity == "error" or (excused and f.message.endswith(excused))]
             if not any(finding.cure for finding in errors):
                 break
             setup = _cured(robot, again.setup, errors)

@@ -40,7 +40,9 @@ def explicit_limit(case: Case, setup: Setup) -> Finding | None:
     message += f" In {simulator} it {explosions[0]}." if explosions else f" In {simulator} it survives every trial."
     if not explosions and (gains := case.trials.failures(setup)):
         message = message.replace("survives every trial", str(gains[0]))
-    return Finding(kind, "error" if explosions else "warning", message + also_affected(names), names, fixes)
+    excuse = case.excuse(setup) if max(worst.share, lags.max()) < 1 else ""
+    severity = "error" if explosions and not excuse else "warning"
+    return Finding(kind, severity, message + also_affected(names) + excuse, names, fixes)
 
 
 def _only_implicitly(case: Case, setup: Setup) -> Finding | None:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from steel.check.analysis.poses import Poses
+from steel.check.analysis.reach import only_when_strained
 from steel.check.analysis.setup import Change, Setup
 from steel.check.analysis.theory import Analysis
-from steel.check.analysis.trials import Trials
+from steel.check.analysis.trials import DRAWS, Trials
 from steel.check.reading.robot import CheckedRobot
 from steel.check.wording import listed
 
@@ -118,6 +119,14 @@ class Case:
         """The advice to use these."""
         p, d, dofs = self.word("joint_target_ke"), self.word("joint_target_kd"), self.robot.dofs
         return f"Use {listed([f'{p} = {ke[dof]:g}, {d} = {kd[dof]:g} at {dofs[dof].name}' for dof in ke])}."
+
+    def excuse(self, setup: Setup) -> str:
+        """The sentences that make the setup's explosions a warning, if they are no more than that."""
+        return only_when_strained(self.robot, self.poses, self.trials, setup) * (
+            " It explodes only from poses that it cannot hold, with a servo outside its control range or a spring "
+            f"bent far, and survives {DRAWS} runs of random controls from its own pose. A reset or a blow can put it "
+            "there."
+        )
 
     def passes(self, advice: str, change: Change, setup: Setup) -> Fix:
         """The fix, tried by running every trial on `setup` with the change."""

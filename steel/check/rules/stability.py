@@ -52,13 +52,15 @@ def long_step(case: Case, setup: Setup) -> Finding | None:
     why = "its contacts" if all(failure.trial.contacts for failure in failures) else "links that are so light and fast"
     message = (
         f"In {SIMULATORS[setup.simulator]} the robot {first}, and {names[0]} is the fastest joint just before: "
-        f"{len(failures)} of {len(case.trials.all)} trials fail. "
+        f"{len(failures)} of {len(case.trials.of(setup))} trials fail. "
     )
     if fixes := remedies(case, setup):
         message += f"A step of {step_text(setup.dt)} is too long for {why}."
     else:
         message += "No step or armature that was tried cures it."
-    return Finding("unstable", "error" if first.gain is None else "warning", message, names, fixes)
+    excuse = case.excuse(setup)
+    severity = "error" if first.gain is None and not excuse else "warning"
+    return Finding("unstable", severity, message + excuse, names, fixes)
 
 
 def remedies(case: Case, setup: Setup) -> list[Fix]:
