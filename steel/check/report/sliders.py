@@ -31,10 +31,11 @@ class Sliders:
         self._factors |= dict.fromkeys(("joint_target_kd", "actuator_kv"), np.sqrt(gain))  # the damping ratio stays
         self.tries = [Try("A quarter of the step", rate=min(4 * now, fastest)), Try("Armature 0.01", armature=0.01)]
         self._factors |= {"loop_ke": gain, "loop_kd": np.sqrt(gain), "loop_effort": self._effort}
-        self.control_rate = None
+        self.control_rate: Any = None
         if setup.looped.any() and setup.decimation > 1:
             held = 1 / setup.period
-            self.control_rate = Slider("control_rate", held, min(held, 5), fastest, unit="Hz", log=True)
+            wanted = Slider("control_rate", held, min(held, 5), fastest, unit="Hz", log=True)
+            self.control_rate = np.minimum(wanted, self.rate)
             self.tries.append(Try("PD at every step", control_rate=now))
         for term, field, label in (("damping", "damping", "Joint damping"), ("spring", "stiffness", "Joint springs")):
             if getattr(setup, f"joint_{field}").any():
