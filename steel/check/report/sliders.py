@@ -34,7 +34,7 @@ class Sliders:
         self.control_rate: Any = None
         if setup.looped.any() and setup.decimation > 1:
             held = 1 / setup.period
-            wanted = Slider("control_rate", held, min(held, 5), fastest, unit="Hz", log=True)
+            wanted: Any = Slider("control_rate", held, min(held, 5), fastest, unit="Hz", log=True)
             self.control_rate = np.minimum(wanted, self.rate)
             self.tries.append(Try("PD at every step", control_rate=now))
         for term, field, label in (("damping", "damping", "Joint damping"), ("spring", "stiffness", "Joint springs")):
