@@ -10,7 +10,7 @@ from steel.check.analysis.settings import LARGEST_STEP, SMALLEST_STEP
 from steel.check.rules.findings import Case
 from steel.experiment.metrics import Try
 from steel.experiment.parameters import Choice, Slider
-from steel.simulation.expression import Expr
+from steel.simulation.expression import Expr, apply
 
 _MODES = ["explicit", "implicit"]
 
@@ -34,8 +34,8 @@ class Sliders:
         self.control_rate: Any = None
         if setup.looped.any() and setup.decimation > 1:
             held = 1 / setup.period
-            wanted: Any = Slider("control_rate", held, min(held, 5), fastest, unit="Hz", log=True)
-            self.control_rate = np.minimum(wanted, self.rate)
+            wanted = Slider("control_rate", held, min(held, 5), fastest, unit="Hz", log=True)
+            self.control_rate = apply("minimum", wanted, self.rate)
             self.tries.append(Try("PD at every step", control_rate=now))
         for term, field, label in (("damping", "damping", "Joint damping"), ("spring", "stiffness", "Joint springs")):
             if getattr(setup, f"joint_{field}").any():
