@@ -84,7 +84,7 @@ def main() -> int:
             )
             rows.append((ours, megabytes))
             good &= sound
-        growth = np.divide(*rows[::-1])
+        growth = np.array(rows[1]) / rows[0]
         print(f"      ten times the bodies: {growth[0]:.1f} times the time, {growth[1]:.1f} times the memory")
         good &= bool(growth.max() <= MOST_GROWTH)
     return int(not good)
