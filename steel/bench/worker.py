@@ -85,6 +85,8 @@ def serve() -> None:
         try:
             timer.start()
             answer = act(request["action"], Case(**request["case"]), request["device"])
+            if timer.finished.is_set():  # Python drops an interrupt that arrives in a finalizer
+                raise KeyboardInterrupt
         except KeyboardInterrupt:
             answer = {"error": f"no {request['action']} within {request['limit']:.0f} s"}
         except Exception as error:

@@ -36,6 +36,12 @@ def argument_types() -> dict[str, Any]:
     return {leaf: kind for prefix, struct in STRUCTS.items() for leaf, kind in leaves(struct, prefix)}
 
 
+def _writeable(array: np.ndarray) -> np.ndarray:
+    if array.flags.writeable:
+        return array
+    return array.ravel().view(np.uint8).copy().view(array.dtype).reshape(array.shape) if array.size else array.copy()
+
+
 class Buffers:
     """On a GPU, an array is copied down when it is read after a launch, and up before the next if it was edited.
 
@@ -50,10 +56,10 @@ class Buffers:
         self._edited: set[str] = set()
 
     def put(self, values: Mapping[str, Any]) -> None:
-        """Give leaves new arrays, which on the CPU share the memory of those given, or new numbers."""
+        """Give leaves new arrays, which on the CPU share the memory of any that is writeable, or new numbers."""
         for leaf, value in values.items():
             if isinstance(value, np.ndarray):
-                self._host[leaf] = np.ascontiguousarray(value)
+                self._host[leaf] = np.ascontiguousarray(_writeable(value) if self.device.is_cpu else value)
                 value = upload(self._host[leaf], argument_types()[leaf].dtype, self.device)
             else:
                 self._host.pop(leaf, None)
@@ -71,7 +77,8 @@ class Buffers:
     def edit(self, leaf: str) -> np.ndarray:
         """The same, to be written to at once."""
         self._edited.add(leaf)
-        return self.read(leaf)
+        array = self._host[leaf] = _writeable(self.read(leaf))
+        return array
 
     def fetch(self, names: Collection[str]) -> dict[str, np.ndarray]:
         """Large arrays. Fresh pages take longer to map than to copy into, so that is done while a GPU is still busy."""

@@ -85,9 +85,11 @@ def _open_modes(model: HostModel) -> np.ndarray:
 
 
 def _repeated(array: np.ndarray, copies: int) -> np.ndarray:
-    """Copies end to end. As bytes, because NumPy copies records field by field."""
+    """Copies end to end. As bytes, because NumPy copies records field by field. One is a view for reading only."""
     if copies == 1 or not array.size:
-        return array.copy()
+        view = array.view()
+        view.flags.writeable = False
+        return view
     repeated = np.tile(array.ravel().view(np.uint8), copies)
     return repeated.view(array.dtype).reshape(copies * len(array), *array.shape[1:])
 
@@ -153,10 +155,10 @@ class CompiledModel:
             "slot": int(tables["scene.tables.pairs"]["slot_count"].sum()),
         }
         self.arrays = {
-            **{f"scene.model.{name}": host(model, name) for name in members(ModelArrays)},
-            **{f"scene.extras.{name}": host(model, name) for name in members(ExtraArrays)},
-            **{f"scene.control.{name}": host(model, name) for name in members(ControlArrays)},
-            **{f"scene.state.{name}": host(model, name) for name in STATE},
+            **{f"scene.model.{name}": host(model, name, copy=None) for name in members(ModelArrays)},
+            **{f"scene.extras.{name}": host(model, name, copy=None) for name in members(ExtraArrays)},
+            **{f"scene.control.{name}": host(model, name, copy=None) for name in members(ControlArrays)},
+            **{f"scene.state.{name}": host(model, name, copy=None) for name in STATE},
             **tables,
             "scene.hulls.of_shape": hull_of_shape,
             "scene.model.joint_target_mode": _open_modes(model),
@@ -193,7 +195,9 @@ class CompiledModel:
         values |= {f"scene.hulls.{name}": table for name, table in self.hulls.items()}  # one for all copies
         if self.kinds is not None:
             listed = self.counts["member"]
-            values["broad.shapes"] += (np.arange(copies).repeat(listed) * self.counts["shape"]).astype(np.int32)
+            values["broad.shapes"] = values["broad.shapes"] + (
+                np.arange(copies).repeat(listed) * self.counts["shape"]
+            ).astype(np.int32)
             values |= {"broad.kinds": self.kinds, "broad.bounds": Zeros((copies * listed,))}
         count = copies * self.world_count
         fields = capacity.layout(self.room, count, processors)

@@ -21,7 +21,7 @@ class HostModel:
             raise AttributeError(name)
         value = getattr(self.source, name)
         if isinstance(value, wp.array):
-            value = np.array(value.numpy())
+            value = value.numpy().copy() if value.device.is_cpu else value.numpy()
         elif name in ("steel", "mujoco") and value is not None:  # the namespaces of custom attributes
             value = HostModel(value)
         setattr(self, name, value)
@@ -35,10 +35,10 @@ def device_array(source: Any, name: str) -> Any:
     return getattr(source, name, None)
 
 
-def host(source: Any, name: str, dtype: Any = None) -> np.ndarray:
-    """The same as a NumPy copy, empty where it is absent."""
+def host(source: Any, name: str, dtype: Any = None, *, copy: bool | None = True) -> np.ndarray:
+    """The same as a NumPy array, empty where it is absent. With `copy` None it is only for reading."""
     array = device_array(source, name)
-    return np.array([] if array is None else array.numpy() if isinstance(array, wp.array) else array, dtype)
+    return np.array([] if array is None else array.numpy() if isinstance(array, wp.array) else array, dtype, copy=copy)
 
 
 @functools.cache

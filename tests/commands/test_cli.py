@@ -10,6 +10,7 @@ import pytest
 
 import steel
 from steel.cli import COMMANDS, main
+from steel.experiment.chapters import cells
 
 ROOT = Path(__file__).parents[2]
 
@@ -74,7 +75,10 @@ def test_lab_opens_the_readers_copy_and_keeps_an_edit(tmp_path, monkeypatch, cap
     monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", launched.append)
     assert main(["lab", "--copy-only"]) == 0
     mine = tmp_path / "steel-book/joints/springs.ipynb"
-    assert mine.read_bytes() == (ROOT / "book/joints/springs.ipynb").read_bytes()
+    copied, original = (
+        [cell for cell in cells(path) if cell[0] == "code"] for path in (mine, ROOT / "book/joints/springs.ipynb")
+    )
+    assert copied == original != []  # the links of its text are rewritten for JupyterLab
     mine.write_text("edited")
     assert main(["lab", "springs", "--no-browser", "--port", "9000", "--", "--debug"]) == 0
     assert mine.read_text() == "edited"

@@ -74,9 +74,10 @@ def checked_model(model: Any) -> HostModel:
             f"{kind.name} joints are not supported: {named(model, 'joint', odd[kinds[odd] == kind])}"
         )
     for field in (*members(ModelArrays), *members(ExtraArrays), *members(ControlArrays)):
-        values = host(model, field)
+        values = host(model, field, copy=None)
         low, high, demand = value_range(field)
-        if values.size and (bad := ~((values >= low) & (values <= high))).any():
+        if values.size and not (values.min() >= low and values.max() <= high):
+            bad = ~((values >= low) & (values <= high))
             owner = _owner(model, field, np.unique(np.nonzero(bad)[0]))
             raise ValueError(f"{field} must be {demand}, but is {values[bad][0]:g} for {owner}")
     inertia = host(model, "body_inertia").reshape(-1, 3, 3)

@@ -71,7 +71,8 @@ def _of_joints(model: Model, decided: Collection[str]) -> Iterator[Omission]:
 
 def _of_shapes(model: Model) -> Iterator[Omission]:
     modes = host(model, "shape_material_friction_mode", int)
-    pairs = host(model, "shape_contact_pairs", int).reshape(-1, 2)
+    pairs = host(model, "shape_contact_pairs", copy=None).reshape(-1, 2)
+    pairs = pairs[: len(pairs) * (modes == ShapeFrictionMode.NONE).any()].astype(int)
     frictionless = modes[pairs] == ShapeFrictionMode.NONE
     overruled = np.setdiff1d(pairs[frictionless], pairs[frictionless.all(axis=1)])
     if overruled.size and not host(model, "shape_priority").size:  # MJCF has the same rule, so its authors know
@@ -105,7 +106,8 @@ def _of_the_rest(model: Model) -> Iterator[Omission]:
     if model.requires_grad:
         yield Omission("gradients", "gradients (with requires_grad=True they stay zero through a step)")
     heavy = (host(model, "body_flags", int) & int(BodyFlags.KINEMATIC) == 0) & (host(model, "body_mass") > 0)
-    if (stuck := np.setdiff1d(np.flatnonzero(heavy), host(model, "joint_child", int))).size:
+    heavy[host(model, "joint_child", int)] = False
+    if (stuck := np.flatnonzero(heavy)).size:
         yield Omission("jointless bodies", f"the motion of {named(model, 'body', stuck)} on no joint (use add_body)")
     namespace = getattr(model, "steel", None)
     for name in vars(getattr(namespace, "source", namespace)) if namespace else ():

@@ -89,6 +89,12 @@ def _starts(counts: np.ndarray) -> np.ndarray:
     return np.cumsum(counts) - counts
 
 
+def _runs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each of some sorted keys that are not negative, where its equals start and end."""
+    counts = np.bincount(keys)
+    return _starts(counts)[keys], np.cumsum(counts)[keys]
+
+
 def _at(values: np.ndarray, index: np.ndarray, otherwise: Any = -1) -> np.ndarray:
     """values[index], with `otherwise` where the index is -1."""
     return np.append(values, otherwise).astype(values.dtype)[index]
@@ -97,8 +103,9 @@ def _at(values: np.ndarray, index: np.ndarray, otherwise: Any = -1) -> np.ndarra
 def carries_child(model: Model) -> np.ndarray:
     """For each joint, whether it is the one that its child hangs on. Any other closes a loop."""
     joints = np.flatnonzero(host(model, "joint_articulation", int) >= 0)
-    first = np.unique(host(model, "joint_child", int)[joints], return_index=True)[1]
-    return np.bincount(joints[first], minlength=model.joint_count) > 0
+    child, first = host(model, "joint_child", int), np.full(model.body_count, model.joint_count)
+    np.minimum.at(first, child[joints], joints)
+    return first[child] == np.arange(model.joint_count)
 
 
 def _tree_joints(model: Model) -> np.ndarray:
@@ -160,18 +167,19 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
         support[level] += _at(support, parent[level], 0)
     order = np.lexsort((rank, depth, world))
     source, world, depth, role = source[order], world[order], depth[order], role[order]
-    first = np.searchsorted(world, world)
-    parent = _at(np.argsort(order), parent[order])
+    first, place = _runs(world)[0], np.empty_like(order)
+    place[order] = np.arange(len(order))
+    parent = _at(place, parent[order])
     first_child = np.zeros(len(order), int)
-    parents, child = np.unique(parent, return_index=True)
-    first_child[parents[parents >= 0]] = (child - first[child])[parents >= 0]
+    child = np.flatnonzero((parent >= 0) & (np.diff(parent, prepend=-1) != 0))  # siblings are side by side
+    first_child[parent[child]] = child - first[child]
 
     joint, kind = joint[source], host(model, "joint_type", int)[joint[source]]
     dofs = dofs[source]
     coords = dofs + np.isin(kind, (JointType.BALL, JointType.FREE))
     outer, inner = find_gimbals(model, joint, parent, children[source])
     kind[outer], kind[inner] = OUTER_RING, GIMBAL
-    levels = world * (depth.max(initial=0) + 1) + depth
+    level_start, level_end = _runs(world * (depth.max(initial=0) + 1) + depth)
     links = records(
         LinkInfo,
         body=body[source],
@@ -181,8 +189,8 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
         gravity=np.where(home[source] >= 0, home[source], len(model.gravity) - 1 if model.world_count > 1 else 0),
         parent=np.where(parent >= 0, parent - first, -1),
         first_child=first_child,
-        level_start=np.searchsorted(levels, levels) - first,
-        level_end=np.searchsorted(levels, levels, side="right") - first,
+        level_start=level_start - first,
+        level_end=level_end - first,
         dof=_starts(dofs) - _starts(dofs)[first],
         coord=_starts(coords) - _starts(coords)[first],
         type=kind,
