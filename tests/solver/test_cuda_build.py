@@ -4,24 +4,35 @@ import pytest
 import warp as wp
 
 from steel.simulation.kernel import simulation_kernel
+from steel.solver import compile as compiling
 from steel.solver.collision import binning
-from steel.solver.compile import for_cuda
 from steel.solver.lanes import EXTENDED, TREES
 from steel.solver.step_kernel import step_kernel
 
-MODULES = {
-    "step": lambda: for_cuda(step_kernel, True, TREES).module,
-    "step with a workspace in global memory": lambda: for_cuda(step_kernel, False).module,
-    "rollout": lambda: for_cuda(simulation_kernel, True, EXTENDED).module,
-    "binning": lambda: binning,
-}
 
-
-@pytest.mark.parametrize("name", MODULES)
-def test_kernels_compile_for_hopper(name, device):
+@pytest.fixture(autouse=True)
+def without_a_gpu(device):
     if device.is_cuda:
         pytest.skip("every other test compiles them for this GPU")
-    (ptx,) = wp.compile_aot_module(MODULES[name](), arch=90, use_ptx=True)
+
+
+def ptx_of(module):
+    (ptx,) = wp.compile_aot_module(module, arch=90, use_ptx=True)
     code = ptx.read_text()
     assert ".target sm_90" in code and ".entry" in code
-    assert ("ld.shared" in code) == (name in ("step", "rollout"))
+    return code
+
+
+def test_the_step_of_a_tree_compiles_as_it_runs_and_works_in_shared_memory():
+    assert "ld.shared" in ptx_of(compiling.for_cuda(step_kernel, True, TREES).module)
+
+
+def test_every_stage_compiles_with_a_workspace_in_global_memory(monkeypatch):
+    """As calls, because inlining them all takes minutes."""
+    calls = "#undef WP_FORCEINLINE\n#define WP_FORCEINLINE __attribute__((noinline))\n"
+    monkeypatch.setattr(compiling, "_PREAMBLE", calls + compiling._PREAMBLE)
+    assert ".shared" not in ptx_of(compiling.for_cuda.__wrapped__(simulation_kernel, False, EXTENDED).module)
+
+
+def test_the_small_kernels_compile():
+    assert "bin_contacts_kernel" in ptx_of(binning)
