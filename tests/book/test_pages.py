@@ -219,7 +219,7 @@ def test_springs_diverge_past_their_limit_and_survive_500_fast_moves(visit, page
     reader = next(visit(book_url, "book/joints/springs"))
     for name, value in {"damping": 0, "heavy_damping": 0, "stiffness": "22,000"}.items():
         reader.type(name, value)
-    assert reader.message == "" and np.isfinite(reader.curves()).all()
+    assert reader.message.startswith("Gained") and np.isfinite(reader.curves()).all()  # its energy swings widely
     reader.type("stiffness", "24,000")
     assert reader.message.startswith("Diverged at")
 
