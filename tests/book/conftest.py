@@ -1,4 +1,4 @@
-"""The book, built once for all the tests of its pages."""
+"""The book, built once for all the tests of its pages. They stay in one file, or each worker would build it."""
 
 import functools
 import http.server

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from steel import Slider
 from steel.experiment.chapters import cells
 from tests.book.chapter import BOOK, read
+from tests.book.test_voice import TERMS
 from tests.view.driving import FAST_MOVES, PATIENCE, readers
 
 TOC = yaml.safe_load((BOOK.parent / "_toc.yml").read_text())
@@ -192,6 +193,20 @@ def test_search_quotes_prose_and_nothing_of_the_widgets_or_the_hidden_code(page,
     expect(quotation).to_contain_text("stiffness", ignore_case=True, timeout=PATIENCE)
     text = page.evaluate("async () => Search.htmlToText(await (await fetch('book/joints/springs.html')).text())")
     assert "explicit" in text and not re.search(r"model_id|IPY_MODEL|\.ipynb|steel\.Try\(|Show the code", text)
+
+
+def test_a_search_for_a_term_has_its_chapter_among_the_first_three_pages(page, book_url):
+    page.route("**/book/**/*.html", lambda route: route.fulfill(body=""))  # or it loads each result, to quote it
+    page.goto(f"{book_url}search.html")
+    results, missed = page.locator("#search-results"), {}
+    for term, chapter in TERMS.items():
+        results.evaluate("(results, term) => (results.replaceChildren(), Search.performSearch(term))", term)
+        expect(results.locator(".search-summary")).to_contain_text("found", timeout=PATIENCE)
+        found = results.locator("li > a").evaluate_all("all => all.map((a) => a.pathname)")
+        pages = list(dict.fromkeys(path.split("/book/")[1].removesuffix(".html") for path in found))
+        if chapter not in pages[:3]:
+            missed[term] = pages
+    assert missed == {}
 
 
 def test_in_firefox_a_slider_runs_the_solver_and_back_restores_it(firefox, built_book):

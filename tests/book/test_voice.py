@@ -1,15 +1,13 @@
-"""The field's terms: the glossary, the references, other simulators' names, and the search of the built book."""
+"""The field's terms: the glossary, the references, and other simulators' names."""
 
 import re
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 import steel
 from steel.experiment.chapters import cells
 from tests.book.chapter import BOOK, read
-from tests.view.driving import PATIENCE
 
 CHAPTERS = [
     path.relative_to(BOOK).with_suffix("").as_posix()
@@ -88,17 +86,3 @@ def test_the_loop_with_decimation_runs():
 @pytest.mark.parametrize(("term", "chapter"), TERMS.items())
 def test_the_glossary_leads_from_a_term_to_its_chapter(term, chapter):
     assert f"../{chapter}.ipynb" in section(reference("glossary"), f"{term.removesuffix('s')}s?")
-
-
-def test_a_search_for_a_term_has_its_chapter_among_the_first_three_pages(page, book_url):
-    page.route("**/book/**/*.html", lambda route: route.fulfill(body=""))  # or it loads each result, to quote it
-    page.goto(f"{book_url}search.html")
-    results, missed = page.locator("#search-results"), {}
-    for term, chapter in TERMS.items():
-        results.evaluate("(results, term) => (results.replaceChildren(), Search.performSearch(term))", term)
-        expect(results.locator(".search-summary")).to_contain_text("found", timeout=PATIENCE)
-        found = results.locator("li > a").evaluate_all("all => all.map((a) => a.pathname)")
-        pages = list(dict.fromkeys(path.split("/book/")[1].removesuffix(".html") for path in found))
-        if chapter not in pages[:3]:
-            missed[term] = pages
-    assert missed == {}
