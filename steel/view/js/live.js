@@ -28,7 +28,7 @@ export class Live {
     clock.onTick(() => this.#feed());
     session.on("result", () => this.#run && !this.#fits(session.result.values) && this.#open(0));
     session.on("solver", () => session.solver.live || this.stop());
-    session.on("values", () => clock.redraw());
+    session.on("values", () => session.live && clock.redraw()); // a needless picture would take the cores from the run
   }
 
   start() {
