@@ -1,7 +1,5 @@
 """A log's columns as formulas, which a plot can draw and an input can follow, in Python and in a page."""
 
-from typing import Any
-
 import numpy as np
 
 from steel.simulation.expression import Expr, apply, formula
@@ -9,16 +7,9 @@ from steel.simulation.expression import Expr, apply, formula
 _GAP = 1e30  # JSON has no NaN
 
 
-class _Rows(list):
-    """Numbers that JSON takes as a list, and that an array can index."""
-
-    def __getitem__(self, index: Any) -> Any:
-        return np.array(list(self))[index]
-
-
 def table(values: np.ndarray, row: Expr) -> Expr:
     """The value in the nearest row, to six digits."""
-    return Expr("table", formula(row), data=(_Rows(float(f"{x:.6g}") for x in values),))
+    return Expr("table", formula(row), data=([float(f"{x:.6g}") for x in values],))
 
 
 def on_grid(time: np.ndarray, values: np.ndarray, grid: np.ndarray, gap: float) -> np.ndarray:

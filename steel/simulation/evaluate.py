@@ -42,7 +42,7 @@ def _step(op: str, args: list[np.ndarray], data: list[Any], values: Mapping[str,
             name, choices, numbers = data
             return [[numbers[choices.index(value)]] for value in np.asarray(values[name], object).reshape(-1)]
         case "table":
-            return data[0][np.clip(np.round(args[0]), 0, len(data[0]) - 1).astype(int)]
+            return np.asarray(data[0])[np.clip(np.round(args[0]), 0, len(data[0]) - 1).astype(int)]
         case "where":
             return np.where(args[0] != 0, args[1], args[2])
         case "output":
