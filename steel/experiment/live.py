@@ -29,7 +29,7 @@ class LiveRun:
         for tape in filter(None, (plan.tape for plan in self._plans)):
             constants(tape, values, 1)
         for plan, batch, own in zip(self._plans, self._batches, writes, strict=True):
-            batch.write(own, move=move, checked=True, unschedule=False)
+            batch.write(own, move=move, checked=True)
             batch.schedule = plan.schedule(values)
         self._values = values
 

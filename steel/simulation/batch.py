@@ -71,9 +71,7 @@ class Batch:
             self._controllers.load(schedule.tape, schedule.values)
         self._schedule = schedule
 
-    def write(
-        self, writes: Sequence[Write], *, move: bool = True, checked: bool = False, unschedule: bool = True
-    ) -> None:
+    def write(self, writes: Sequence[Write], *, move: bool = True, checked: bool = False) -> None:
         """Check all values, then write them. `joint_q` and `joint_qd` are the start and, to `move` it, the state."""
         for target, entries, values in () if checked else writes:
             target.check(entries, values)
@@ -83,8 +81,6 @@ class Batch:
             flat = array.reshape(self.copies, -1)
             flat[:, target.places[entries]] = values > 0.5 if name == "joint_enabled" else values
             if name in CHANNELS:
-                if unschedule and name in self._schedule.names:
-                    self.schedule = self._schedule.changed(self.compiled, {(name, i): None for i in entries.tolist()})
                 continue
             self._edited()
             if name == "dt":

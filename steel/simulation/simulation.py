@@ -90,6 +90,8 @@ class Simulation:
         writes: list[Write] = []
         formulas: dict[tuple[str, int], Expr | None] = {}
         for target, entries, value in self._targets.assignments(values):
+            if formulas or target.name in self._batch.schedule.names:  # whatever set these entries is replaced
+                formulas |= {(target.name, entry): None for entry in entries.tolist()}
             if isinstance(value, Expr):
                 feedback = value.is_feedback()
                 if value.uses("slider") or value.uses("choice") or (needs_whole_run(value) and not feedback):
@@ -100,8 +102,6 @@ class Simulation:
                     continue
                 now = {"t": self._batch.timers.time[None, :1]}
                 value = evaluate_batch(value.json(), {}, now)[0]
-            elif formulas or target.name in self._batch.schedule.names:
-                formulas |= {(target.name, entry): None for entry in entries.tolist()}
             target.check(entries, value)
             writes.append((target, entries, value))
         names = {target.name for target, _, _ in writes}
@@ -112,7 +112,7 @@ class Simulation:
             require_friction(self._batch.compiled.options, self._decided | names)
         if not names.isdisjoint(NEEDS_ROOM) or (schedule and schedule.tape):
             self._make_room(writes, controllers=bool(schedule and schedule.tape))
-        self._batch.write(writes, checked=True, unschedule=False)
+        self._batch.write(writes, checked=True)
         if schedule:
             self._batch.schedule = schedule
         self._decided |= names

@@ -306,3 +306,12 @@ def test_limits_of_delay_and_rate_are_named():
         run(c.delay(c.position, 1e9))
     with pytest.warns(steel.SteelWarning, match="once a step"):
         run(c.sample(c.position, 5000))
+
+
+@pytest.mark.parametrize("constant", [1.0, s.where(True, 1.0)], ids=["number", "formula"])
+def test_a_constant_replaces_a_controller(constant):
+    sim = steel.Simulation(wheel().finalize(), H)
+    sim.set({"joint_f": -c.velocity})
+    sim.set({"joint_f": constant})
+    sim.step(100)
+    assert sim.joint_qd[0] == pytest.approx(1.0, rel=1e-5)
