@@ -1,6 +1,7 @@
 """The slow part of a build, spread over the cores: compiling the solver and executing the notebooks."""
 
 import itertools
+import sys
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from steel.simulation.launch import cores
 from steel.solver.compile import load_kernel, quiet
 
 from . import notebooks
+from .fork_server import ForkServer
 from .progress import say, working
 from .wasm import solver_script
 
@@ -23,10 +25,11 @@ def execute_all(paths: Mapping[str, Path], timeout: int | None) -> tuple[dict[st
     """Each notebook executed, by its name, and the script that their explorers need."""
     sources = {name: notebooks.read(path) for name, path in paths.items()}
     finished = itertools.count(1)
+    server = ForkServer(notebooks.environment()) if len(paths) > 1 and sys.platform == "linux" else None
 
     def execute(name: str) -> notebooks.Executed:
         start = time.monotonic()
-        result = notebooks.execute(sources[name], paths[name].parent, timeout)
+        result = notebooks.execute(sources[name], paths[name].parent, timeout, server)
         outcome = "failed" if result.faults else f"{time.monotonic() - start:.0f} s"
         say(f"[{next(finished)}/{len(paths)}] {name}, {outcome}")
         for note in result.notes:
@@ -43,3 +46,5 @@ def execute_all(paths: Mapping[str, Path], timeout: int | None) -> tuple[dict[st
             return dict(zip(paths, pool.map(execute, paths), strict=True)), script.result()
     finally:
         pool.shutdown(cancel_futures=True)
+        if server:
+            server.close()

@@ -14,6 +14,8 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 
 from steel.experiment.bundle import PUBLISHING
 
+from .fork_server import ForkProvisioner, ForkServer
+
 _QUIET_WARP = "--IPKernelApp.exec_lines=__import__('warp').config.log_level = __import__('warp').LOG_WARNING"
 # Lines that redraw themselves to show progress, and what Warp says on every machine that has no GPU.
 _HARMLESS = re.compile(r"\r.|Warp CUDA warning: Could not find or load the NVIDIA CUDA driver")
@@ -39,7 +41,11 @@ def read(path: Path) -> Any:
         raise ValueError(f"{path} is not a notebook: {error}") from None
 
 
-def execute(notebook: Any, folder: Path, timeout: int | None) -> Executed:
+def environment() -> dict[str, str]:
+    return {**os.environ, PUBLISHING: "1"}
+
+
+def execute(notebook: Any, folder: Path, timeout: int | None, server: ForkServer | None = None) -> Executed:
     """Run a notebook in a fresh kernel of this Python, in `folder`. `timeout` is in seconds, for each cell."""
     result = Executed(notebook)
     notebook.metadata.pop("widgets", None)
@@ -50,8 +56,12 @@ def execute(notebook: Any, folder: Path, timeout: int | None) -> Executed:
         record_timing=False,
         extra_arguments=[_QUIET_WARP],
     )
+    if server:
+        manager: Any = client.create_kernel_manager()
+        manager.provisioner = ForkProvisioner(kernel_spec=manager.kernel_spec, parent=manager)
+        manager.provisioner.server = server
     try:
-        client.execute(cwd=str(folder), env={**os.environ, PUBLISHING: "1"}, stderr=subprocess.DEVNULL)
+        client.execute(cwd=str(folder), env=environment(), stderr=subprocess.DEVNULL)
     except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
         result.faults.append(_COLOUR.sub("", str(error)).strip())
         client.set_widgets_metadata()
