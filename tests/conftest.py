@@ -1,5 +1,6 @@
 """A browser for every test that asks for one."""
 
+import gc
 import re
 from pathlib import Path
 
@@ -7,11 +8,14 @@ import pytest
 
 # The slowest files start first. While one worker's book compiles the CPU's kernels, the other has no use for them.
 FIRST = ["book/test_pages.py", "solver/test_cuda_build.py", "solver/test_lanes.py", "simulation/test_rollout.py"]
+# These would otherwise come last, and leave one worker idle while the other finishes.
+FIRST += ["view/test_grabbing.py", "view/test_in_browser.py", "view/test_controls.py"]
 
 
 def pytest_collection_modifyitems(items):
     rank = {Path(__file__).parent / name: place for place, name in enumerate(FIRST)}
     items.sort(key=lambda item: rank.get(item.path, len(FIRST)))
+    gc.freeze()  # or each full collection walks through everything that was imported
 
 
 @pytest.fixture(scope="session")
@@ -43,6 +47,7 @@ def phone(browser):
 def watched_page(browser, **screen):
     # Drawing in software takes most of a test's time, so each CSS pixel is half a pixel wide.
     context = browser.new_context(device_scale_factor=0.5, **screen)
+    context.add_init_script(path=Path(__file__).with_name("frugal_drawing.js"))
     context.set_default_timeout(120_000)
     opened = context.new_page()
     opened.problems = []

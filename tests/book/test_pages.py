@@ -1,5 +1,6 @@
 """Every page of the built book, in a browser with no kernel and no network."""
 
+import functools
 import json
 import re
 
@@ -13,6 +14,7 @@ from steel import Slider
 from steel.experiment.chapters import cells
 from tests.book.chapter import BOOK, read
 from tests.book.test_voice import TERMS
+from tests.conftest import watched_page
 from tests.view.driving import FAST_MOVES, PATIENCE, readers
 
 TOC = yaml.safe_load((BOOK.parent / "_toc.yml").read_text())
@@ -22,21 +24,29 @@ INEXACT = {"power", "cbrt", "exp", "log", "log10", "hypot", "sin", "cos", "tan",
 INEXACT |= {"arcsin", "arccos", "arctan", "arctan2", "total", "mean"}
 
 
+def open_page(page, built_book, base, name):
+    """Opens a page, and gives its explorers."""
+    text = (built_book / f"{name}.html").read_text("utf-8")
+    shown = explored(name)
+    kinds = re.findall(r'"model_name": "(FloatSlider|FloatLogSlider|ToggleButtons|Dropdown)Model"', text)
+    assert len(kinds) >= sum(len(experiment.parameters) for experiment in shown)
+    page.emulate_media(reduced_motion="reduce")  # nothing plays until it is asked to
+    page.goto(f"{base}{name}.html")
+    return readers(page, len(shown))
+
+
 @pytest.fixture
 def visit(page, built_book):
-    """Opens a page, and gives its explorers."""
-
-    def opened(base, name):
-        text = (built_book / f"{name}.html").read_text("utf-8")
-        shown = explored(name)
-        kinds = re.findall(r'"model_name": "(FloatSlider|FloatLogSlider|ToggleButtons|Dropdown)Model"', text)
-        assert len(kinds) >= sum(len(experiment.parameters) for experiment in shown)
-        page.emulate_media(reduced_motion="reduce")  # nothing plays until it is asked to
-        page.goto(f"{base}{name}.html")
-        return readers(page, len(shown))
-
-    yield opened
+    yield functools.partial(open_page, page, built_book)
     assert page.problems == []
+
+
+@pytest.fixture(scope="module")
+def narrow_tab(browser):
+    """One tab for page after page, as a reader has it, so that the shared scripts are compiled once."""
+    for tab in watched_page(browser, viewport={"width": 390, "height": 800}):
+        tab.add_init_script("window.framePeriod = 125")
+        yield tab
 
 
 def explored(name):
@@ -116,12 +126,21 @@ def assert_the_page_works(readers, page, name):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_from_a_file_on_a_phone_views_play_and_curves_equal_pythons(visit, page, built_book, name):
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert_the_page_works(visit(f"{built_book.as_uri()}/", name), page, name)
+def test_from_a_file_on_a_phone_views_play_and_curves_equal_pythons(narrow_tab, built_book, name):
+    page = narrow_tab
+    page.problems.clear()
+    assert_the_page_works(open_page(page, built_book, f"{built_book.as_uri()}/", name), page, name)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     too_wide = "all => all.filter((x) => x.scrollWidth > 390).map((x) => x.textContent.slice(0, 80))"
     assert page.locator("table.table, .steel-wordy table").evaluate_all(too_wide) == []
+    assert page.problems == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_is_under_3_mb_beside_the_shared_scripts(built_book, name):
+    path = built_book / f"{name}.html"
+    images = set(re.findall(r'<img [^>]*src="((?:\.\./)*_images/[^"]+)"', path.read_text("utf-8")))
+    assert sum(file.stat().st_size for file in (path, *(path.parent / image for image in images))) < 3e6
 
 
 @pytest.mark.parametrize("name", PAGES[:2])  # one at each depth of folders
