@@ -17,7 +17,8 @@ class Chapter(SimpleNamespace):
 
     def says(self, sentence, *numbers):
         """Assert that the prose has this sentence, with measured numbers formatted into it."""
-        assert sentence.format(*numbers).replace("-", "−") in self.prose.replace("-", "−")
+        said = sentence.format(*numbers)
+        assert said.replace("-", "−") in self.prose.replace("-", "−"), said
 
     def pressed(self, experiment, label):
         """The run after a click on a suggestion, which the prose must mention."""

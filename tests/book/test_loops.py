@@ -102,3 +102,30 @@ def test_a_weld_switched_on_again_snatches_the_ball_back(c):
     sets = {("joint_enabled", c.weld): c.s.t > 0.1}
     gap = c.steel.Experiment("snatch", c.thrower, seconds=0.5, sets=sets).run().evaluate(c.parted)
     assert gap[3] > 40 and gap[-1] < 0.5
+
+
+def test_the_table_of_a_loop_with_mimic_joints(c):
+    scene = c.newton.ModelBuilder()
+    scene.default_joint_cfg.axis = c.wp.vec3(0, -1, 0)
+    crank, coupler, rocker = c.add_bars(scene)
+    hinge = scene.add_joint_revolute
+    hinge(-1, crank, parent_xform=c.at(0, 0, c.HEIGHT), target_kd=200, actuator_mode=c.newton.JointTargetMode.VELOCITY)
+    hinge(crank, coupler, parent_xform=c.at(c.CRANK))
+    hinge(-1, rocker, parent_xform=c.at(c.BASE, 0, c.HEIGHT))
+    for _ in range(4):
+        scene.add_shape_sphere(wheel := scene.add_link(), radius=0.06, cfg=scene.ShapeConfig(has_shape_collision=False))
+        hinge(-1, wheel)
+    scene.add_articulation(list(range(7)))
+    hinge(coupler, rocker, parent_xform=c.at(c.COUPLER), child_xform=c.at(c.ROCKER))
+    scene.joint_q[1:7] = c.angles(0.0)[0], *[c.angles(0.0)[1]] * 5
+    for axle in range(3, 7):
+        scene.set_joint_mimic(axle, 2)
+    c.says("flywheels of {:.1f} kg", scene.body_mass[wheel])
+    sets = {"iterations": c.iterations, ("joint_target_qd", 0): 2 * np.pi * c.run_up}
+    geared = c.steel.Experiment("geared", scene, seconds=3, fps=240, sets=sets)
+    for count, row in ((2, "{:.1f} mm | {:.1f}"), (4, "{:.3f} mm | {:.2f}"), (12, "{:.3f} mm | {:.3f}")):
+        run = geared.run(iterations=count)
+        gaps = c.loops.run(iterations=count).readout(GAP)[0], run.evaluate(c.s.max(c.gap, start=1))
+        c.says(f"| {count} | {row} mm |", *gaps)
+    angles = run.runs[0]["joint_q"]
+    assert abs(angles[:, 3:7] - angles[:, [2]]).max() < 1e-3

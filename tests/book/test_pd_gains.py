@@ -104,3 +104,12 @@ def test_a_moving_target_is_trailed_by_kd_over_ke(c, target_qd, lag):
     sets = {"joint_target_ke": 50, "joint_target_kd": 4, "joint_target_q": c.s.t + H, "joint_target_qd": target_qd}
     run = steel.Experiment("ramp", c.arms["medium"], seconds=2, collide=False, sets=sets).run()
     assert run.evaluate(c.s.last(c.s.t - c.s.q(0))) == pytest.approx(lag, abs=1e-4)
+
+
+def test_a_moving_target_needs_its_velocity(c):
+    run = c.tracking.run()
+    lags = [run.curve("Lag", i)[-1] for i in range(3)]
+    np.testing.assert_allclose(lags, np.degrees([2 * 2 / 20, 0, 2 * c.inertias[1] / 2]), atol=0.05)
+    np.testing.assert_allclose([arrays["joint_qd"][-1, 0] for arrays in run.runs], 2, atol=0.01)
+    c.says("stays {:.1f}° behind", lags[0])
+    c.says("makes up the {:.0f}°", lags[2])

@@ -1,5 +1,7 @@
+import newton
 import numpy as np
 import pytest
+import warp as wp
 
 import steel
 from tests.book.chapter import assert_within_one_cell, drawn, grid, read
@@ -93,3 +95,49 @@ def test_iterations_shrink_creep_and_anchors_do_not_stop_slip(c, accelerated):
     slip = 1e6 * G * (np.sin(theta) - 0.5 * np.cos(theta)) * 10**2 / 2
     slipping = c.creep.run(many, load=100.2)
     np.testing.assert_allclose([slipping.curve("Creep", i)[-1] for i in range(2)], slip, rtol=0.02)
+
+
+def test_the_table_of_creep_against_iterations(c):
+    def crept(iterations):
+        run = c.creep.run(load=90, iterations=iterations)
+        return [abs(run.curve("Creep", variant)[90]) / 1000 for variant in ("no anchors", "anchors")]
+
+    c.says("| 1 | {:.0f} mm | {:.0f} mm |", *crept(1))
+    c.says("| 2 | {:.0f} mm | {:.3f} mm |", *crept(2))
+    c.says("| 4 | {:.2f} mm | {:.3f} mm |", *crept(4))
+    assert max(crept(12)) < 0.001
+
+
+def crate_on_slab(depth, free):
+    """A crate that slides at 2 m/s, this deep in a slab."""
+    scene = newton.ModelBuilder(gravity=(0, 0, 0 if free else -G))
+    rough = scene.ShapeConfig(mu=0.5)
+    scene.add_shape_box(scene.add_body(xform=wp.transform((0, 0, 0.1 - depth))), hx=0.1, hy=0.1, hz=0.05, cfg=rough)
+    scene.add_shape_box(scene.add_body() if free else -1, hx=0.6, hy=0.2, hz=0.05, cfg=rough)
+    scene.joint_qd[0], scene.joint_qd[2] = 2, -0.5 * free
+    return scene
+
+
+def test_shapes_that_are_apart_take_no_rows_however_wide_the_gap():
+    scene = crate_on_slab(-0.03, free=False)
+    no_room = {"articulation_constraint_max": 0, "free_body_constraint_max": 0}
+    assert 2 * scene.rigid_gap > 0.03
+    assert not steel.rollout(scene.finalize(), seconds=1 / 30, **no_room).overflow.any()
+    with pytest.warns(steel.SteelWarning, match="rows"):
+        assert steel.rollout(scene.finalize(), seconds=0.2, **no_room).overflow.any()
+
+
+@pytest.mark.parametrize("depth", [0, 0.003, 0.03])
+def test_the_false_torque_is_the_friction_force_times_the_depth(depth):
+    scene = crate_on_slab(depth, free=True)
+    run = steel.rollout(scene.finalize(), seconds=H, fps=1 / H, baumgarte=0)
+    change, mass = np.diff(run.joint_qd, axis=0).reshape(2, 6), np.array(scene.body_mass)
+    spin = sum(inertia[1, 1] * row[4] for inertia, row in zip(scene.body_inertia, change, strict=True))
+    orbit = mass @ np.cross(run.body_q[0, :, :3], change[:, :3])[:, 1]
+    friction = mass[1] * change[1, 0]
+    assert friction > 0.5 and spin + orbit == pytest.approx(friction * depth, abs=1e-5)
+
+
+def test_a_crate_deep_in_a_fixed_slab_stays_level():
+    run = steel.rollout(crate_on_slab(0.03, free=False).finalize(), seconds=0.5, fps=1 / H, baumgarte=0)
+    assert abs(run.joint_qd[:, 3:]).max() < 1e-3 and run.joint_q[-1, 0] == pytest.approx(4 / G - H, abs=1e-3)

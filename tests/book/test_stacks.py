@@ -92,3 +92,38 @@ def test_the_map_follows_the_formula(c):
     assert_within_one_cell(found.values < 1, predicted < 1)
     np.testing.assert_array_equal(drawn(found, "1 mm in theory"), predicted < 1)
     assert np.isfinite(found.values[predicted < 7]).all() and np.isnan(found.values[predicted > 20]).all()
+
+
+def sag_with(c, seconds=1.5, **options):
+    """The sag in each step, under plain PGS."""
+    sets = {"mass": [1, 1, 1, 1, 20], "accelerate_sweeps": False} | options
+    return c.steel.Experiment("options", c.stack, seconds=seconds, fps=240, sets=sets).run().evaluate(c.sag)
+
+
+def test_a_warm_starts_decay_brings_the_sag_back(c):
+    runs = [sag_with(c, contact_warmstart=True, contact_warmstart_decay=decay) for decay in (1, 0.99, 0.9)]
+    sags = [run[144:193].mean() for run in runs]
+    c.says("{:.1f} mm at the default of 1, {:.1f} mm at 0.99, and {:.1f} mm at 0.9", *sags)
+    assert sags[2] > c.stacks.run().readout("Sag")[0] and runs[0][-60:].std() < 0.02 and runs[0].min() >= 0
+
+
+def test_over_relaxation_helps_and_then_shakes_the_stack(c):
+    plain, over, far = (c.relaxed.run().curve("Sag", i)[-60:] for i in range(3))
+    c.says("from {:.1f} mm to {:.1f} mm", plain.mean(), over.mean())
+    assert np.ptp(over) < 1 and np.ptp(far) > 3
+    default, relaxed = (sag_with(c, accelerate_sweeps=True, relaxation=omega)[-1] for omega in (1, 1.4))
+    assert relaxed == pytest.approx(default, rel=0.02)
+
+    b = read("contact/bouncing")
+
+    def rebound(omega):
+        sets = {("joint_q", 2): 0.86, "relaxation": omega, "accelerate_sweeps": False}
+        run = c.steel.Experiment("ball", b.bouncing.variants[0], seconds=1.2, fps=120, sets=sets).run()
+        return run.evaluate(c.s.max(b.height, start=0.45))
+
+    c.says("rebound to {:.2f} m reaches {:.2f} m", rebound(1), rebound(1.8))
+
+
+def test_cfm_slows_convergence_and_softens_nothing(c):
+    c.says("sinks {:.1f} mm in place of {:.1f} mm", *(sag_with(c, cfm=cfm)[-60:].mean() for cfm in (1, 1e-6)))
+    assert all(abs(sag_with(c, 0.2, cfm=cfm, iterations=2000)).max() < 0.01 for cfm in (1, 1e-6))
