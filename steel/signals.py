@@ -17,6 +17,7 @@ from steel.simulation.expression import Expr, apply, formula
 __all__ = [
     *("t", "energy", "diverged", "diverged_at", "original"),
     *("q", "qd", "torque", "position", "velocity", "spin", "tilt", "contact_force", "world_energy", "python", "where"),
+    *("joint_force", "joint_moment", "broken", "shape_force", "touch"),
     *("first", "last", "at", "max", "min", "mean", "integral", "period", "time_to", "settling_time"),
 ]
 
@@ -32,6 +33,12 @@ def _axis(axis: str) -> int:
     if axis not in ("x", "y", "z"):
         raise ValueError(f'An axis is "x", "y" or "z", not {axis!r}.')
     return "xyz".index(axis)
+
+
+def _rotated(u: Sequence[Expr], w: Expr, vector: Sequence[Value], i: int) -> Expr:
+    """A component of a vector that the quaternion (u, w) has turned."""
+    turned = [u[k - 2] * vector[k - 1] - u[k - 1] * vector[k - 2] + w * vector[k] for k in range(3)]
+    return vector[i] + 2 * (u[i - 2] * turned[i - 1] - u[i - 1] * turned[i - 2])
 
 
 t = _output("t", 0)
@@ -68,8 +75,7 @@ def position(body: Value, axis: str, point: Sequence[Value] | None = None) -> Ex
     if point is None:
         return origin
     *u, w = (_output("body_q", 7 * body + 3 + k) for k in range(4))
-    turned = [u[k - 2] * point[k - 1] - u[k - 1] * point[k - 2] + w * point[k] for k in range(3)]
-    return origin + point[i] + 2 * (u[i - 2] * turned[i - 1] - u[i - 1] * turned[i - 2])
+    return origin + _rotated(u, w, point, i)
 
 
 def velocity(body: Value, axis: str) -> Expr:
@@ -91,6 +97,40 @@ def tilt(body: Value) -> Expr:
 def contact_force(body: Value, axis: str) -> Expr:
     """A world component of the net contact force on a body, N."""
     return _output("contact_force", 3 * body + _axis(axis))
+
+
+def _component(first: Value, axis: str, frame: Value | None) -> Expr:
+    """Of the vector that starts at an entry of the joints' reactions, in the world's axes or in a body's."""
+    i, v = _axis(axis), [_output("joint_reaction", first + k) for k in range(3)]
+    if frame is None:
+        return v[i]
+    *u, w = (_output("body_q", 7 * frame + 3 + k) for k in range(4))
+    return _rotated(u, -w, v, i)
+
+
+def joint_force(joint: Value, axis: str, frame: Value | None = None) -> Expr:
+    """A component of the force that a joint's parent applies to its child, N: in world axes, or the body `frame`'s."""
+    return _component(6 * joint, axis, frame)
+
+
+def joint_moment(joint: Value, axis: str, frame: Value | None = None) -> Expr:
+    """The same of its torque about the joint, N·m. With `joint_force`, it is a force-torque sensor's reading."""
+    return _component(6 * joint + 3, axis, frame)
+
+
+def broken(joint: Value) -> Expr:
+    """1 once a joint has broken under load, or else 0."""
+    return _output("joint_broken", joint)
+
+
+def shape_force(shape: Value, axis: str) -> Expr:
+    """A world component of the net contact force on one shape of a moving body, N."""
+    return _output("shape_force", 4 * shape + _axis(axis))
+
+
+def touch(shape: Value) -> Expr:
+    """The sum of the normal forces on one shape of a moving body, as a touch sensor reads it, N."""
+    return _output("shape_force", 4 * shape + 3)
 
 
 def world_energy(world: Value) -> Expr:

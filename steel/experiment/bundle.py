@@ -64,7 +64,9 @@ def _plan(plan: Plan) -> dict[str, Any]:
         "worlds": compiled.world_count,
         "arguments": {leaf: _argument(kind, values.get(leaf)) for leaf, kind in argument_types().items()},
         "outputs": {
-            name: [counts[kind], *shape] for name, (kind, shape) in OUTPUTS.items() if tape or name != "commands"
+            name: [counts[OUTPUTS[name][0]], *OUTPUTS[name][1]]
+            for name in compiled.outputs
+            if tape or name != "commands"
         },
         "state": STATE,
         "persistent": PERSISTENT,

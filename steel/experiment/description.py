@@ -17,6 +17,7 @@ from steel.experiment.parameters import Choice, Parameter, Slider
 from steel.experiment.plan import Plan
 from steel.experiment.probes import probe_rows, probed
 from steel.experiment.variant import Variant
+from steel.simulation.compiled import SENSORS
 from steel.simulation.expression import Expr
 from steel.simulation.timing import frame_count
 from steel.solver.validate import time_step
@@ -163,6 +164,7 @@ class Description:
                 "fps": self.fps,
                 "dt": self.dt,
                 "watched": self.watched[variant],
+                "sensors": any(expr.outputs().intersection(SENSORS) for expr in self.formulas(variant)),
             }
             self._plans[key] = Plan(self._models[scene], v.sets, v.options, **timing, collide=self.collide)
         return self._plans[key]

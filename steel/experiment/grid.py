@@ -17,6 +17,7 @@ from steel.experiment.plan import Plan
 from steel.experiment.result import python_outputs
 from steel.experiment.sweep_result import Sweep
 from steel.simulation.batch import RECORDED
+from steel.simulation.compiled import SENSORS
 from steel.simulation.evaluate import evaluate_batch
 from steel.simulation.expression import Expr
 from steel.solver.compile import find_device
@@ -133,7 +134,7 @@ def _metrics(experiment: Description, value: Any, variant: int) -> tuple[dict[st
 def _outputs(exprs: list[Expr]) -> list[str]:
     """What a run must record for these formulas. A Python function may read anything."""
     read = {"t"}.union(*(RECORDED if expr.uses("python") else expr.outputs() for expr in exprs))
-    return [name for name in RECORDED if name in read]
+    return [name for name in (*RECORDED, *SENSORS) if name in read]
 
 
 class _Chunk:

@@ -8,7 +8,6 @@ import numpy as np
 
 from steel.experiment.experiment import Experiment
 from steel.simulation.batch import Batch, Snapshot
-from steel.simulation.compiled import OUTPUTS
 from steel.simulation.controllers.runtime import constants
 
 
@@ -63,7 +62,9 @@ class LiveRun:
         runs = []
         for i, batch in enumerate(self._batches):
             batch.pull(pulls[i] if pulls else ())
-            runs.append({name: array[0] for name, array in batch.record(start, frames, fps, OUTPUTS).items()})
+            runs.append(
+                {name: array[0] for name, array in batch.record(start, frames, fps, batch.compiled.outputs).items()}
+            )
         if save is not None:
             self._saved[save] = [batch.snapshot() for batch in self._batches]
         return runs

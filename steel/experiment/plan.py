@@ -6,8 +6,8 @@ from typing import Any
 import newton
 import numpy as np
 
-from steel.simulation.batch import RECORDED, Write, run_copies
-from steel.simulation.compiled import CompiledModel
+from steel.simulation.batch import Write, run_copies
+from steel.simulation.compiled import SENSORS, CompiledModel
 from steel.simulation.controllers.tape import Key, Tape
 from steel.simulation.evaluate import evaluate_batch
 from steel.simulation.expression import Expr
@@ -37,10 +37,12 @@ class Plan:
         dt: float,
         collide: bool,
         watched: Sequence[Expr] = (),
+        sensors: bool = False,
     ) -> None:
         self.model, self.seconds, self.fps = model, seconds, fps
         varied = {key[0] if isinstance(key, tuple) and key else key for key in sets}
-        self.compiled = CompiledModel(checked_model(model), dt, collide, options, {*varied, "pull"})
+        also = ["pull", "sensors"] if sensors else ["pull"]
+        self.compiled = CompiledModel(checked_model(model), dt, collide, options, {*varied, *also})
         warn_ignored(self.compiled.model, {*options, *varied})
         self.frames = frame_count(seconds, fps, self.compiled.frame_bytes(["t"]))
         self.writes: list[tuple[Target, np.ndarray, Any]] = []
@@ -81,8 +83,11 @@ class Plan:
         return step_count(self.seconds, time_step(float(min(steps, default=self.compiled.dt))))
 
     def run(
-        self, values: Mapping[str, Any], copies: int = 1, device: Any = None, outputs: Collection[str] = RECORDED
+        self, values: Mapping[str, Any], copies: int = 1, device: Any = None, outputs: Collection[str] | None = None
     ) -> dict[str, np.ndarray]:
         """The outputs and flags of a run of each copy, copies first."""
-        timing = self.seconds, self.fps
-        return run_copies(self.compiled, self.numbers(values), self.schedule(values), copies, device, *timing, outputs)
+        timing, compiled = (self.seconds, self.fps), self.compiled
+        outputs = [name for name in compiled.outputs if name != "pull_force"] if outputs is None else outputs
+        if not set(outputs).isdisjoint(SENSORS):  # which a sweep's own metric may read
+            compiled = compiled.with_sensors()
+        return run_copies(compiled, self.numbers(values), self.schedule(values), copies, device, *timing, outputs)

@@ -14,7 +14,7 @@ import warp as wp
 
 from steel.simulation.buffers import Buffers
 from steel.simulation.channels import CHANNELS
-from steel.simulation.compiled import OUTPUTS, STATE, CompiledModel, Zeros
+from steel.simulation.compiled import OUTPUTS, SENSORS, STATE, CompiledModel, Zeros
 from steel.simulation.controllers.runtime import LEAVES, Runtime
 from steel.simulation.inputs import Schedule, channels
 from steel.simulation.launch import PIPELINE_READS, Launcher
@@ -26,15 +26,19 @@ from steel.solver.model.scene import DYNAMIC
 
 Write = tuple[Target, np.ndarray, np.ndarray]  # some entries, and values that broadcast to copies × entries
 
-RECORDED = tuple(name for name in OUTPUTS if name != "pull_force")
+RECORDED = tuple(name for name in OUTPUTS if name not in ("pull_force", *SENSORS))
 # All that a step leaves for the next, the inputs included.
 PERSISTENT = (
     *(f"scene.state.{name}" for name in (*STATE, "body_f")),
     *(f"scene.control.{name}" for name in ("joint_f", "joint_target_q", "joint_target_qd", "ctrl")),
-    *(f"scene.memory.{name}" for name in ("anchors", "anchor_count", "remainders", "overflow", "singular")),
+    *(
+        f"scene.memory.{name}"
+        for name in ("anchors", "anchor_count", "remainders", "reactions", "overflow", "singular")
+    ),
     *(f"status.{name}" for name in ("time", "diverged_at", "energy_gain", "balance")),
     *("scene.model.joint_enabled", "inputs.reset"),
 )
+_RESIZED = ("scene.memory.anchors", "scene.memory.reactions")  # a world's room for these grows with what is set
 _SAMPLES_AT_ONCE = 1 << 16
 
 
@@ -112,6 +116,8 @@ class Batch:
             self.buffers.edit("status.diverged_at")[diverged] = np.nan
             self.buffers.edit("status.time")[diverged] = self.timers.time[diverged]
             self.buffers.edit("scene.memory.anchor_count")[diverged] = 0
+            reactions = self.buffers.edit("scene.memory.reactions")
+            reactions["load"] = np.nan_to_num(reactions["load"], posinf=0.0)
 
     def pull(self, pulls: Iterable[Mapping[str, Any]]) -> None:
         """Replace the pulls on the first copy. Each has a `body`, and the other fields of `scene.Pull`."""
@@ -227,11 +233,12 @@ class Batch:
 
     def restore(self, snapshot: Snapshot) -> None:
         for leaf, saved in snapshot.arrays.items():
-            if leaf != "scene.memory.anchors" and saved.shape != self.buffers.read(leaf).shape:
+            if leaf not in _RESIZED and saved.shape != self.buffers.read(leaf).shape:
                 raise ValueError(f"this snapshot is of another model: its {leaf.rpartition('.')[2]} has another size")
         for leaf, saved in snapshot.arrays.items():
             array = self.buffers.edit(leaf)
-            if leaf == "scene.memory.anchors":  # a world's room for them grows with the options
+            if leaf in _RESIZED:
+                array[:] = np.zeros((), array.dtype)
                 array, saved = (a.reshape(self.worlds, len(a) // self.worlds) for a in (array, saved))
                 room = min(array.shape[1], saved.shape[1])
                 array, saved = array[:, :room], saved[:, :room]

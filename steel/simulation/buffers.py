@@ -10,7 +10,8 @@ import warp as wp
 from steel.simulation.channels import Inputs
 from steel.simulation.compiled import Zeros
 from steel.simulation.controllers.interpreter import Controllers
-from steel.simulation.kernel import Clock, Outputs, Status
+from steel.simulation.kernel import Clock, Status
+from steel.simulation.recording import Outputs
 from steel.solver.arrays import leaves, upload
 from steel.solver.collision.broad_phase import BroadPhase
 from steel.solver.model.scene import Scene
@@ -26,7 +27,7 @@ STRUCTS = {
 }
 _KERNEL_WRITES = (
     *("scene.state.", "scene.control.", "scene.model.joint_enabled", "scene.model.joint_friction"),
-    *("scene.memory.", "inputs.reset", "controllers.", "out.", "status.", "clock."),
+    *("scene.properties.adhesion", "scene.memory.", "inputs.reset", "controllers.", "out.", "status.", "clock."),
 )
 
 

@@ -15,6 +15,7 @@ CHANNELS = {
     "reset": "world",
     "ctrl": "actuators",
     "joint_friction": "dof",
+    "adhesion": "shape",
 }
 # The kind of a channel that hands a formula of time to the controllers.
 REGISTER = wp.constant(len(CHANNELS))
@@ -53,8 +54,10 @@ def write_input(s: wp.ref[Scene], inputs: wp.ref[Inputs], kind: int, index: int,
         inputs.reset[index] = value
     elif kind == 6:
         s.control.ctrl[index] = value
-    else:
+    elif kind == 7:
         s.model.joint_friction[index] = value
+    else:
+        s.properties.adhesion[index] = wp.max(value, 0.0)
 
 
 @stage

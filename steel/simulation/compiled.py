@@ -1,20 +1,23 @@
 """A model laid out as the kernel's arguments: plain NumPy arrays that can be written to, copied and sent away."""
 
+import copy
+import dataclasses
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import warp as wp
-from newton import GeoType, JointTargetMode
+from newton import GeoType, JointTargetMode, ShapeFlags
 
 from steel.solver import options as solver_options
 from steel.solver.arrays import HostModel, host, members
 from steel.solver.collision.narrow_phase import SOLIDS
 from steel.solver.lanes import EXTENDED
 from steel.solver.model import capacity
+from steel.solver.model.checks import is_permanent
 from steel.solver.model.hulls import hull_tables
 from steel.solver.model.members import broad_phase_tables
-from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays
+from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays, PropertyArrays
 from steel.solver.model.topology import Topology, carries_child, topology, use_own_collision
 from steel.solver.validate import named, time_step
 
@@ -53,7 +56,11 @@ OUTPUTS: dict[str, tuple[str, tuple[int, ...]]] = {
     "contact_force": ("body", (3,)),
     "pull_force": ("world", (3,)),
     "commands": ("probe", ()),  # of the controllers' tape
+    "joint_reaction": ("joint", (6,)),
+    "joint_broken": ("joint", ()),
+    "shape_force": ("shape", (4,)),
 }
+SENSORS = ("joint_reaction", "joint_broken", "shape_force")  # these need "sensors" among a model's `varied`
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd", "act")
 _CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")
 
@@ -99,7 +106,7 @@ class CompiledModel:
 
     Args:
         model: From `checked_model`.
-        varied: Options that will be set, "collide", "pull" and "controllers" among them, to leave room for.
+        varied: What will be set, "collide", "pull", "controllers" and "sensors" among them, to leave room for.
     """
 
     def __init__(
@@ -109,6 +116,8 @@ class CompiledModel:
         chosen = solver_options.parse(options)
         if chosen.contact_torsion_device is False and host(model, "min_torsional_patch_radius").any():
             raise ValueError("contact_torsion_device=False needs Python between steps: use SolverSteel.step for it")
+        if chosen.contact_compliance and (host(model, "shape_flags", int) & int(ShapeFlags.HYDROELASTIC)).any():
+            raise ValueError("hydroelastic contacts need your own collision pipeline: use SolverSteel.step for them")
         tree = topology(model)
         if not (collide or "collide" in varied):
             tree.pairs, tree.pair_world = tree.pairs[:0], tree.pair_world[:0]
@@ -118,14 +127,13 @@ class CompiledModel:
             use_own_collision(model, tree)
         convex = tree.pairs[tree.pairs["convex"] != 0]
         hull_of_shape, self.hulls = hull_tables(model, np.concatenate([convex["shape0"], convex["shape1"]]))
-        armature = None if "joint_armature" in varied else host(model, "joint_armature")
-        self.tier = tree.tier(armature, rk4="integrator" in varied or chosen.integrator == "rk4")
-        self.tier = EXTENDED if "controllers" in varied else self.tier
         self.room = capacity.capacity(model, tree, chosen, varied)
+        self.tier = self.room.tier
         self.world_count, self.tree = model.world_count, tree
         self.labels = {"joint": list(model.joint_label), "shape": list(model.shape_label)}
         self.joints = {name: host(model, f"joint_{name}", int) for name in ("q_start", "qd_start", "world")}
         self.joints["in_tree"] = carries_child(model)
+        self.joints["permanent"] = is_permanent(model)
         closing = {
             name: np.flatnonzero(~self.joints["in_tree"].repeat(np.diff(self.joints[f"{name}_start"])))
             for name in ("q", "qd")
@@ -137,7 +145,7 @@ class CompiledModel:
             "joint_q": closing["q"],
             "joint_qd": closing["qd"],
         }
-        self.body_world = host(model, "body_world", int)
+        self.body_world, self.shape_world = host(model, "body_world", int), host(model, "shape_world", int)
         tables = {f"scene.tables.{name}": table for name, table in tree.tables().items()}
         if tree.is_crowded and not self.uncovered:
             tables |= broad_phase_tables(tree, host(model, "shape_type", int))
@@ -156,6 +164,7 @@ class CompiledModel:
         }
         self.arrays = {
             **{f"scene.model.{name}": host(model, name, copy=None) for name in members(ModelArrays)},
+            **{f"scene.properties.{name}": host(model, name, copy=None) for name in members(PropertyArrays)},
             **{f"scene.extras.{name}": host(model, name, copy=None) for name in members(ExtraArrays)},
             **{f"scene.control.{name}": host(model, name, copy=None) for name in members(ControlArrays)},
             **{f"scene.state.{name}": host(model, name, copy=None) for name in STATE},
@@ -171,6 +180,18 @@ class CompiledModel:
     def __getstate__(self) -> dict[str, Any]:
         """Another process needs Newton's model only for its collision pipeline."""
         return vars(self) | ({} if self.uncovered else {"model": None})
+
+    @property
+    def outputs(self) -> list[str]:
+        """Those that it can record."""
+        return [name for name in OUTPUTS if name not in SENSORS or "sensors" in self.varied]
+
+    def with_sensors(self) -> "CompiledModel":
+        """The same, but able to record `SENSORS`."""
+        other = copy.copy(self)
+        other.model, other.varied, other.tier = self.model, {*self.varied, "sensors"}, EXTENDED
+        other.room = dataclasses.replace(self.room, reactions=-(-self.counts["joint"] // self.world_count))
+        return other
 
     def frame_bytes(self, outputs: Collection[str]) -> int:
         return sum(4 * self.counts[kind] * int(np.prod(shape)) for kind, shape in map(OUTPUTS.__getitem__, outputs))

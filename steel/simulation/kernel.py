@@ -12,49 +12,30 @@ from steel.simulation.controllers.interpreter import (
     sense_forces,
 )
 from steel.simulation.monitor import EnergyBalance, book_work, check_balance, is_check_due
+from steel.simulation.recording import Outputs, record
 from steel.solver.collision.broad_phase import BroadPhase, has_broad_phase, list_pairs
 from steel.solver.collision.contacts import take_pipeline_contacts
 from steel.solver.collision.narrow_phase import collide
-from steel.solver.constraints.pull_rows import pull_force
 from steel.solver.dynamics.actuators import load_activations
-from steel.solver.energy import Energy, energy
+from steel.solver.energy import energy
+from steel.solver.history import clear_history
 from steel.solver.lanes import MODULE_OPTIONS, ballot, stage
-from steel.solver.model.scene import DYNAMIC, SHARED, Scene
+from steel.solver.model.scene import DYNAMIC, Scene
 from steel.solver.model.workspace import (
-    CONTACT,
     World,
-    block_at,
     coord_count,
     has_extras,
     load,
     open_workspace,
     store,
     sync,
-    world_pose,
 )
-from steel.solver.observables import contact_force, drive_torque
 from steel.solver.step import advance
 
 wp.set_module_options(MODULE_OPTIONS)
 
 # A world has diverged once a joint is faster than this [rad/s or m/s], or its speed is not a number.
 RUNAWAY = wp.constant(1.0e6)
-
-
-@wp.struct
-class Outputs:
-    """Frames first. An array that is not wanted is empty."""
-
-    t: wp.array2d[float]
-    energy: wp.array2d[float]
-    joint_q: wp.array2d[float]
-    joint_qd: wp.array2d[float]
-    joint_torque: wp.array2d[float]
-    body_q: wp.array2d[wp.transform]
-    body_qd: wp.array2d[wp.spatial_vector]
-    contact_force: wp.array2d[wp.vec3]
-    pull_force: wp.array2d[wp.vec3]
-    commands: wp.array2d[float]
 
 
 @wp.struct
@@ -97,48 +78,6 @@ def apply_inputs(s: wp.ref[Scene], w: wp.ref[World], inputs: wp.ref[Inputs], c: 
 
 
 @stage
-def add_contact_forces(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int) -> None:
-    """Each lane sums for its own links."""
-    for i in range(w.block_count):
-        b = block_at(s, w, i)[0]
-        for side in range(wp.where(b.kind == CONTACT, 2, 0)):
-            shape = s.tables.shapes[wp.where(side == 0, s.contacts.shape1[b.source], s.contacts.shape0[b.source])]
-            if shape.link >= 0 and shape.link % w.lanes == w.lane and w.links[shape.link].info.role != SHARED:
-                force = contact_force(s, w, b) * wp.where(side == 0, 1.0, -1.0)
-                out.contact_force[frame, shape.body] = out.contact_force[frame, shape.body] + force
-
-
-@stage
-def record(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int, held: Energy, one: float) -> None:
-    """Write a frame. `one` is NaN for a world that has diverged."""
-    if out.energy.shape[0] > 0 and w.lane == 0:
-        out.energy[frame, w.index] = (held.stored + held.height) * one
-    if out.pull_force.shape[0] > 0 and w.lane == 0:
-        out.pull_force[frame, w.index] = pull_force(s, w) * one
-    for i in range(w.lane, w.info.link_count, w.lanes):
-        info = w.links[i].info
-        if info.role == SHARED:
-            continue
-        if out.body_q.shape[0] > 0:
-            out.body_q[frame, info.body] = world_pose(w, i) * one
-        if out.body_qd.shape[0] > 0:
-            out.body_qd[frame, info.body] = w.links[i].twist * one
-        if out.contact_force.shape[0] > 0:
-            out.contact_force[frame, info.body] = wp.vec3() * one
-        if out.joint_q.shape[0] > 0:
-            for k in range(coord_count(info)):
-                out.joint_q[frame, info.q_start + k] = w.coords[info.coord + k].q * one
-        for k in range(info.dof_count):
-            if out.joint_qd.shape[0] > 0:
-                out.joint_qd[frame, info.qd_start + k] = w.dofs[info.dof + k].qd * one
-            if out.joint_torque.shape[0] > 0:
-                out.joint_torque[frame, info.qd_start + k] = drive_torque(s, w, info.dof + k) * one
-    if out.contact_force.shape[0] > 0:
-        add_contact_forces(s, w, out, frame)
-    sync(w)
-
-
-@stage
 def has_diverged(w: wp.ref[World]) -> bool:
     wild = bool(False)
     for d in range(w.lane, w.info.dof_count, w.lanes):
@@ -161,9 +100,8 @@ def mark_diverged(w: wp.ref[World]) -> None:
 @stage
 def restart(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     sync(w)
-    s.memory.anchor_count[w.index] = 0
-    for c in range(w.lane, s.layout.coord_max, w.lanes):
-        s.memory.remainders[w.index * s.layout.coord_max + c] = wp.vec3()
+    if w.lane == 0:
+        clear_history(s, w.index)
     load(s, w, s.model.joint_q, s.model.joint_qd)
     if has_extras(w):
         load_activations(s, w, s.extras.act)

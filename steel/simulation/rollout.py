@@ -17,6 +17,7 @@ def rollout(
     fps: float = 30.0,
     collide: bool = True,
     inputs: Mapping[Any, Any] | None = None,
+    sensors: bool = False,
     **options: Any,
 ) -> Trajectory:
     """Simulate every world of a model from its initial state and controls, with no Python between the steps.
@@ -32,6 +33,7 @@ def rollout(
         fps: Frames to record each second, at most 10⁹. There are round(seconds·fps) + 1.
         collide: False turns all contacts off.
         inputs: For each input, such as ``"joint_f"``: its values, a row of them a step, a formula or a controller.
+        sensors: Also record the joints' reactions and the shapes' contact forces.
         **options: Those of `SolverSteel`.
     """
-    return Simulation(model, dt, collide, **options).rollout(seconds, fps, inputs)
+    return Simulation(model, dt, collide, **options).rollout(seconds, fps, inputs, sensors)

@@ -1,14 +1,14 @@
 """`steel.Simulation`."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from newton import Model
 
-from steel.simulation.batch import Batch, Snapshot, Write
-from steel.simulation.compiled import CompiledModel
+from steel.simulation.batch import RECORDED, Batch, Snapshot, Write
+from steel.simulation.compiled import SENSORS, CompiledModel
 from steel.simulation.controllers.runtime import constants
 from steel.simulation.evaluate import evaluate_batch
 from steel.simulation.expression import Expr
@@ -19,6 +19,7 @@ from steel.simulation.trajectory import Trajectory, complaints
 from steel.solver.model.capacity import NEEDS_ROOM
 from steel.solver.model.checks import checked_model
 from steel.solver.model.omissions import MAY_BE_OMITTED, warn_ignored
+from steel.solver.model.properties import PROPERTIES
 from steel.solver.validate import warn
 
 
@@ -39,6 +40,7 @@ class Simulation:
     def __init__(self, model: Model, dt: float = 1 / 240, collide: bool = True, **options: Any) -> None:
         compiled = CompiledModel(checked_model(model), dt, collide, options)
         self._model, self._decided = copy.copy(compiled.model), set(options)
+        vars(self._model)["steel"] = copy.copy(getattr(compiled.model, "steel", None))
         self._warned = warn_ignored(compiled.model, self._decided)
         self._batch, self._targets = Batch(compiled, device=model.device), Targets(compiled)
         self._lent: dict[str, np.ndarray] = {}
@@ -53,10 +55,13 @@ class Simulation:
         if self._batch.buffers.device.is_cpu:  # a GPU is not waited for until something is read
             self._report()
 
-    def rollout(self, seconds: float, fps: float = 30.0, inputs: Mapping[Any, Any] | None = None) -> Trajectory:
+    def rollout(
+        self, seconds: float, fps: float = 30.0, inputs: Mapping[Any, Any] | None = None, sensors: bool = False
+    ) -> Trajectory:
         """Step on for so long, and return round(seconds·fps) + 1 frames, of which the first is the present.
 
         `inputs` maps an input, as in `set`, to its values or to a row of them for each step. The last row is held.
+        `sensors` adds the joints' reactions and the shapes' contact forces.
         """
         self._take_back()
         frame_count(seconds, fps)
@@ -69,9 +74,10 @@ class Simulation:
                 timers = self._batch.timers
                 tables |= self._targets.tables(key, values, float(timers.time.max()), float(timers.dt.min()), seconds)
         self.set(formulas)
+        self._make_room([], {name for name, _ in tables} | ({"sensors"} if sensors else set()))
         batch = self._batch
         batch.schedule = batch.schedule.changed(batch.compiled, tables)
-        run = Trajectory.from_runs(batch.rollout(seconds, fps))
+        run = Trajectory.from_runs(batch.rollout(seconds, fps, RECORDED + SENSORS * sensors))
         self._report()
         return run
 
@@ -111,21 +117,21 @@ class Simulation:
         if schedule and "joint_friction" in schedule.names:
             require_friction(self._batch.compiled.options, self._decided | names)
         if not names.isdisjoint(NEEDS_ROOM) or (schedule and schedule.tape):
-            self._make_room(writes, controllers=bool(schedule and schedule.tape))
+            self._make_room(writes, names | ({"controllers"} if schedule and schedule.tape else set()))
         self._batch.write(writes, checked=True)
         if schedule:
             self._batch.schedule = schedule
         self._decided |= names
         if not names.isdisjoint(MAY_BE_OMITTED):
             for name in names.intersection(MAY_BE_OMITTED):
-                setattr(self._model, name, self._batch.buffers.read(self._targets[name].leaf))
+                owner = self._model.steel if name in PROPERTIES else self._model
+                setattr(owner, name, self._batch.buffers.read(self._targets[name].leaf))
             self._warned = warn_ignored(self._model, self._decided, known=self._warned)
 
-    def _make_room(self, writes: list[Write], controllers: bool = False) -> None:
+    def _make_room(self, writes: list[Write], names: Collection[str]) -> None:
         """Lay the model out anew for options that can add rows, with all that has been set and simulated so far."""
         old, was = self._batch, self._batch.compiled
-        options, varied = dict(was.options), {*was.varied, *(w[0].name for w in writes if w[0].name in NEEDS_ROOM)}
-        varied |= {"controllers"} if controllers else set()
+        options, varied = dict(was.options), {*was.varied, *NEEDS_ROOM.intersection(names)}
         for target, _, values in writes:
             if target.name == "articulation_constraint_max":
                 options[target.name] = int(max(values.max(initial=0), was.room.rows))
@@ -134,7 +140,7 @@ class Simulation:
         compiled = CompiledModel(was.model, was.dt, was.collide, options, varied)
         new = Batch(compiled, device=old.buffers.device)
         for leaf in compiled.arrays:
-            if leaf.startswith(("scene.model.", "scene.extras.", "scene.settings")):
+            if leaf.startswith(("scene.model.", "scene.properties.", "scene.extras.", "scene.settings")):
                 new.buffers.edit(leaf)[:] = old.buffers.read(leaf)
         if options.get("articulation_constraint_max") is None:
             new.buffers.edit("scene.settings")["articulation_constraint_max"] = compiled.room.rows
@@ -152,7 +158,7 @@ class Simulation:
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"restore takes what snapshot() returned, not {type(snapshot).__name__}")
         if snapshot.schedule.tape:
-            self._make_room([], controllers=True)
+            self._make_room([], ["controllers"])
         self._batch.restore(snapshot)
         self._lent.clear()
 
@@ -204,6 +210,13 @@ class Simulation:
     def overflow(self) -> np.ndarray:
         """As in a trajectory."""
         return self._batch.flags()["overflow"].copy()
+
+    @property
+    def joint_broken(self) -> np.ndarray:
+        """For each joint, whether it has broken under load. A reset mends it, and so does disabling it."""
+        count = self._batch.compiled.counts["joint"]
+        broken = self._batch.buffers.read("scene.memory.reactions")["broken"][:count]
+        return broken != 0 if len(broken) else np.zeros(count, bool)
 
     def _lend(self, name: str) -> np.ndarray:
         if name not in self._lent:

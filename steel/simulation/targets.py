@@ -14,13 +14,22 @@ from steel.simulation.expression import Expr, elements, formula
 from steel.solver import options
 from steel.solver.arrays import members
 from steel.solver.model.attributes import ATTRIBUTES
-from steel.solver.model.checks import value_range
-from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays, Settings
+from steel.solver.model.checks import UNBREAKABLE, value_range
+from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES
+from steel.solver.model.scene import (
+    HAS_ANGULAR_FRICTION,
+    ControlArrays,
+    ExtraArrays,
+    ModelArrays,
+    PropertyArrays,
+    Settings,
+)
 from steel.solver.validate import MAX_DT, MIN_DT, time_step
 
 SETTINGS = list(members(Settings))
 _LEAVES = {
     **{name: f"scene.model.{name}" for name in members(ModelArrays)},
+    **{name: f"scene.properties.{name}" for name in members(PropertyArrays)},
     **{name: f"scene.extras.{name}" for name in members(ExtraArrays)},
     **{name: f"scene.control.{name}" for name in members(ControlArrays)},
     **dict.fromkeys(SETTINGS, "scene.settings"),
@@ -29,6 +38,7 @@ _LEAVES = {
 }
 for _structural in ("shape_type", "shape_priority", "shape_material_friction_mode", "joint_target_mode"):
     del _LEAVES[_structural]
+_ANGULAR_FRICTION = ("shape_material_mu_torsional", "shape_material_mu_rolling")
 _SOLIDS = (GeoType.SPHERE, GeoType.CAPSULE, GeoType.ELLIPSOID, GeoType.CYLINDER, GeoType.BOX, GeoType.CONE)
 
 
@@ -55,10 +65,12 @@ class Target:
             raise ValueError(f"Cannot set {name!r}: {what}{hint or '.'}")
         self._compiled, self.name, self.leaf = compiled, name, _LEAVES[name]
         self.original = compiled.arrays[self.leaf]
-        if name == "min_torsional_patch_radius" and not self.original.size:
+        if name in PROPERTIES and not self.original.size:
             raise ValueError(f"call SolverSteel.register_custom_attributes(builder) before setting {name}")
         if name in ATTRIBUTES and not compiled.arrays["scene.extras.body_gravcomp"].size:
             raise ValueError(f"Cannot set {name!r}: only a model from load_robot has it.")
+        if name in _ANGULAR_FRICTION and not (compiled.tree.worlds["features"] & HAS_ANGULAR_FRICTION).any():
+            raise ValueError(f"{name} has no effect: no shape has a torsional or rolling friction_mode")
         if name in SETTINGS:
             self.original = self.original[name]
         self.entries = np.arange(self.original.size).reshape(self.original.shape)
@@ -99,7 +111,11 @@ class Target:
         if name == "body_inertia":
             ranges.append(Range(everywhere & np.eye(3, dtype=bool), 0.0, np.inf, "not negative on its diagonal"))
         if name == "joint_enabled":
-            ranges.append(Range(self._compiled.joints["in_tree"], 0.75, np.inf, "true for a joint that closes no loop"))
+            ranges.append(
+                Range(self._compiled.joints["permanent"], 0.75, np.inf, "true for a joint that closes no loop")
+            )
+        if name in BREAKING_LOADS:
+            ranges.append(Range(self._compiled.joints["permanent"], np.inf, np.inf, UNBREAKABLE))
         return ranges + (self._scale_ranges() if name == "shape_scale" else [])
 
     def _scale_ranges(self) -> list[Range]:

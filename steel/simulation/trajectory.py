@@ -28,6 +28,11 @@ class Trajectory:
         commands: Frame × the entries that controllers set, by the input's name and then by index: their values in
             the step before the frame, or NaN before any step. An experiment adds columns for the parts of controllers
             that it plots.
+        joint_reaction: With `sensors`, frame × joint × the force [N] and torque [N·m] that its parent applied to its
+            child in the step before the frame, in world axes and about the joint's frame on the child.
+        joint_broken: With `sensors`, frame × joint: 1 once it has broken under load.
+        shape_force: With `sensors`, frame × shape × the net force of its contacts, and the sum of their normal forces
+            [N]. A shape of the static world reads 0.
     """
 
     t: np.ndarray
@@ -42,6 +47,9 @@ class Trajectory:
     overflow: np.ndarray
     energy_gain: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
     commands: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    joint_reaction: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 6), np.float32))
+    joint_broken: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    shape_force: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 4), np.float32))
 
     @classmethod
     def from_runs(cls, runs: dict[str, np.ndarray], copy: int = 0) -> "Trajectory":

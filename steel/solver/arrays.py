@@ -8,6 +8,7 @@ import numpy as np
 import warp as wp
 
 from steel.solver.model.attributes import ATTRIBUTES
+from steel.solver.model.properties import PROPERTIES
 
 
 class HostModel:
@@ -30,7 +31,7 @@ class HostModel:
 
 def device_array(source: Any, name: str) -> Any:
     """One of Newton's arrays, or Steel's own attribute of a model. None where it is absent."""
-    if name in ATTRIBUTES or name == "min_torsional_patch_radius":
+    if name in ATTRIBUTES or name in PROPERTIES:
         source = getattr(source, "steel", None)
     return getattr(source, name, None)
 
@@ -39,6 +40,11 @@ def host(source: Any, name: str, dtype: Any = None, *, copy: bool | None = True)
     """The same as a NumPy array, empty where it is absent. With `copy` None it is only for reading."""
     array = device_array(source, name)
     return np.array([] if array is None else array.numpy() if isinstance(array, wp.array) else array, dtype, copy=copy)
+
+
+def properties_in_use(model: Any) -> set[str]:
+    """Those that are off their defaults somewhere."""
+    return {name for name, found in PROPERTIES.items() if (host(model, name, copy=None) != found.default).any()}
 
 
 @functools.cache

@@ -3,9 +3,9 @@
 import warp as wp
 from newton import JointType
 
-from steel.solver.constraints.contact_rows import witnesses
+from steel.solver.constraints.contact_rows import separation_speed, witnesses
 from steel.solver.dynamics.closure_forces import closure_speed, is_closed_axis, parent_frame
-from steel.solver.dynamics.environment import fluid_drag, gravity_compensation, wind_at
+from steel.solver.dynamics.environment import fluid_drag, gravity_compensation, gravity_on, wind_at
 from steel.solver.dynamics.forces import (
     augmented_drive_torque,
     distance_to,
@@ -16,15 +16,18 @@ from steel.solver.dynamics.forces import (
 from steel.solver.dynamics.kinematics import jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about, twist_at
 from steel.solver.dynamics.tendons import stretch, tendon_state
-from steel.solver.lanes import stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import DYNAMIC, Scene
 from steel.solver.model.workspace import (
     CONTACT,
     DRIVE,
     PIN,
     PULL,
+    STRUT,
+    TETHER,
     Block,
     World,
+    add_in_order,
     block_at,
     closure_end,
     has_closures,
@@ -49,7 +52,7 @@ def energy(s: wp.ref[Scene], w: wp.ref[World]) -> Energy:
         link = w.links[i]
         if link.info.role == DYNAMIC:
             mass = s.model.body_mass[link.info.body]
-            gravity = s.model.gravity[link.info.gravity]
+            gravity = gravity_on(s, link.info)
             spin = wp.quat_rotate_inv(wp.transform_get_rotation(link.pose), wp.spatial_bottom(link.twist))
             held.stored += 0.5 * wp.dot(spin, s.model.body_inertia[link.info.body] * spin)
             held.stored += 0.5 * mass * wp.length_sq(wp.spatial_top(link.twist))
@@ -127,46 +130,49 @@ def has_moving_surfaces(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
 
 @stage
 def block_work(s: wp.ref[Scene], w: wp.ref[World], b: Block) -> float:
-    """Of a drive or a pull, and of whatever moves by decree on either side of a contact or a pin."""
+    """Of a drive, a pull or adhesion, and of whatever moves by decree on either side of a contact or a joint."""
     if b.kind == DRIVE:
         return b.impulse[0] * (w.dofs[b.source].qd - 0.5 * w.dofs[b.source].change)
     if w.pulled and b.kind == PULL:
         pull = s.pulls[w.index]
         held = wp.transform_point(w.links[pull.link].pose, pull.point)
         return b.impulse[0] * twist_of(w, pull.link, held, 0.5)[b.source]
-    if not has_moving_surfaces(s, w):
+    adhering = extended() and b.kind == CONTACT and b.impulse[0] < 0.0
+    if not (adhering or has_moving_surfaces(s, w)):
         return 0.0
     if b.kind == CONTACT:
         rows = witnesses(s, w, b.source)
+        normal = s.contacts.normal[b.source]
         lead = prescribed_twist(w, rows.link_a, rows.point_a) - prescribed_twist(w, rows.link_b, rows.point_b)
-        return wp.dot(b.impulse * frame_about(s.contacts.normal[b.source]), wp.spatial_top(lead) + rows.target)
-    if has_closures(w) and b.kind == PIN:
+        work = wp.dot(b.impulse * frame_about(normal), wp.spatial_top(lead) + rows.target)
+        if adhering:
+            work += b.impulse[0] * wp.min(separation_speed(w, rows, normal, 0.5), 0.0)
+        return work
+    if has_closures(w) and (b.kind == PIN or b.kind == TETHER or b.kind == STRUT):
         closure = s.tables.closures[b.source]
         pin = wp.transform_get_translation(parent_frame(s, w, closure))
         lead = prescribed_twist(w, closure.link_a, pin) - prescribed_twist(w, closure.link_b, pin)
-        return wp.dot(b.impulse, wp.spatial_top(lead + jointless_twist(s, w, closure.link_a, closure.body_a, pin)))
+        impulse = b.impulse
+        if extended() and b.cone == 0.0:  # a distance joint's one row, along the line between its ends
+            seat = w.links[closure.link_b].pose * s.model.joint_X_c[closure.joint]
+            along = wp.normalize(wp.transform_get_translation(seat) - pin)
+            impulse = along * wp.where(b.kind == TETHER, -b.impulse[0], b.impulse[0])
+        return wp.dot(impulse, wp.spatial_top(lead + jointless_twist(s, w, closure.link_a, closure.body_a, pin)))
     return 0.0
 
 
 @stage
 def external_work(s: wp.ref[Scene], w: wp.ref[World]) -> float:
-    """In the Euler step just taken [J]. Each force meets the mean of its velocities before and after.
-
-    Lanes hand over their terms in the links' biases and the blocks' scratch, which the step is done with.
-    """
-    for i in range(w.lane, w.info.link_count, w.lanes):
-        w.links[i].bias[0] = w.h * link_power(s, w, i)
-    working = w.pulled or s.settings[w.index].drive_mode != 0.0 or has_moving_surfaces(s, w)
-    blocks = wp.where(working, w.block_count, 0)
-    for i in range(w.lane, blocks, w.lanes):
-        block = block_at(s, w, i)
-        block[0].scratch[2] = block_work(s, w, block[0])
-    sync(w)
+    """In the Euler step just taken [J]. Each force meets the mean of its velocities before and after."""
     work = float(0.0)
-    for i in range(w.info.link_count):
-        work += w.links[i].bias[0]
-    for i in range(blocks):
-        work += block_at(s, w, i)[0].scratch[2]
+    for base in range(0, w.info.link_count, w.lanes):
+        power = link_power(s, w, wp.min(base + w.lane, w.info.link_count - 1))
+        work = add_in_order(w, work, w.h * power, w.info.link_count - base)
+    adhesive = extended() and s.properties.adhesion.shape[0] > 0
+    if w.pulled or s.settings[w.index].drive_mode != 0.0 or has_moving_surfaces(s, w) or adhesive:
+        for base in range(0, w.block_count, w.lanes):
+            block = block_at(s, w, wp.min(base + w.lane, w.block_count - 1))
+            work = add_in_order(w, work, block_work(s, w, block[0]), w.block_count - base)
     for c in range(w.info.closure_start, closure_end(w)):
         closure = s.tables.closures[c]
         if is_closed_axis(s, closure):

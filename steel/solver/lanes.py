@@ -1,7 +1,8 @@
 """The few primitives by which several threads, or lanes, share one world.
 
 On CUDA a world has 2 to 32 lanes of one warp. Elsewhere it has one, and these reduce to nothing. Lanes only ever split
-loops of independent work, and no sum runs across them, so their number changes no bit of a result.
+loops of independent work, and any sum across them is taken in a fixed order, so their number changes no bit
+of a result.
 """
 
 import warp as wp
@@ -115,4 +116,16 @@ def barrier(mask: wp.uint32) -> None:
 """)
 def ballot(mask: wp.uint32, predicate: bool) -> wp.vec2i:
     """How many of the lanes of `mask` say predicate: before this one, and in all."""
+    ...
+
+
+@wp.func_native("""
+#if defined(__CUDA_ARCH__)
+    return __shfl_sync(mask, value, __ffs(mask) - 1 + lane);
+#else
+    return value;
+#endif
+""")
+def broadcast(mask: wp.uint32, value: float, lane: int) -> float:  # type: ignore[empty-body]
+    """The value of one of the lanes of `mask`, counted from their first."""
     ...

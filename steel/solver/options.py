@@ -105,7 +105,7 @@ class Options:
     )
     enable_joint_friction: bool = _switch(False, "Apply `joint_friction` as dry friction, a row for each DOF.")
     enable_joint_limits: bool = _switch(
-        False, "Enforce `joint_limit_lower` and `joint_limit_upper` on revolute, prismatic and D6 joints."
+        False, "Enforce `joint_limit_lower` and `joint_limit_upper` on revolute, prismatic, D6 and distance joints."
     )
     joint_limit_activation_gap: float = _option(
         math.inf, "A limit further away than this at the step's start [rad or m] is ignored.", high=math.inf
@@ -130,7 +130,21 @@ class Options:
     friction_combine: str = _choice(
         "average", "min", "multiply", "max", "geometric", doc="How a contact's μ follows from those of its two shapes."
     )
-    contact_friction_scale: float = _option(1.0, "Scales every contact's μ.")
+    restitution_combine: str = _choice(
+        "average", "min", "multiply", "max", "geometric", doc="The same for its coefficient of restitution."
+    )
+    contact_regularization: float = _option(
+        0.0,
+        "Softens each touching contact by this fraction of its inverse effective mass, so that several contacts share "
+        "a load in one way only. A body on one contact sinks by this × g·dt² / `baumgarte`.",
+        high=1.0e6,
+    )
+    contact_compliance: bool = _switch(
+        False,
+        "Take a contact's stiffness and damping from Newton's collision pipeline where it has them, as a hydroelastic "
+        "contact does. The attribute `contact_stiffness` needs no option.",
+    )
+    contact_friction_scale: float = _option(1.0, "Scales every contact's μ, and its torsional and rolling friction.")
     contact_speculative_scale: float = _option(
         1.0, "The fraction of its gap that a speculative contact may close in one step."
     )
@@ -143,7 +157,7 @@ class Options:
         "other half correct positions.",
     )
     contact_warmstart_decay: float = _option(1.0, "Scales the force that a warm start carries over.")
-    enable_restitution: bool = _switch(True, "Let contacts bounce with the mean of their two shapes' `restitution`.")
+    enable_restitution: bool = _switch(True, "Let contacts bounce with their two shapes' `restitution`.")
     restitution_velocity_threshold: float = _option(0.5, "An impact slower than this [m/s] does not bounce.")
     contact_torsion_device: bool | None = _switch(
         None,
@@ -209,12 +223,10 @@ ACCEPTED = {
 # Options of Newton's solver that this one lacks. Each is accepted at this value only.
 NEWTON_DEFAULTS = {
     "row_watermark": False,
-    "contact_regularization": 0.0,
     "contact_friction_position_iterations": -1,
     "contact_friction_gap_max": None,
     "contact_shared_anchor": False,
     "contact_friction_shared_anchor": False,
-    "contact_compliance": False,
     "enable_sleeping": False,
 }
 

@@ -13,10 +13,10 @@ from steel.solver.collision.binning import bin_contacts, reset_worlds
 from steel.solver.compile import block_dim, load_kernel
 from steel.solver.constraints.host_torsion import prepare_torsion
 from steel.solver.lanes import EXTENDED, TREES
-from steel.solver.model import capacity
+from steel.solver.model import capacity, properties
 from steel.solver.model.binding import Binding
 from steel.solver.model.checks import check_enabled, checked_model, singular_error
-from steel.solver.model.omissions import UNSIMULATED_ATTRIBUTES, warn_ignored
+from steel.solver.model.omissions import warn_ignored
 from steel.solver.model.scene import GIMBAL, HostTorsion, Observed, Scene, Settings, Tables
 from steel.solver.model.topology import topology
 from steel.solver.newton_interface import NewtonInterface
@@ -83,33 +83,19 @@ class SolverSteel(NewtonInterface):
 
     @classmethod
     def register_custom_attributes(cls, builder: ModelBuilder) -> None:
-        """Give the builder's shapes `steel:min_torsional_patch_radius` [m]. Above 0 it turns torsional friction on.
-
-        The other `steel:` attributes of Newton's solver are registered too, and one that is set is named in a warning.
-        """
-        torsion = {"min_torsional_patch_radius": ("SHAPE", 0.0, "physxCollision:minTorsionalPatchRadius")}
-        for name, (frequency, default, usd_name) in (torsion | UNSIMULATED_ATTRIBUTES).items():
-            if not builder.has_custom_attribute(f"steel:{name}"):
-                attribute = ModelBuilder.CustomAttribute(
-                    name=name,
-                    namespace="steel",
-                    frequency=Model.AttributeFrequency[frequency],
-                    assignment=Model.AttributeAssignment.MODEL,
-                    dtype=wp.float32,
-                    default=default,
-                    usd_attribute_name=usd_name,
-                )
-                builder.add_custom_attribute(attribute)
+        """Give the builder's bodies, shapes and joints the `steel:` attributes that the options page lists."""
+        properties.register(builder)
 
     def _configure(self, model: HostModel) -> None:
         """Lay out tables and memory. An array that keeps its size is kept, so that captured graphs stay valid."""
         device, arrays = model.device, self._arrays
         tree = topology(model)
-        self._room = capacity.capacity(model, tree, self._options)
+        # An attribute that is there may be edited without notice. Room for the rows of speed caps does need one.
+        editable = {name for name in properties.PROPERTIES if device_array(model.source, name) is not None}
+        self._room = capacity.capacity(model, tree, self._options, editable.difference(properties.SPEED_CAPS))
         self._layout = capacity.layout(self._room, model.world_count, device.sm_count)
-        self._tier = tree.tier(host(model, "joint_armature"), self._options.integrator == "rk4")
         self._has_gimbals = bool((tree.links["type"] == GIMBAL).any())
-        self._kernel = load_kernel(step_kernel, device, self._layout["shared_words"] > 0, self._tier)
+        self._kernel = load_kernel(step_kernel, device, self._layout["shared_words"] > 0, self._room.tier)
         self._has_jointless_bodies = tree.jointless.size > 0
         self._globals_move = bool((host(model, "body_world", int)[tree.links["body"]] < 0).any())
 
@@ -162,8 +148,8 @@ class SolverSteel(NewtonInterface):
             observed=observed,
             contacts=contacts,
         )
-        if self._tier == EXTENDED:
-            binding.follow(self.model, extras=self.model)
+        if self._room.tier == EXTENDED:
+            binding.follow(self.model, properties=self.model, extras=self.model)
         scene = binding.scene
         if contacts is not None and contacts.rigid_contact_max > 0:
             if self.model.world_count > 1:
@@ -220,14 +206,16 @@ class SolverSteel(NewtonInterface):
         return state_out
 
     def reset(self, state: State, world_mask: wp.array | None = None, flags: int | None = None) -> None:
-        """Clear the friction anchors, warm starts and overflow flags of some worlds. The state is left as it is.
+        """Clear the friction anchors, warm starts and overflow flags of some worlds, and mend their broken joints.
+
+        The state is left as it is.
 
         Args:
             state: Unused, as `flags` is.
             world_mask: A flag for each world and a last one for bodies outside every world. None is all.
         """
         mask = self._normalize_reset_world_mask(world_mask)
-        inputs = [mask, self._bindings[0].scene.memory, self._layout["coord_max"], self._globals_move]
+        inputs = [self._bindings[0].scene, mask, self._globals_move]
         device = self.model.device
         wp.launch(reset_worlds, self.model.world_count + 1, inputs, device=device, block_dim=block_dim(device))
 
@@ -235,7 +223,7 @@ class SolverSteel(NewtonInterface):
         """Check the model again after an edit, and follow a change of structure.
 
         Every step reads the model's numbers afresh, so those need no notice. Making a body kinematic, changing a
-        shape's type or taking all armature off a three-axis joint does.
+        shape's type or friction mode, a first speed cap, or taking all armature off a three-axis joint does.
         While a graph is being captured this does nothing.
         """
         if self.model.device.is_capturing:
@@ -243,7 +231,8 @@ class SolverSteel(NewtonInterface):
         on_host = checked_model(self.model)
         self._warned = warn_ignored(on_host, self._decided, known=self._warned)
         structural = ModelFlags.BODY_PROPERTIES | ModelFlags.SHAPE_TYPE_AND_SOURCE | ModelFlags.CONSTRAINT_PROPERTIES
-        if flags & structural or (self._has_gimbals and self._tier == TREES):
+        structural |= ModelFlags.SHAPE_PROPERTIES  # its friction mode
+        if flags & structural or (self._has_gimbals and self._room.tier == TREES):
             self._configure(on_host)
 
     def snapshot_constraint_status(self) -> None:
@@ -274,6 +263,12 @@ class SolverSteel(NewtonInterface):
                 "rigid_contact_max and, for meshes, its max_triangle_pairs and "
                 "contact_reduction_hashtable_size_factor. A moving body outside every world can touch world 0 only."
             )
+
+    @property
+    def joint_broken(self) -> np.ndarray:
+        """For each joint, whether it has broken under load since its world's last `reset`."""
+        reactions = self._arrays["scene.memory.reactions"].numpy()[: self.model.joint_count]
+        return reactions["broken"] != 0 if len(reactions) else np.zeros(self.model.joint_count, bool)
 
     @property
     def _memory_bytes(self) -> int:

@@ -4,6 +4,7 @@ import warp as wp
 
 from steel.solver.constraints.active_set import add_rows, drop_corrections, solve_rows
 from steel.solver.constraints.anchors import splits_impulses, store_anchors
+from steel.solver.constraints.breaking import break_joints
 from steel.solver.dynamics.actuators import advance_activations, apply_actuators, settle_actuators
 from steel.solver.dynamics.closure_forces import apply_closure_forces
 from steel.solver.dynamics.euler import integrate_positions, integrate_velocities
@@ -17,7 +18,7 @@ from steel.solver.dynamics.runge_kutta import after_stage
 from steel.solver.energy import external_work
 from steel.solver.lanes import mechanisms, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import World, damps_late, has_closures, has_extras, has_gimbals
+from steel.solver.model.workspace import World, damps_late, has_closures, has_extras, has_gimbals, tracks_reactions
 from steel.solver.observables import observe
 
 # Solving some rows can bring others into play. A step looks for more this many times at most.
@@ -26,7 +27,7 @@ ROUNDS = wp.constant(8)
 
 @stage
 def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
-    """Advance q and qd by `w.h`. A step that only `counts` as a trial leaves the anchors alone."""
+    """Advance q and qd by `w.h`. A trial, which `counts` for nothing, leaves anchors and joints as they are."""
     apply_forces(s, w)
     if has_extras(w):
         apply_actuators(s, w)
@@ -44,7 +45,8 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
         if moved:
             break
         iterations = int(s.settings[w.index].iterations)
-        if attempt == ROUNDS or not add_rows(s, w):
+        broke = has_closures(w) and tracks_reactions(s) and counts and attempt < ROUNDS and break_joints(s, w)
+        if not broke and (attempt == ROUNDS or not add_rows(s, w)):
             if counts:
                 store_anchors(s, w)
             if damps_late(s, w):
@@ -94,8 +96,7 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
             after_stage(s, w, p)
         else:
             p.left = 0.0
-        if single and p.left <= 0.0:
-            observe(s, w)
+        observe(s, w, single and p.left <= 0.0, counts)
         stale = True
     if has_extras(w) and dt > 0.0:
         advance_activations(s, w)

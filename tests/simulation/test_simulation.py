@@ -13,8 +13,9 @@ import steel
 from steel import signals as s
 from steel.simulation.targets import _LEAVES, SETTINGS
 from steel.solver.model.attributes import ATTRIBUTES
+from steel.solver.model.properties import PROPERTIES
 from steel.solver.options import FIELDS
-from tests.solver.support import DT, add_ball, add_box, at, device, floor, wheel, worlds  # noqa: F401
+from tests.solver.support import DT, add_ball, add_box, assign, at, device, floor, wheel, worlds  # noqa: F401
 from tests.solver.test_closures import crank_pair, gears
 from tests.solver.test_contacts import every_shape
 from tests.solver.test_properties import CHOICES, busy_tree, random_options
@@ -127,6 +128,10 @@ def other_values(name, values, model, rng):
     noise = rng.uniform(0.5, 1.5, values.shape).astype(np.float32)
     if name == "joint_enabled":
         return model.joint_articulation.numpy() >= 0
+    if name.startswith("joint_break"):
+        return np.where(np.arange(len(values)) == model.joint_count - 2, 0.5, np.inf)
+    if name.startswith("rigid_body_max") or name == "contact_stiffness":
+        return noise * (1e4 if name == "contact_stiffness" else 0.05 if "depenetration" in name else 1)
     if name == "body_inertia":
         return values * noise[:, :1, :1]
     if name in ("joint_X_p", "joint_X_c", "shape_transform"):
@@ -151,11 +156,18 @@ ARRAYS = sorted(_LEAVES.keys() - {*SETTINGS, *ATTRIBUTES, "body_f", "reset", "sh
 def test_a_set_array_gives_the_result_of_a_model_built_with_it(name):
     seed = ARRAYS.index(name)
     builder = rich_scene(seed)
+    if name in PROPERTIES or name.endswith(("torsional", "rolling", "_ka")):
+        builder.gravity = (0, 0, -9.81)
+        builder.shape_material_friction_mode[:] = [7] * builder.shape_count
+        builder.add_joint_fixed(-1, add_box(builder, at(4, z=1)), parent_xform=at(4.2, z=1), child_xform=at(0.2))
+        add_ball(builder, at(3, z=0.105))
+        assign(builder, contact_stiffness={builder.shape_count - 1: 1e4}, adhesion={builder.shape_count - 1: 5.0})
+        assign(builder, contact_stiffness={0: 1e5} if name == "contact_damping" else {})
     options = random_options(
         seed, enable_joint_friction=True, enable_joint_limits=True, enable_joint_velocity_limits=True
     )
     model, rebuilt = builder.finalize(), copy.deepcopy(builder)
-    values = getattr(model.steel if "torsion" in name else model, name).numpy()
+    values = getattr(model.steel if name in PROPERTIES else model, name).numpy()
     values = other_values(name, values, model, np.random.default_rng(seed))
     if isinstance(getattr(rebuilt, name, None), list):
         kinds = {"joint_X_p": wp.transform, "joint_X_c": wp.transform, "shape_transform": wp.transform}
@@ -164,7 +176,7 @@ def test_a_set_array_gives_the_result_of_a_model_built_with_it(name):
         rebuilt = rebuilt.finalize()
     else:
         rebuilt = rebuilt.finalize()
-        getattr(rebuilt.steel if "torsion" in name else rebuilt, name).assign(values)
+        getattr(rebuilt.steel if name in PROPERTIES else rebuilt, name).assign(values)
     sim, right, unset = (steel.Simulation(m, **options) for m in (model, rebuilt, model))
     sim.set({name: values})
     for each in (sim, right, unset):

@@ -9,6 +9,7 @@ struct Lane {
     jmp_buf place;
     ucontext_t start;
     bool begun, ended, predicate;
+    float value;
     alignas(16) char stack[1 << 18];
 };
 
@@ -27,6 +28,14 @@ inline unsigned vote(bool predicate) {
     own().predicate = predicate;
     wait();
     return ballot;
+}
+
+inline float shuffle(float value, int source) {
+    own().value = value;
+    wait();
+    value = lanes[source].value;
+    wait();
+    return value;
 }
 
 __attribute__((noinline)) void resume(Lane& lane) {
@@ -48,6 +57,8 @@ __attribute__((noinline)) void resume(Lane& lane) {
 #define __activemask() 0u
 #define __syncwarp(mask) emulated::wait()
 #define __ballot_sync(mask, predicate) emulated::vote(predicate)
+#define __shfl_sync(mask, value, source) emulated::shuffle(value, source)
+#define __ffs __builtin_ffs
 #define __popc __builtin_popcount
 #define threadIdx emulated::thread
 #define atan2f(y, x) wp::atan2((double)(y), (double)(x))

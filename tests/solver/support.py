@@ -71,6 +71,14 @@ def add_ball(builder, pose, radius=0.1, mass=1.0, **material):
     return body
 
 
+def assign(builder, **attributes):
+    """Register Steel's attributes, and give each that is named a value at some indices."""
+    steel.SolverSteel.register_custom_attributes(builder)
+    for name, values in attributes.items():
+        builder.custom_attributes[f"steel:{name}"].values.update(values)
+    return builder
+
+
 def worlds(*builders, ground=False):
     """A model with a world for each builder."""
     scene = newton.ModelBuilder(gravity=builders[0].gravity)

@@ -112,9 +112,11 @@ def test_a_singular_mass_matrix(start, fault):
 def test_a_joint_type_that_is_not_supported(start):
     builder = newton.ModelBuilder()
     link = builder.add_link(mass=1.0, inertia=ball_inertia(0.1))
-    builder.add_articulation([builder.add_joint_distance(-1, link, label="rope")])
-    with pytest.raises(NotImplementedError, match="DISTANCE.*'rope'"):
-        start(builder.finalize())
+    builder.add_articulation([builder.add_joint_ball(-1, link, label="rope")])
+    model = builder.finalize()
+    model.joint_type.fill_(int(newton.JointType.ROD))
+    with pytest.raises(NotImplementedError, match="ROD.*'rope'"):
+        start(model)
 
 
 @both

@@ -20,7 +20,7 @@ from tests.simulation.test_large_worlds import grid, pile
 from tests.solver.convex import heap
 from tests.solver.support import worlds
 from tests.solver.test_closures import crank_pair, geared
-from tests.solver.test_properties import SEEDS, busy_tree, random_options
+from tests.solver.test_properties import SEEDS, busy_tree, equipped_tree, random_options
 from tests.solver.test_spin import gimbal, tumbler
 
 pytestmark = pytest.mark.filterwarnings("ignore:Steel will not simulate")
@@ -61,6 +61,12 @@ def agree(request, monkeypatch):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_trees(agree, seed):
     agree(worlds(busy_tree(seed), busy_tree(seed + 50, links=3), ground=True), 0.25, **random_options(seed))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_trees_with_every_attribute(agree, seed):
+    options = random_options(seed, enable_joint_limits=True)
+    agree(worlds(equipped_tree(seed), equipped_tree(seed + 50), ground=True), 0.25, sensors=True, **options)
 
 
 @pytest.mark.parametrize("scene", ["chain", "quadruped", "stack"])

@@ -78,24 +78,20 @@ def test_a_body_on_no_joint_that_would_be_expected_to_fall_is_named(start):
 
 
 @both
-def test_each_attribute_of_newtons_solver_is_simulated_or_named_once_it_is_set(start):
-    theirs = newton.ModelBuilder()
+def test_each_attribute_of_newtons_solver_is_simulated_and_any_other_is_named(start):
+    theirs, builder = newton.ModelBuilder(), floor()
     newton.solvers.SolverSteel.register_custom_attributes(theirs)
-    names = {a.name for a in theirs.custom_attributes.values() if a.namespace == "steel"} - {
-        "min_torsional_patch_radius"
-    }
-    builder = floor()
     steel.SolverSteel.register_custom_attributes(builder)
+    assert {name for name in theirs.custom_attributes if name.startswith("steel:")} <= set(builder.custom_attributes)
     add_box(builder, at(z=0.1))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         start(builder.finalize())
-    assert names
-    for name in names:
-        model = builder.finalize()
-        getattr(model.steel, name).fill_(0.5)
-        with pytest.warns(steel.SteelWarning, match=f"steel:{name}"):
-            start(model)
+    model = builder.finalize()
+    model.steel.contact_damping.fill_(0.5)
+    model.steel.buoyancy = wp.ones(1)
+    with pytest.warns(steel.SteelWarning, match="contact_damping.*steel:buoyancy"):
+        start(model)
 
 
 def test_assigning_what_the_solver_lacks():

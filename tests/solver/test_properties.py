@@ -7,7 +7,7 @@ import warp as wp
 from numpy.testing import assert_array_equal
 
 import steel
-from tests.solver.support import DT, Sim, edit, momentum, random_tree, worlds
+from tests.solver.support import DT, Sim, assign, at, edit, momentum, random_tree, worlds
 
 SEEDS = range(10)
 CHOICES = {
@@ -27,6 +27,8 @@ CHOICES = {
     "velocity_drive_mode": ["freeze", "active"],
     "relaxation": [1.0, 0.8],
     "gyroscopic_mode": ["midpoint", "midpoint", "explicit"],
+    "restitution_combine": ["average", "min", "multiply", "max"],
+    "contact_regularization": [0.0, 0.0, 0.5],
 }
 JOINT = {
     **{"target_ke": 60.0, "target_kd": 2.0, "target_q": 0.2, "effort_limit": 3.0, "friction": 0.4},
@@ -46,6 +48,29 @@ def busy_tree(seed, **changes):
     builder.joint_q[2] += 0.12 - lowest
     builder.joint_qd[2] = -2.0 * abs(builder.joint_qd[2]) - abs(builder.joint_qd[0])
     return builder
+
+
+def equipped_tree(seed):
+    """A busy tree on a cable that may snap, with rolling friction and every attribute on some of its parts."""
+    builder, rng = busy_tree(seed), np.random.default_rng(seed)
+    bodies, count = range(builder.body_count), builder.body_count
+    cable = builder.add_joint_distance(-1, count - 1, parent_xform=at(z=1.2), max_distance=1.1, min_distance=0.2)
+    builder.shape_material_friction_mode[::2] = [7] * len(bodies[::2])
+    builder.shape_material_mu_rolling[:] = rng.uniform(0, 0.02, count).tolist()
+    builder.shape_material_restitution[:] = rng.uniform(0, 0.5, count).tolist()
+    usual = {"rigid_body_linear_damping": 1.0, "rigid_body_angular_damping": 2.0, "rigid_body_disable_gravity": 1.0}
+    usual |= {"rigid_body_max_linear_velocity": 2.0, "rigid_body_max_angular_velocity": 3.0, "adhesion": 4.0}
+    usual |= {
+        "rigid_body_max_depenetration_velocity": 0.3,
+        "contact_stiffness": 3e4,
+        "min_torsional_patch_radius": 0.01,
+    }
+    usual |= {"joint_friction_load_coefficient": 0.01}
+    chosen = {name: {i: value for i in bodies if rng.random() < 0.3} for name, value in usual.items()}
+    chosen["joint_friction_load_coefficient"] = {
+        6 + i: 0.01 for i in chosen["joint_friction_load_coefficient"] if i < 3
+    }
+    return assign(builder, joint_break_force={cable: 200.0 * 3 ** (seed % 3)}, **chosen)
 
 
 def of_world(model, array, world, kind):
@@ -171,3 +196,21 @@ def test_a_tree_that_is_left_alone_on_the_ground_ends_with_less_energy(seed):
     run = steel.rollout(worlds(builder, ground=True), seconds=3, **random_options(seed, iterations=12))
     assert run.energy[-15:].max() < run.energy[0, 0]
     assert run.body_q[-1, :, 2].min() > 0.04
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_tree_with_every_attribute_is_sound_and_the_same_in_a_crowd_and_after_a_restore(seed):
+    tree, options = equipped_tree(seed), random_options(seed, enable_joint_limits=True, iterations=40)
+    alone, crowd = worlds(tree, ground=True), worlds(equipped_tree(seed + 50), tree, ground=True)
+    right, among = (steel.rollout(model, seconds=1, sensors=True, **options) for model in (alone, crowd))
+    assert np.isfinite(right.joint_q).all() and not right.overflow.any()
+    assert np.abs(right.body_qd[-1]).max() < 10
+    assert_array_equal(of_world(crowd, among.joint_q, 1, "q"), right.joint_q)
+    assert_array_equal(among.joint_reaction[:, crowd.joint_world.numpy() == 1], right.joint_reaction)
+    sim = steel.Simulation(alone, **options)
+    sim.step(30)
+    saved = sim.snapshot()
+    sim.step(100)
+    sim.restore(saved)
+    sim.step(210)
+    assert_array_equal(sim.joint_q, right.joint_q[-1])

@@ -18,7 +18,7 @@ READ = re.compile(
     r"body_(pos|quat|ipos|iquat|mass|inertia|gravcomp|parentid|rootid|weldid|invweight0)"
     r"|jnt_(type|axis|pos|stiffness|limited|range|margin|solref|solimp|actfrclimited|actfrcrange|actgravcomp)"
     r"|dof_(armature|damping|frictionloss|solref|solimp|invweight0)|qpos0|qpos_spring"
-    r"|geom_(type|size|pos|quat|friction|condim|contype|conaffinity|priority|solref|solimp|margin|dataid)"
+    r"|geom_(type|size|pos|quat|friction|condim|contype|conaffinity|priority|solref|solimp|margin|dataid|adhesion)"
     r"|site_(pos|quat)|(mesh|hfield|exclude|wrap|eq)_.*|key_(qpos|qvel|act|ctrl)"
     r"|pair_(geom1|geom2|dim|friction|margin|solref|solimp)"
     r"|tendon_(stiffness|damping|armature|frictionloss|lengthspring|limited|range|margin|sol(ref|imp)_(lim|fri)|invweight0)"
@@ -82,7 +82,6 @@ def _name_unsupported_values(c: Conversion) -> None:
         return np.bincount(m.dof_jntid, values, m.njnt) > 0
 
     off_centre = m.body_ipos[m.jnt_bodyid].any(axis=1)
-    collides = np.isin(np.arange(m.ngeom), list(c.shapes)) & c.on("CONSTRAINT", "CONTACT")
     own_margin = ~np.isclose(m.pair_margin, m.geom_margin[m.pair_geom1] + m.geom_margin[m.pair_geom2], atol=1e-3)
     for what, kind, mask in (
         (
@@ -98,7 +97,6 @@ def _name_unsupported_values(c: Conversion) -> None:
             m.jnt_actfrclimited & (m.jnt_actfrcrange.sum(axis=1) != 0),
         ),
         ("gravity compensation's share of actuatorfrcrange", "joint", m.jnt_actfrclimited & m.jnt_actgravcomp),
-        ("rolling friction", "geom", collides & (m.geom_condim > 4) & (m.geom_friction[:, 2] > 0)),
         ("pairs' own torsional and rolling friction", "pair", m.pair_dim > 3),
         ("anisotropic friction", "pair", (m.pair_dim > 1) & (m.pair_friction[:, 0] != m.pair_friction[:, 1])),
         ("pairs' own margins", "pair", own_margin),

@@ -8,6 +8,7 @@ import numpy as np
 from newton import GeoType, Heightfield, Mesh, ModelBuilder, ShapeFrictionMode
 
 from steel.robot.from_mujoco.source import Conversion, compliance, transform
+from steel.solver.model import properties
 from steel.solver.model.attributes import add_pair, assign
 
 _Geom = mujoco.mjtGeom
@@ -114,18 +115,24 @@ def _add_shape(
         soft = compliance(m.geom_solref[geom], m.geom_solimp[geom], m.body_invweight0[body, 0])
         assign(builder, "shape_compliance", index, soft)
         assign(builder, "shape_priority", index, m.geom_priority[geom])
+        if m.geom_adhesion[geom]:
+            properties.register(builder)
+            builder.custom_attributes["steel:adhesion"].values[index] = float(m.geom_adhesion[geom])
         mu, spin, _ = m.geom_friction[geom].tolist()
         if m.geom_condim[geom] > 3 and mu > 0:
             builder.custom_attributes["steel:min_torsional_patch_radius"].values[index] = spin / mu
 
 
 def _config(m: Any, geom: int, solid: bool, visible: bool) -> ModelBuilder.ShapeConfig:
+    modes = {1: ShapeFrictionMode.NONE, 6: ShapeFrictionMode.SLIDING_ROLLING}  # a patch radius resists the spin
     return ModelBuilder.ShapeConfig(
         density=0.0,
         mu=float(m.geom_friction[geom, 0]),
-        friction_mode=ShapeFrictionMode.NONE if m.geom_condim[geom] == 1 else ShapeFrictionMode.SLIDING,
+        mu_rolling=float(m.geom_friction[geom, 2]),
+        friction_mode=modes.get(int(m.geom_condim[geom]), ShapeFrictionMode.SLIDING),
+        ka=float(m.geom_gap[geom]),
         margin=float(m.geom_margin[geom]),
-        gap=_GAP,
+        gap=max(_GAP, float(m.geom_gap[geom]) * m.geom_adhesion.any()),
         collision_filter_parent=False,
         has_shape_collision=solid,
         has_particle_collision=False,

@@ -5,6 +5,7 @@ import warp as wp
 from steel.simulation.channels import Inputs, write_input
 from steel.simulation.controllers.operations import ONE, ZERO, Op, arithmetic, gaussian
 from steel.solver.dynamics.coordinates import precise_coordinate
+from steel.solver.dynamics.environment import gravity_on
 from steel.solver.dynamics.spatial import twist_at
 from steel.solver.energy import energy
 from steel.solver.lanes import extended, stage
@@ -62,7 +63,7 @@ def gravity_torque(s: wp.ref[Scene], w: wp.ref[World], d: int) -> float:
         if ancestor == dof.link:
             info = w.links[i].info
             velocity = wp.spatial_top(twist_at(dof.motion, w.links[i].com - w.links[dof.link].com))
-            total -= s.model.body_mass[info.body] * wp.dot(s.model.gravity[info.gravity], velocity)
+            total -= s.model.body_mass[info.body] * wp.dot(gravity_on(s, info), velocity)
     return total
 
 

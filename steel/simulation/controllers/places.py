@@ -45,6 +45,8 @@ class Places:
             return entry
         if name == "ctrl":
             return self._actuators[entry][0]
+        if name == "adhesion":
+            return int(max(self.compiled.shape_world[entry], 0))
         if name in _WIDTHS:
             return int(max(self.compiled.body_world[entry // _WIDTHS[name]], 0))
         return int(max(self.compiled.joints["world"][entry if name == "joint_enabled" else self.joint(name, entry)], 0))

@@ -213,6 +213,10 @@ class _Compiler:
             if self.places.compiled.world_count > 1:
                 raise ValueError("A controller cannot read the energy of all worlds: use s.world_energy.")
             return "energy", 0
+        if node.data[0] not in _READS:
+            raise ValueError(
+                f"A controller cannot read {node.data[0]}. Of the forces, it has s.contact_force and s.torque."
+            )
         if node.args[0].uses("slider") or node.args[0].uses("choice") or node.args[0].outputs():
             raise ValueError(f"A controller reads a fixed entry of {node.data[0]}: its index must be a number.")
         return node.data[0], self.places.entry(node.data[0], evaluate(node.args[0], {}))

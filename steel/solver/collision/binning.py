@@ -5,6 +5,7 @@ from newton import Contacts
 
 from steel.solver.collision.contacts import owner_world
 from steel.solver.compile import block_dim
+from steel.solver.history import clear_history
 from steel.solver.model.scene import Memory, Scene, ShapeInfo
 
 wp.set_module_options({"enable_backward": False})
@@ -48,14 +49,12 @@ def bin_contacts(contacts: Contacts, scene: Scene, device: wp.Device) -> None:
 
 
 @wp.kernel
-def reset_worlds(mask: wp.array[wp.bool], memory: Memory, coord_max: int, globals_move: bool) -> None:
+def reset_worlds(scene: Scene, mask: wp.array[wp.bool], globals_move: bool) -> None:
     """Clear the history and the flags of the masked worlds, or of all when the mask is empty."""
     world = wp.tid()
-    last = memory.overflow.shape[0] - 1
+    last = scene.layout.world_count
     if mask.shape[0] == 0 or mask[world] or (world == 0 and globals_move and mask[last]):
-        memory.overflow[world] = False
+        scene.memory.overflow[world] = False
         if world < last:
-            memory.anchor_count[world] = 0
-            memory.singular[world] = 0
-            for c in range(world * coord_max, (world + 1) * coord_max):
-                memory.remainders[c] = wp.vec3()
+            scene.memory.singular[world] = 0
+            clear_history(scene, world)

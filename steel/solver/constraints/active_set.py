@@ -3,24 +3,30 @@
 import warp as wp
 
 from steel.solver.constraints.closure_rows import allocate_closures, closure_rows
-from steel.solver.constraints.contact_rows import allocate_contacts, contact_rows
+from steel.solver.constraints.contact_rows import allocate_contacts, contact_rows, witnesses
 from steel.solver.constraints.dense_pgs import dense_pgs, fits_dense_pgs
 from steel.solver.constraints.joint_rows import allocate_joint_rows, fuses_speed_limits, joint_rows
 from steel.solver.constraints.manifolds import find_manifolds
 from steel.solver.constraints.pgs import apply_impulse, pgs
 from steel.solver.constraints.pull_rows import allocate_pull, pull_rows
 from steel.solver.constraints.rows import Rows, build_block, project, velocity_of
+from steel.solver.constraints.speed_cap_rows import allocate_speed_caps, speed_cap_rows
 from steel.solver.constraints.tendon_rows import allocate_tendon_rows, project_tendon, tendon_rows
-from steel.solver.lanes import stage
+from steel.solver.constraints.torsion_rows import allocate_torsion, torsion_rows
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import (
     CONTACT,
     DRIVE,
     LOWER,
     PULL,
+    SPEED_CAP,
+    STRUT,
     TENDON,
+    TETHER,
     TOO_FAST,
     TOO_SLOW,
+    TORSION,
     UPPER,
     VIRTUAL_INERTIA,
     Block,
@@ -33,9 +39,16 @@ from steel.solver.model.workspace import (
 
 
 @stage
-def rows_of(s: wp.ref[Scene], w: wp.ref[World], kind: int, source: int) -> Rows:
+def rows_of(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> Rows:
+    kind = block[0].kind
+    source = block[0].source
     if kind >= CONTACT:
-        return contact_rows(s, w, kind, source)
+        contact = witnesses(s, w, source)
+        if kind == TORSION:
+            return torsion_rows(s, w, source, contact)
+        return contact_rows(s, w, source, contact)
+    if extended() and kind >= SPEED_CAP:
+        return speed_cap_rows(s, w, block)
     if w.pulled and kind == PULL:
         return pull_rows(s, w, source)
     if has_closures(w) and kind >= VIRTUAL_INERTIA:
@@ -47,7 +60,7 @@ def rows_of(s: wp.ref[Scene], w: wp.ref[World], kind: int, source: int) -> Rows:
 
 @stage
 def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> None:
-    rows = rows_of(s, w, block[0].kind, block[0].source)
+    rows = rows_of(s, w, block)
     response = wp.mat33()
     velocity = wp.vec3()
     if has_extras(w) and block[0].kind == TENDON:
@@ -74,7 +87,11 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         allocate_tendon_rows(s, w, listed)
     if listed == 0:
         allocate_closures(s, w)
+    before_contacts = int(w.block_count)
     allocate_contacts(s, w, listed)
+    allocate_torsion(s, w, before_contacts)
+    if extended() and s.properties.rigid_body_max_linear_velocity.shape[0] > 0:
+        allocate_speed_caps(s, w, listed)
     allocate_joint_rows(s, w, TOO_SLOW, TOO_FAST, listed)
     if w.block_count == listed:
         return False
@@ -129,8 +146,13 @@ def drop_corrections(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         block = block_at(s, w, i)
         b = block[0]
         one_sided = b.kind == CONTACT or b.kind == LOWER or b.kind == UPPER or (b.kind == TENDON and b.low == 0.0)
+        one_sided = one_sided or (extended() and (b.kind == TETHER or b.kind == STRUT) and b.low == 0.0)
         if not (one_sided and b.correction[0] < 0.0 and b.impulse[0] == 0.0):
             block[0].offset = b.offset + b.correction
+        regularized = b.softness > 0.0 and b.softness == s.settings[w.index].contact_regularization * b.response
+        if extended() and b.kind == CONTACT and regularized and b.step > 0.0:
+            block[0].softness = 0.0  # or it would sink at the speed that the correction made up for
+            block[0].step = 1.0 / (b.response + s.settings[w.index].cfm)
         if b.kind == DRIVE and s.settings[w.index].velocity_drive_mode == 0.0:
             block[0].low = b.impulse[0]
             block[0].high = b.impulse[0]

@@ -8,7 +8,7 @@ matching from the collision pipeline.
 import warp as wp
 
 from steel.solver.collision.narrow_phase import bounding_radius
-from steel.solver.constraints.rows import residual
+from steel.solver.constraints.rows import pressure, residual
 from steel.solver.dynamics.spatial import frame_about
 from steel.solver.lanes import ballot, mechanisms, stage
 from steel.solver.model.scene import Anchor, Scene
@@ -108,7 +108,11 @@ def store_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         block = block_at(s, w, wp.min(base + w.lane, w.block_count - 1))
         b = block[0]
         borne = wp.where(splits_impulses(s, w), b.carried, b.impulse)
-        loaded = base + w.lane < w.block_count and b.kind == CONTACT and borne[0] + b.impulse[0] > 0.0
+        loaded = (
+            base + w.lane < w.block_count
+            and b.kind == CONTACT
+            and pressure(b, borne[0]) + pressure(b, b.impulse[0]) > 0.0
+        )
         place = ballot(w.mask, loaded)
         if loaded and count + place[0] < s.layout.anchor_max:
             anchor = anchor_at(s, b.source)
@@ -117,7 +121,7 @@ def store_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
             if beta > 0.0:
                 slip = (residual(w, block) + b.correction) * w.h - b.correction * (w.dt / beta)
                 slip[0] = 0.0
-                sliding = wp.length(wp.vec2(b.impulse[1], b.impulse[2])) >= 0.999 * b.cone * b.impulse[0]
+                sliding = wp.length(wp.vec2(b.impulse[1], b.impulse[2])) >= 0.999 * b.cone * pressure(b, b.impulse[0])
                 if not (sliding and wp.length(slip) > RELEASE):
                     anchor.slip = slip * axes
             s.memory.anchors[w.index * s.layout.anchor_max + count + place[0]] = anchor

@@ -1,4 +1,4 @@
-"""Bilateral rows: mimic joints, and the joints that close a loop.
+"""Rows of mimic joints, distance joints, and the joints that close a loop.
 
 A ball joint is a pin. A revolute joint is a pin and a hinge, and a fixed joint is a pin and a weld. Each axis that a
 closing joint leaves free has a soft row for its armature and damping.
@@ -7,22 +7,24 @@ closing joint leaves free has a soft row for its armature and damping.
 import warp as wp
 
 from steel.solver.constraints.compliance import compliance_in, is_soft, softened, softened_row
-from steel.solver.constraints.rows import Rows, allocate_block, unbounded_rows
-from steel.solver.dynamics.closure_forces import closure_axis, closure_speed, parent_frame, virtual_inertia
+from steel.solver.constraints.rows import Rows, allocate_block, stabilization_velocity, unbounded_rows
+from steel.solver.dynamics.closure_forces import closure_axis, closure_speed, is_engaged, parent_frame, virtual_inertia
 from steel.solver.dynamics.coordinates import precise_coordinate
-from steel.solver.dynamics.kinematics import joint_axis, jointless_twist
+from steel.solver.dynamics.kinematics import joint_axis, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about, point_acceleration, rotation_vector_between
-from steel.solver.lanes import stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import ClosureInfo, Scene
 from steel.solver.model.workspace import (
     AXIS,
     HINGE,
     MIMIC,
     PIN,
+    TETHER,
     VIRTUAL_INERTIA,
     World,
     closure_end,
     coordinate_of,
+    tracks_reactions,
 )
 
 
@@ -33,14 +35,28 @@ def axis_inertia(s: wp.ref[Scene], w: wp.ref[World], closure: ClosureInfo) -> fl
 
 
 @stage
+def has_bound(s: wp.ref[Scene], closure: ClosureInfo) -> bool:
+    """Whether a distance joint needs this one of its two blocks. A negative bound is none."""
+    shortest = s.model.joint_limit_lower[closure.qd_start]
+    longest = s.model.joint_limit_upper[closure.qd_start]
+    if closure.kind == TETHER:
+        return longest >= 0.0 and longest < 1.0e9
+    return shortest > 0.0 and (longest < 0.0 or shortest < longest)
+
+
+@stage
 def allocate_closures(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for c in range(w.info.closure_start, closure_end(w)):
         closure = s.tables.closures[c]
-        wanted = w.lane == 0 and s.model.joint_enabled[closure.joint]
+        if w.lane == 0 and tracks_reactions(s) and not s.model.joint_enabled[closure.joint]:
+            s.memory.reactions[closure.joint].broken = 0  # so that it holds when it is enabled again
+        wanted = w.lane == 0 and is_engaged(s, closure.joint)
         if closure.kind == AXIS:
             wanted = wanted and axis_inertia(s, w, closure) > 0.0
         elif closure.kind == VIRTUAL_INERTIA:
             wanted = wanted and wp.max(virtual_inertia(s, w, closure)) > 0.0
+        elif extended() and closure.kind >= TETHER:
+            wanted = wanted and s.settings[w.index].enable_joint_limits != 0.0 and has_bound(s, closure)
         size = wp.where(closure.kind < PIN, 1, wp.where(closure.kind == HINGE, 2, 3))
         allocate_block(s, w, wanted, closure.kind, c, size)
 
@@ -88,6 +104,33 @@ def link_size(s: wp.ref[Scene], w: wp.ref[World], link: int, point: wp.vec3) -> 
 
 
 @stage
+def distance_row(s: wp.ref[Scene], w: wp.ref[World], closure: ClosureInfo, pin: Rows) -> Rows:
+    """In place of the rows that would pin the same two points together."""
+    apart = pin.point_b - pin.point_a
+    length = wp.length(apart)
+    along = wp.where(length > 1.0e-9, apart / length, wp.vec3(0.0, 0.0, -1.0))
+    relative = twist_of(w, pin.link_b, pin.point_b, 1.0) - twist_of(w, pin.link_a, pin.point_a, 1.0)
+    velocity = wp.spatial_top(relative - jointless_twist(s, w, closure.link_a, closure.body_a, pin.point_a))
+    # Motion across the line lengthens it too. With that in the target, as in SHAKE, a pendulum keeps its energy.
+    across = wp.min(w.h * w.h * wp.length_sq(velocity - along * wp.dot(along, velocity)), length * length)
+    lengthening = across / wp.max(length + wp.sqrt(length * length - across), 1.0e-9) / w.h
+    lengthening += wp.dot(along, -pin.correction)
+    shortest = s.model.joint_limit_lower[closure.qd_start]
+    longest = s.model.joint_limit_upper[closure.qd_start]
+    sign = wp.where(closure.kind == TETHER, -1.0, 1.0)
+    gap = sign * (length - wp.where(closure.kind == TETHER, longest, shortest))
+    rows = pin
+    rows.axes = wp.matrix_from_rows(sign * along, wp.vec3(), wp.vec3())
+    rows.cone = 0.0
+    least = -s.settings[w.index].baumgarte * gap / w.dt
+    if closure.kind != TETHER or shortest < longest:  # not a rod
+        rows.low = 0.0
+        least = stabilization_velocity(s, w, gap)
+    rows.correction = wp.vec3(least - sign * lengthening, 0.0, 0.0)
+    return rows
+
+
+@stage
 def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     closure = s.tables.closures[c]
     if closure.kind <= MIMIC:
@@ -101,7 +144,7 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     rows.point_a = wp.transform_get_translation(a)
     rows.point_b = wp.transform_get_translation(b)
     rows.axes = wp.identity(3, dtype=float)
-    rows.angular = closure.kind != PIN
+    rows.angular = closure.kind != PIN and closure.kind < TETHER
     rows.cone = -1.0
     reach = float(1.0)
     if closure.kind == AXIS:  # λ = −armature·(v − v₀) − h·damping·v
@@ -110,13 +153,17 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
         momentum = s.model.joint_armature[closure.qd_start] * closure_speed(s, w, closure, 0.0)
         rows.target = wp.vec3(momentum * rows.softness, 0.0, 0.0)
         rows.cone = 0.0
-    elif closure.kind == PIN:
+    elif not rows.angular:
         # The anchors travel on arcs, which part by ½h²·(their difference in acceleration) within the step.
         parting = bias_acceleration(w, rows.link_b, rows.point_b) - bias_acceleration(w, rows.link_a, rows.point_a)
         error = rows.point_b - rows.point_a
         rows.correction = -0.5 * w.h * parting
         size = wp.max(link_size(s, w, rows.link_a, rows.point_a), link_size(s, w, rows.link_b, rows.point_b))
         reach = wp.max(size, 1.0e-3)
+        pinned = closure.kind == PIN or (closure.kind == TETHER and s.model.joint_limit_upper[closure.qd_start] == 0.0)
+        if extended() and not pinned:
+            rows = distance_row(s, w, closure, rows)
+            error = wp.vec3()
     elif closure.kind == HINGE:
         axis = joint_axis(s, closure.qd_start)
         rows.axes = frame_about(wp.transform_vector(a, axis))
@@ -131,7 +178,7 @@ def closure_rows(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     carried = jointless_twist(s, w, closure.link_a, closure.body_a, rows.point_a)
     rows.target += rows.axes * wp.where(rows.angular, wp.spatial_bottom(carried), wp.spatial_top(carried))
     compliance = compliance_in(s, w, s.extras.joint_compliance, closure.joint)
-    if is_soft(compliance) and closure.kind != AXIS:
+    if is_soft(compliance) and closure.kind != AXIS and closure.kind < TETHER:
         compliance[7] = wp.where(rows.angular, compliance[8], compliance[7])
         twist = compliance[9] * rotation_vector_between(wp.transform_get_rotation(b), wp.transform_get_rotation(a))
         size = wp.sqrt(wp.length_sq(rows.point_b - rows.point_a) + wp.length_sq(twist))

@@ -1,4 +1,4 @@
-"""Rows of contacts: the normal, the pair of tangents for Coulomb friction, and torsion about a patch's normal.
+"""Rows of contacts: the normal, and the pair of tangents for Coulomb friction.
 
 A collision pass reports every pair of shapes within their gap, and most of those never touch. A contact gets rows only
 when the motion solved so far would close it within the step, so none is missed and few are solved.
@@ -9,15 +9,22 @@ import warp as wp
 from steel.solver.collision.contacts import owner_world
 from steel.solver.constraints.anchors import MANY_CONTACTS, find_anchor
 from steel.solver.constraints.compliance import is_soft, softened_row
-from steel.solver.constraints.materials import contact_compliance, contact_mu
+from steel.solver.constraints.materials import (
+    adhesion_across,
+    contact_compliance,
+    contact_mu,
+    contact_restitution,
+    contact_spring,
+    is_hydroelastic,
+    max_depenetration,
+)
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.kinematics import body_pose, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about
-from steel.solver.lanes import mechanisms, stage
-from steel.solver.model.scene import Scene
+from steel.solver.lanes import extended, mechanisms, stage
+from steel.solver.model.scene import Scene, property_of
 from steel.solver.model.workspace import (
     CONTACT,
-    TORSION,
     World,
     block_at,
     has_extras,
@@ -28,8 +35,6 @@ from steel.solver.sorting import first_pass, is_sorted_before, next_pass, partne
 
 # A contact gets its rows at once when the step would end this near to touching [m]. Later it must penetrate.
 CONTACT_SLOP = wp.constant(1.0e-3)
-# Contacts of two shapes share a torsion row when the cosine between their normals is above this.
-SAME_PATCH = wp.constant(0.999)
 
 
 @stage
@@ -79,8 +84,7 @@ def rebound_speed(s: wp.ref[Scene], w: wp.ref[World], c: int, rows: Rows, gap: f
     travel = wp.where(end > 0.0, 0.5 * impact * impact / (end + impact), wp.max(-end, 0.5 * (impact - end)))
     if gap > w.h * travel:
         return 0.0
-    restitution = s.model.shape_material_restitution
-    return impact * wp.min(0.5 * (restitution[s.contacts.shape0[c]] + restitution[s.contacts.shape1[c]]), 1.0)
+    return impact * contact_restitution(s, w, s.contacts.shape0[c], s.contacts.shape1[c])
 
 
 @stage
@@ -93,6 +97,8 @@ def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
     rows = witnesses(s, w, c)
     normal = s.contacts.normal[c]
     gap = wp.dot(normal, rows.point_b - rows.point_a)
+    if extended() and adhesion_across(s, s.contacts.shape0[c], s.contacts.shape1[c], gap) > 0.0:
+        return first
     if has_extras(w) and is_soft(contact_compliance(s, w, s.contacts.shape0[c], s.contacts.shape1[c])):
         return first and gap < 0.0
     room = wp.where(gap > 0.0, gap * settings.contact_speculative_scale, gap)
@@ -125,45 +131,6 @@ def comes_before(a: wp.vec4i, b: wp.vec4i) -> bool:
     if a[1] != b[1]:
         return a[1] < b[1]
     return a[2] < b[2] or (a[2] == b[2] and a[3] < b[3])
-
-
-@stage
-def torsion_radius(s: wp.ref[Scene], c: int) -> float:
-    if s.host_torsion.radius.shape[0] > 0:
-        return s.host_torsion.radius[c]
-    radius = s.model.min_torsional_patch_radius
-    return wp.max(radius[s.contacts.shape0[c]], radius[s.contacts.shape1[c]])
-
-
-@stage
-def share_a_patch(s: wp.ref[Scene], c: int, other: int) -> bool:
-    if s.host_torsion.group.shape[0] > 0:
-        return s.host_torsion.group[c] == s.host_torsion.group[other]
-    same = s.contacts.shape0[c] == s.contacts.shape0[other] and s.contacts.shape1[c] == s.contacts.shape1[other]
-    return same and wp.dot(s.contacts.normal[c], s.contacts.normal[other]) > SAME_PATCH
-
-
-@stage
-def allocate_torsion(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
-    """Add a row for each patch among the contact blocks from `start` to `end`."""
-    for base in range(start, end, w.lanes):
-        i = base + w.lane
-        last = i + 1
-        c = int(0)
-        leads = bool(False)
-        if i < end:
-            c = block_at(s, w, i)[0].source
-            leads = torsion_radius(s, c) > 0.0
-            if leads and i > start:
-                leads = not share_a_patch(s, c, block_at(s, w, i - 1)[0].source)
-            while leads and last < end:
-                if not share_a_patch(s, block_at(s, w, last)[0].source, block_at(s, w, last - 1)[0].source):
-                    break
-                last += 1
-        index = allocate_block(s, w, leads, TORSION, c, 1)
-        if index >= 0:
-            block = block_at(s, w, index)
-            block[0].scratch = wp.vec4(float(i), float(last), 0.0, 0.0)
 
 
 @stage
@@ -234,23 +201,24 @@ def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
             sort_by_merging(s, w, start, end)
         else:
             sort_by_rank(s, w, start, end)
-        if s.model.min_torsional_patch_radius.shape[0] > 0:
-            allocate_torsion(s, w, start, end)
 
 
 @stage
-def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
-    rows = witnesses(s, w, c)
-    normal = s.contacts.normal[c]
-    if kind == TORSION:
-        if s.host_torsion.axis.shape[0] > 0:
-            normal = s.host_torsion.axis[c]
-        rows.axes = wp.matrix_from_rows(normal, wp.vec3(), wp.vec3())
-        rows.angular = True
-        rows.target = rows.axes * wp.spatial_bottom(jointless_difference(s, w, c, rows))
-        rows.high = torsion_radius(s, c)  # PGS multiplies it by the friction that sliding does not use
-        return rows
+def as_spring(w: wp.ref[World], rigid: Rows, spring: wp.vec2, gap: float) -> Rows:
+    """λ = h·(−k·(gap + h·v) − c·v), solved for v. The damper acts only in penetration."""
+    gain = wp.where(gap > 0.0, 0.0, spring[1]) + w.h * spring[0]
+    rows = rigid
+    rows.target[0] -= spring[0] * gap / gain
+    rows.correction[0] = 0.0
+    rows.softness = 1.0 / (w.h * gain)
+    return rows
 
+
+@stage
+def contact_rows(s: wp.ref[Scene], w: wp.ref[World], c: int, contact: Rows) -> Rows:
+    """From the contact's `witnesses`."""
+    rows = contact
+    normal = s.contacts.normal[c]
     settings = s.settings[w.index]
     a = s.contacts.shape0[c]
     b = s.contacts.shape1[c]
@@ -261,6 +229,14 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
     gap = wp.dot(normal, rows.point_b - rows.point_a)
     least = stabilization_velocity(s, w, gap) * wp.where(gap > 0.0, settings.contact_speculative_scale, 1.0)
     rebound = rebound_speed(s, w, c, rows, gap)
+    spring = wp.vec2()
+    if extended():
+        least = wp.min(least, wp.min(max_depenetration(s, a), max_depenetration(s, b)))
+        rows.low = -w.h * adhesion_across(s, a, b, gap)
+        spring = contact_spring(s, w, c)
+        rebound = wp.where(spring[0] > 0.0, 0.0, rebound)
+        if is_hydroelastic(s, w, c) and property_of(s.contacts.friction, c, 0.0) > 0.0:
+            rows.cone *= s.contacts.friction[c]
     rows.target = rows.axes * rows.target + wp.vec3(rebound, 0.0, 0.0)
     if rebound > 0.0:
         least = 0.0
@@ -270,4 +246,8 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, c: int) -> Rows:
     rows.correction = wp.vec3(least, back[1], back[2])
     if settings.contact_warmstart != 0.0:
         rows.impulse = rows.axes * anchor.force * (w.h * settings.contact_warmstart_decay)
+    if spring[0] > 0.0:
+        return as_spring(w, rows, spring, gap)
+    if extended() and gap <= 0.0 and rebound == 0.0:
+        rows.regularization = settings.contact_regularization
     return softened_row(w, rows, contact_compliance(s, w, a, b), gap)

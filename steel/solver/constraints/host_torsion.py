@@ -1,9 +1,9 @@
-"""The torsion rows prepared in NumPy: a readable reference for what `contact_rows.py` does on the device."""
+"""The torsion rows prepared in NumPy: a readable reference for what `torsion_rows.py` does on the device."""
 
 import numpy as np
 from newton import Contacts
 
-from steel.solver.constraints.contact_rows import SAME_PATCH
+from steel.solver.constraints.torsion_rows import SAME_PATCH
 
 
 def prepare_torsion(contacts: Contacts, shape_radius: np.ndarray) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ from steel.solver.constraints.compliance import compliance_in, is_soft, softened
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.forces import distance_to, drive_gains, is_actuated
 from steel.solver.lanes import stage
-from steel.solver.model.scene import Scene
+from steel.solver.model.scene import Scene, property_of
 from steel.solver.model.workspace import (
     DRIVE,
     FRICTION,
@@ -17,6 +17,7 @@ from steel.solver.model.workspace import (
     World,
     coordinate_of,
     has_quaternion,
+    tracks_reactions,
 )
 
 # A limit gets its row at once when the step would end this near to it [rad or m]. Later it must be crossed.
@@ -51,6 +52,17 @@ def is_driven(s: wp.ref[Scene], i: int) -> bool:
 
 
 @stage
+def friction_bound(s: wp.ref[Scene], w: wp.ref[World], d: int) -> float:
+    """With the part that grows with the load, which is that of the step before."""
+    bound = s.model.joint_friction[w.dofs[d].index]
+    if tracks_reactions(s):
+        coefficient = property_of(s.properties.joint_friction_load_coefficient, w.dofs[d].index, 0.0)
+        if coefficient > 0.0:
+            bound += coefficient * s.memory.reactions[w.links[w.dofs[d].link].info.joint].load
+    return bound
+
+
+@stage
 def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool) -> bool:
     dof = w.dofs[d]
     if dof.root == 0.0 or not is_actuated(w, d):
@@ -58,7 +70,7 @@ def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool
     if kind == DRIVE:
         return is_driven(s, dof.index)
     if kind == FRICTION:
-        return s.model.joint_friction[dof.index] > 0.0
+        return friction_bound(s, w, d) > 0.0
     if has_quaternion(w.links[dof.link].info):
         return False
     away = direction(kind) * (dof.qd + dof.change)
@@ -114,7 +126,7 @@ def joint_rows(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int) -> Rows:
         rows.high = w.h * s.model.joint_effort_limit[i]
         rows.low = -rows.high
     elif kind == FRICTION:
-        rows.high = w.h * s.model.joint_friction[i]
+        rows.high = w.h * friction_bound(s, w, d)
         rows.low = -rows.high
         rows = softened_row(w, rows, compliance_in(s, w, s.extras.joint_friction_compliance, i), 0.0)
     elif kind == TOO_SLOW or kind == TOO_FAST:

@@ -8,7 +8,7 @@ its solution.
 
 import warp as wp
 
-from steel.solver.constraints.rows import UNBOUNDED, residual
+from steel.solver.constraints.rows import UNBOUNDED, pressure, residual
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import CONTACT, World, block_at, entries_of, sync
@@ -70,7 +70,7 @@ def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
     for i in range(first, first + count):
         block = block_at(s, w, i)
         error += block[0].scratch[0]
-        least = wp.min(least, block[0].impulse[0])
+        least = wp.min(least, pressure(block[0], block[0].impulse[0]))
     change = wp.max(-error * lead[0].manifold_step, -wp.max(least, 0.0))  # extrapolation may leave one below zero
 
     sync(w)

@@ -11,7 +11,7 @@ import warp as wp
 
 from steel.solver.constraints.joint_rows import fuses_speed_limits
 from steel.solver.constraints.manifolds import solve_manifold
-from steel.solver.constraints.rows import residual
+from steel.solver.constraints.rows import pressure, residual
 from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import DRIVE, TORSION, Block, World, block_at, entries_of, swap_spilled_blocks, sync
@@ -31,13 +31,14 @@ def apply_impulse(w: wp.ref[World], block: wp.array[Block], impulse: wp.vec3) ->
 
 
 @stage
-def unused_friction(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> float:
-    """μN − |sliding friction|, over the contact blocks of one patch."""
-    spare = float(0.0)
+def patch_loads(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> wp.vec2:
+    """Over the contact blocks of one patch: N, and the unused friction μN − |sliding friction|."""
+    loads = wp.vec2()
     for i in range(start, end):
         b = block_at(s, w, i)[0]
-        spare += b.cone * b.impulse[0] - wp.length(wp.vec2(b.impulse[1], b.impulse[2]))
-    return wp.max(spare, 0.0)
+        normal = pressure(b, b.impulse[0])
+        loads += wp.vec2(normal, b.cone * normal - wp.length(wp.vec2(b.impulse[1], b.impulse[2])))
+    return wp.max(loads, wp.vec2())
 
 
 @wp.func
@@ -62,8 +63,10 @@ def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], rela
     error = residual(w, block)
     low = b.low
     high = b.high
+    loads = wp.vec2()
     if b.kind == TORSION:
-        high *= unused_friction(s, w, int(b.scratch[0]), int(b.scratch[1]))
+        loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
+        high *= wp.where(b.scratch[2] > 0.0, loads[1], loads[0])
         low = -high
 
     impulse = b.impulse
@@ -73,7 +76,8 @@ def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], rela
     if b.pair_step > 0.0:
         if extended() and b.cone < 0.0:
             error += b.softness * b.impulse
-        pair = pair_impulse(b, wp.vec2(error[1], error[2]) + b.coupling * first, b.cone * impulse[0], relaxation)
+        radius = b.cone * wp.where(extended() and b.kind == TORSION, loads[0], pressure(b, impulse[0]))
+        pair = pair_impulse(b, wp.vec2(error[1], error[2]) + b.coupling * first, radius, relaxation)
         moved = pair - wp.vec2(impulse[1], impulse[2])
         sizes += wp.vec2(wp.length_sq(moved), wp.length_sq(pair)) / b.pair_step
         impulse = wp.vec3(impulse[0], pair[0], pair[1])

@@ -34,6 +34,7 @@ class Rows:
     misfit: float  # how far a loop's correction closes its gap in a step, as a fraction of the mechanism's size
     kept: wp.vec3  # a compliant row adds this fraction of its starting velocity to its target
     softness: float  # negative for a row that takes inertia away
+    regularization: float  # more of it, as a fraction of the first row's response
     low: float
     high: float
     cone: float
@@ -205,7 +206,10 @@ def build_block(
     if extended():
         block[0].offset = block[0].offset - wp.cw_mul(rows.kept, velocity)
     block[0].correction = correction
-    block[0].softness = rows.softness
+    softness = rows.softness
+    if extended():
+        softness += rows.regularization * a[0, 0]
+    block[0].softness = softness
     block[0].low = rows.low
     block[0].high = rows.high
     block[0].cone = rows.cone
@@ -216,7 +220,7 @@ def build_block(
 
     # A row along which nothing can move has only rounding error to act on, so it takes no step.
     noise = 1.0e-9 * wp.trace(a) + 1.0e-20
-    slope = wp.where(rows.softness < 0.0, rows.softness, a[0, 0] + rows.softness + cfm)
+    slope = wp.where(softness < 0.0, softness, a[0, 0] + softness + cfm)
     block[0].step = wp.where(a[0, 0] > noise, 1.0 / slope, 0.0)
     yielding = wp.where(extended() and rows.cone < 0.0, rows.softness, 0.0)  # a soft closure's pair is soft too
     trace = a[1, 1] + a[2, 2] + 2.0 * yielding
@@ -244,3 +248,9 @@ def residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
 def stabilization_velocity(s: wp.ref[Scene], w: wp.ref[World], gap: float) -> float:
     """A unilateral row's least velocity: close a gap within the step, or apply Baumgarte stabilisation."""
     return wp.where(gap > 0.0, -gap / w.h, -s.settings[w.index].baumgarte * gap / w.dt)
+
+
+@wp.func
+def pressure(b: Block, impulse: float) -> float:
+    """What a contact's normal impulse leaves for its surfaces to bear, once its adhesion is added."""
+    return wp.where(extended(), impulse - b.low, impulse)

@@ -7,7 +7,7 @@ from steel.solver.dynamics.kinematics import body_pose, joint_axis, jointless_tw
 from steel.solver.dynamics.spatial import twist_at
 from steel.solver.lanes import stage
 from steel.solver.model.scene import DYNAMIC, ClosureInfo, Scene
-from steel.solver.model.workspace import AXIS, VIRTUAL_INERTIA, World, closure_end, sync
+from steel.solver.model.workspace import AXIS, VIRTUAL_INERTIA, World, closure_end, sync, tracks_reactions
 
 
 @stage
@@ -29,8 +29,18 @@ def closure_speed(s: wp.ref[Scene], w: wp.ref[World], closure: ClosureInfo, shar
 
 
 @stage
+def is_broken(s: wp.ref[Scene], joint: int) -> bool:
+    return tracks_reactions(s) and s.memory.reactions[joint].broken != 0
+
+
+@stage
+def is_engaged(s: wp.ref[Scene], joint: int) -> bool:
+    return s.model.joint_enabled[joint] and not is_broken(s, joint)
+
+
+@stage
 def is_closed_axis(s: wp.ref[Scene], closure: ClosureInfo) -> bool:
-    return closure.kind == AXIS and s.model.joint_enabled[closure.joint]
+    return closure.kind == AXIS and is_engaged(s, closure.joint)
 
 
 @stage

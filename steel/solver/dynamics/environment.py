@@ -1,12 +1,37 @@
-"""Forces on a link from around it, besides its weight: gravity compensation, and the drag of a fluid."""
+"""Forces on a link from around it: gravity and its compensation, damping, and the drag of a fluid."""
 
 import math
 
 import warp as wp
 
 from steel.solver.lanes import stage
-from steel.solver.model.scene import Scene
+from steel.solver.model.scene import LinkInfo, Scene, property_of
 from steel.solver.model.workspace import World
+
+
+@stage
+def gravity_on(s: wp.ref[Scene], info: LinkInfo) -> wp.vec3:
+    weightless = property_of(s.properties.rigid_body_disable_gravity, info.body, 0.0) != 0.0
+    return wp.where(weightless, wp.vec3(), s.model.gravity[info.gravity])
+
+
+@stage
+def damping_rates(s: wp.ref[Scene], body: int) -> wp.vec2:
+    """Linear and angular [1/s]."""
+    linear = property_of(s.properties.rigid_body_linear_damping, body, 0.0)
+    return wp.vec2(linear, property_of(s.properties.rigid_body_angular_damping, body, 0.0))
+
+
+@stage
+def body_damping(
+    s: wp.ref[Scene], w: wp.ref[World], i: int, inertia: wp.mat33, accel: wp.spatial_vector
+) -> wp.spatial_vector:
+    """In proportion to the momentum that the link ends the step with, at the acceleration `accel`."""
+    body = w.links[i].info.body
+    rates = damping_rates(s, body)
+    twist = w.links[i].twist + accel * w.h
+    force = (-rates[0] * s.model.body_mass[body]) * wp.spatial_top(twist)
+    return wp.spatial_vector(force, -rates[1] * (inertia * wp.spatial_bottom(twist)))
 
 
 @stage
@@ -19,7 +44,7 @@ def wind_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.vec3:
 def gravity_compensation(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.spatial_vector:
     info = w.links[i].info
     lifted = s.extras.body_gravcomp[info.body] * s.model.body_mass[info.body]
-    return wp.spatial_vector(-lifted * s.model.gravity[info.gravity], wp.vec3())
+    return wp.spatial_vector(-lifted * gravity_on(s, info), wp.vec3())
 
 
 @stage

@@ -8,11 +8,11 @@ import warp as wp
 from newton import JointTargetMode, JointType
 
 from steel.solver.dynamics.coordinates import remainder
-from steel.solver.dynamics.environment import fluid_drag, gravity_compensation
+from steel.solver.dynamics.environment import body_damping, damping_rates, fluid_drag, gravity_compensation, gravity_on
 from steel.solver.dynamics.gyroscopic import is_lone_free_body, midpoint_spin
 from steel.solver.dynamics.kinematics import quaternion_at
 from steel.solver.dynamics.spatial import rotated_inertia, rotation_vector_between
-from steel.solver.lanes import stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import Articulated, World, damps_late, has_extras, sync, takes_midpoint
 
@@ -106,9 +106,11 @@ def unbalanced_wrench(
     spin = wp.spatial_bottom(w.links[i].twist)
     if is_lone_free_body(info) and takes_midpoint(s, w):
         spin = midpoint_spin(inertia, spin, w.h)
-    force = s.model.body_mass[info.body] * (s.model.gravity[info.gravity] - wp.spatial_top(accel))
+    force = s.model.body_mass[info.body] * (gravity_on(s, info) - wp.spatial_top(accel))
     torque = -(inertia * wp.spatial_bottom(accel)) - wp.cross(spin, inertia * spin)
     wrench = wp.spatial_vector(force, torque) + s.state.body_f[info.body]
+    if extended() and wp.max(damping_rates(s, info.body)) > 0.0:
+        wrench += body_damping(s, w, i, inertia, accel)
     if has_extras(w):
         wrench += gravity_compensation(s, w, i) + fluid_drag(s, w, i)
     return wrench
@@ -125,6 +127,10 @@ def link_impulse(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
         for k in range(6):
             wrench[k] += s.control.joint_f[info.qd_start + k]
     own.impulse = wrench * w.h
+    if extended():  # the implicit part of its damping
+        rates = damping_rates(s, info.body)
+        own.mass = own.mass * (1.0 + w.h * rates[0])
+        own.spin = own.spin * (1.0 + w.h * rates[1])
     w.articulated[i] = own
 
 

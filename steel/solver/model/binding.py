@@ -12,7 +12,7 @@ from steel.solver.arrays import device_array, members
 from steel.solver.model.scene import Scene
 from steel.solver.validate import warn
 
-_PARTS = ("model", "extras", "state", "result", "control", "observed", "contacts")
+_PARTS = ("model", "properties", "extras", "state", "result", "control", "observed", "contacts")
 _FIELDS = {part: tuple(members(members(Scene)[part])) for part in _PARTS}
 _SOURCES = _FIELDS | {
     "contacts": tuple(f"{'contact' if name == 'counters' else 'rigid_contact'}_{name}" for name in _FIELDS["contacts"])

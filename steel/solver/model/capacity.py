@@ -7,11 +7,24 @@ import numpy as np
 import warp as wp
 from newton import GeoType, JointType, Model
 
-from steel.solver.arrays import host, records
-from steel.solver.lanes import BLOCKS, SHARED_WORDS, THREADS
-from steel.solver.model.scene import HAS_EXTRAS, Anchor, Settings
+from steel.solver.arrays import host, properties_in_use, records
+from steel.solver.lanes import BLOCKS, EXTENDED, SHARED_WORDS, THREADS
+from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES, SPEED_CAPS
+from steel.solver.model.scene import HAS_ANGULAR_FRICTION, HAS_EXTRAS, Anchor, Reaction, Settings
 from steel.solver.model.topology import Topology
-from steel.solver.model.workspace import HINGE, PIN, TENDON_ROWS, Articulated, Block, Coord, Dof, Entry, Link, words
+from steel.solver.model.workspace import (
+    CAP_ROWS,
+    HINGE,
+    PIN,
+    TENDON_ROWS,
+    Articulated,
+    Block,
+    Coord,
+    Dof,
+    Entry,
+    Link,
+    words,
+)
 from steel.solver.options import FIELDS, Options, encode
 
 # How many touching contacts a shape of a robot is given room for.
@@ -23,10 +36,17 @@ _FREE_CONTACTS_A_SHAPE = 24, 64
 _FREE_CONTACTS = 171  # a world has room for these in any case
 _BYTES_A_CONTACT = 400
 _SPARE_BYTES = 1 << 28
+# The options and attributes that only an extended kernel has the stages for. "sensors" asks for `Memory.reactions`.
+NEEDS_EXTENDED = frozenset(
+    {"contact_regularization", "contact_compliance", "controllers", "sensors", *PROPERTIES}
+    - {"min_torsional_patch_radius"}
+)
+_NEEDS_REACTIONS = frozenset({"sensors", "joint_friction_load_coefficient", *BREAKING_LOADS})
 # The targets on which a world's room, or the tier of its kernel, depends.
 NEEDS_ROOM = frozenset(
     {"joint_armature", "integrator", "collide", "drive_mode", "articulation_constraint_max"}
     | {"enable_joint_friction", "enable_joint_limits", "enable_joint_velocity_limits"}
+    | NEEDS_EXTENDED
 )
 
 
@@ -39,6 +59,7 @@ class Capacity:
     dofs: int
     coords: int
     actuators: int
+    reactions: int
     rows: int
     free_rows: int
     blocks: int
@@ -46,6 +67,7 @@ class Capacity:
     support: int
     candidates: int
     anchors: int
+    tier: int  # of the least kernel that has all the stages
 
 
 def allowance(least: int, most: int, bytes_each: int) -> int:
@@ -97,21 +119,26 @@ def _support(tree: Topology) -> int:
 def capacity(model: Model, tree: Topology, options: Options, varied: Collection[str] = ()) -> Capacity:
     """Leave room for every row that the options allow, whatever the gains now are.
 
-    A `varied` option may be on, and "pull" among them leaves room for a pull.
+    A `varied` option may be on, and a varied attribute may have any value. "pull" among them leaves room for a pull.
     """
 
     def on(name: str) -> bool:
         return name in varied or encode(name, getattr(options, name)) != 0
 
+    used = {*varied, *properties_in_use(model), *(name for name in NEEDS_EXTENDED & FIELDS.keys() if on(name))}
+    armature = None if "joint_armature" in varied else host(model, "joint_armature")
+    tier = tree.tier(armature, rk4="integrator" in varied or options.integrator == "rk4")
     count, links, kinds = len(tree.worlds), tree.links, tree.closures["kind"]
     actuated = np.bincount(tree.link_world, links["dof_count"] * (links["type"] != JointType.FREE), count)
     always = actuated * (on("drive_mode") + on("enable_joint_friction"))
     joint_rows = always + actuated * (2 * on("enable_joint_limits") + 2 * on("enable_joint_velocity_limits"))
     joint_rows = joint_rows + TENDON_ROWS * tree.worlds["tendon_count"]
+    joint_rows = joint_rows + CAP_ROWS * len(used.intersection(SPEED_CAPS)) * tree.worlds["link_count"]
     closures = tree.worlds["closure_count"]
     closure_rows = np.bincount(np.arange(count).repeat(closures), 3 - (kinds == HINGE) - 2 * (kinds < PIN), count)
     dense, free, candidates = _contact_room(model, tree, options)
-    torsion = int(host(model, "min_torsional_patch_radius").size > 0)
+    angular = (tree.worlds["features"] & HAS_ANGULAR_FRICTION).any()
+    torsion = 3 if angular else int(host(model, "min_torsional_patch_radius").size > 0)
 
     rows = int((joint_rows + closure_rows + (3 + torsion) * dense).max())
     if options.articulation_constraint_max is not None:
@@ -123,13 +150,14 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     pull_rows = 3 * ("pull" in varied)
     single = np.bincount(tree.link_world, (links["type"] == JointType.FREE) & (links["child_count"] == 0), count)
     usual = always + closures + np.minimum(dense, tree.worlds["link_count"] * 0.7) + np.minimum(free, 4 * single)
-    blocks = min(rows + free_rows, int((joint_rows + closures).max()) + (1 + torsion) * anchors)
+    blocks = min(rows + free_rows, int((joint_rows + closures).max()) + (1 + bool(torsion)) * anchors)
     return Capacity(
         links=int(tree.worlds["link_count"].max()),
         spare_links=int(tree.worlds["link_count"][tree.worlds["features"] & HAS_EXTRAS != 0].max(initial=0)),
         dofs=int(tree.worlds["dof_count"].max()),
         coords=int(tree.worlds["coord_count"].max()),
         actuators=int(tree.worlds["actuator_count"].max()),
+        reactions=-(-model.joint_count // count) if used & _NEEDS_REACTIONS else 0,
         rows=rows,
         free_rows=free_rows,
         blocks=blocks + pull_rows,
@@ -137,6 +165,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         support=_support(tree),
         candidates=int(candidates.max()),
         anchors=anchors,
+        tier=EXTENDED if used & NEEDS_EXTENDED else tier,
     )
 
 
@@ -199,6 +228,7 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         "coord_max": room.coords,
         "link_max": room.links,
         "actuator_max": room.actuators,
+        "reaction_max": room.reactions,
         "spare_links": room.spare_links,
     }
     if processors:
@@ -241,6 +271,7 @@ def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
         "remainders": (count * fields["coord_max"], wp.vec3),
         "actuator_forces": (count * fields["actuator_max"], wp.vec2),
         "inertias": (count * fields["spare_links"] * words(Articulated), wp.float32),
+        "reactions": (count * fields["reaction_max"], Reaction),
         "overflow": (count + 1, wp.bool),
         "singular": (count, wp.int32),
     }

@@ -6,7 +6,8 @@ import numpy as np
 from newton import JointType, Model
 
 from steel.solver.arrays import HostModel, host, members
-from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays
+from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES
+from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays, PropertyArrays
 from steel.solver.model.topology import carries_child
 from steel.solver.validate import joints_of, named
 
@@ -23,7 +24,7 @@ _NOT_NEGATIVE = (
     "joint_velocity_limit",
     "shape_material_mu",
     "shape_material_restitution",
-    "min_torsional_patch_radius",
+    *("shape_material_mu_torsional", "shape_material_mu_rolling", "shape_material_ka", *PROPERTIES),
     *("tendon_stiffness", "tendon_damping", "tendon_friction", "tendon_armature", "pair_mu", "actuator_time_constant"),
 )
 _MAY_BE_INFINITE = (
@@ -35,11 +36,13 @@ _MAY_BE_INFINITE = (
     "joint_velocity_limit",
     "joint_limit_lower",
     "joint_limit_upper",
+    *(name for name, found in PROPERTIES.items() if found.default == np.inf),
 )
+UNBREAKABLE = "infinite for a joint of a tree (to let a body break off, make it free and weld it on with a fixed joint)"
 _LARGEST = float(np.finfo(np.float32).max)
 _BY_COORD = ("joint_q", "joint_rest_q", "joint_target_q")
-_BY_JOINT = ("joint_compliance", "joint_X_p", "joint_X_c", "joint_enabled", "joint_mimic_coeffs")
-_JOINT_TYPES = (JointType.PRISMATIC, JointType.REVOLUTE, JointType.BALL, JointType.FIXED, JointType.FREE, JointType.D6)
+_BY_JOINT = ("joint_compliance", "joint_X_p", "joint_X_c", "joint_enabled", "joint_mimic_coeffs", *BREAKING_LOADS)
+_JOINT_TYPES = [JointType[name] for name in ("PRISMATIC", "REVOLUTE", "BALL", "FIXED", "FREE", "D6", "DISTANCE")]
 
 
 def value_range(field: str) -> tuple[float, float, str]:
@@ -51,7 +54,9 @@ def value_range(field: str) -> tuple[float, float, str]:
 def _owner(model: Model, field: str, rows: np.ndarray) -> str:
     if field == "gravity":
         return f"world {rows[0]}"
-    if not field.startswith(("joint", "body", "shape", "min")):
+    if field in PROPERTIES and not field.startswith("joint"):
+        return named(model, PROPERTIES[field].frequency.lower(), rows)
+    if not field.startswith(("joint", "body", "shape")):
         return f"{'actuator' if field in ('act', 'ctrl') else field.partition('_')[0]} {rows[0]}"
     if field in _BY_JOINT:
         return named(model, "joint", rows)
@@ -73,7 +78,7 @@ def checked_model(model: Any) -> HostModel:
         raise NotImplementedError(
             f"{kind.name} joints are not supported: {named(model, 'joint', odd[kinds[odd] == kind])}"
         )
-    for field in (*members(ModelArrays), *members(ExtraArrays), *members(ControlArrays)):
+    for field in (*members(ModelArrays), *members(PropertyArrays), *members(ExtraArrays), *members(ControlArrays)):
         values = host(model, field, copy=None)
         low, high, demand = value_range(field)
         if values.size and not (values.min() >= low and values.max() <= high):
@@ -83,13 +88,29 @@ def checked_model(model: Any) -> HostModel:
     inertia = host(model, "body_inertia").reshape(-1, 3, 3)
     if (odd := np.flatnonzero((np.diagonal(inertia, axis1=1, axis2=2) < 0).any(axis=1))).size:
         raise ValueError(f"body_inertia has a negative moment for {named(model, 'body', odd)}")
+    for field in BREAKING_LOADS:
+        if (odd := np.flatnonzero(np.isfinite(host(model, field, copy=None)))).size and is_permanent(model)[odd].any():
+            raise ValueError(
+                f"{field} must be {UNBREAKABLE}, unlike {named(model, 'joint', odd[is_permanent(model)[odd]])}"
+            )
+    lengths = host(model, "joint_qd_start", int)[:-1][kinds == JointType.DISTANCE]
+    shortest, longest = (host(model, f"joint_limit_{end}", copy=None)[lengths] for end in ("lower", "upper"))
+    if (odd := lengths[(shortest > longest) & (longest > 0)]).size:
+        raise ValueError(f"min_distance is above max_distance for {named(model, 'joint', joints_of(model, odd))}")
     check_enabled(model)
     return model
 
 
+def is_permanent(model: Model) -> np.ndarray:
+    """For each joint, whether the coordinates have it built in, so that it can neither be disabled nor break."""
+    return carries_child(model) & (host(model, "joint_type", int) != JointType.DISTANCE)
+
+
 def check_enabled(model: Model, error: type[Exception] = ValueError) -> None:
-    if (off := np.flatnonzero(carries_child(model) & ~host(model, "joint_enabled", bool))).size:
-        raise error(f"only a joint that closes a loop can be disabled, not {named(model, 'joint', off)}")
+    if (off := np.flatnonzero(is_permanent(model) & ~host(model, "joint_enabled", bool))).size:
+        raise error(
+            f"only a distance joint or one that closes a loop can be disabled, not {named(model, 'joint', off)}"
+        )
 
 
 def singular_error(qd_start: np.ndarray, labels: list[str], dof: int) -> ValueError:

@@ -1,6 +1,5 @@
 """What a model asks for that a step would leave out."""
 
-import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from newton import BodyFlags, JointTargetMode, JointType, Model, ShapeFrictionMo
 
 from steel.solver.arrays import host
 from steel.solver.model.attributes import ATTRIBUTES
+from steel.solver.model.properties import PROPERTIES
 from steel.solver.model.topology import carries_child
 from steel.solver.validate import joints_of, named, warn
 
@@ -16,18 +16,7 @@ _NO_LIMIT = 1.0e6  # Newton's builder writes this, or more, for a limit that was
 # The arrays in which a new value can be one that is left out.
 MAY_BE_OMITTED = frozenset(
     f"joint_{name}" for name in ("friction", "limit_lower", "limit_upper", "velocity_limit", "stiffness", "damping")
-)
-
-# The attributes of Newton's solver that Steel does not simulate: what has them, the value that asks for nothing,
-# and their name in USD. They are registered all the same, so that a file's values are named and not lost on import.
-UNSIMULATED_ATTRIBUTES = {
-    "rigid_body_angular_damping": ("BODY", 0.0, "physxRigidBody:angularDamping"),
-    "rigid_body_linear_damping": ("BODY", 0.0, "physxRigidBody:linearDamping"),
-    "rigid_body_max_linear_velocity": ("BODY", math.inf, "physxRigidBody:maxLinearVelocity"),
-    "rigid_body_max_angular_velocity": ("BODY", math.inf, "physxRigidBody:maxAngularVelocity"),
-    "rigid_body_max_depenetration_velocity": ("BODY", math.inf, "physxRigidBody:maxDepenetrationVelocity"),
-    "joint_friction_load_coefficient": ("JOINT_DOF", 0.0, None),
-}
+) | {"joint_friction_load_coefficient", "contact_damping"}
 
 
 class Omission(NamedTuple):
@@ -45,21 +34,32 @@ def _of_joints(model: Model, decided: Collection[str]) -> Iterator[Omission]:
     """What joints set that an option or their target mode leaves off, or that their type has no use for."""
     dofs = host(model, "joint_dof_dim", int).reshape(-1, 2).sum(1)
     kind, in_tree = host(model, "joint_type", int).repeat(dofs), carries_child(model).repeat(dofs)
-    free = kind == JointType.FREE
+    distance = kind == JointType.DISTANCE
+    free = (kind == JointType.FREE) | distance
     actuated = in_tree & ~free
     plain = actuated & (kind != JointType.BALL)
     friction, spring, damper, ke, kd = (
         host(model, f"joint_{name}") > 0 for name in ("friction", "stiffness", "damping", "target_ke", "target_kd")
     )
+    if (by_load := host(model, "joint_friction_load_coefficient")).size:
+        friction |= by_load > 0
     mode = host(model, "joint_target_mode", int)
     limited = (host(model, "joint_limit_lower") > -_NO_LIMIT) | (host(model, "joint_limit_upper") < _NO_LIMIT)
     capped = host(model, "joint_velocity_limit") < _NO_LIMIT
+    length = distance & np.isin(np.arange(len(kind)), host(model, "joint_qd_start", int))  # its first DOF
+    limited &= ~length
     forced = friction | spring | ke | kd
     for mask, what, text, option in (
         (friction & actuated, "friction", "the friction of", "enable_joint_friction"),
         (limited & plain, "position limits", "the position limits of", "enable_joint_limits"),
+        (length, "position limits", "the length of distance", "enable_joint_limits"),
         (capped & plain, "velocity limits", "the velocity limits of", "enable_joint_velocity_limits"),
-        ((forced | damper) & free, "free joint forces", "drives, springs, damping and friction on free", None),
+        (
+            (forced | damper) & free,
+            "free joint forces",
+            "drives, springs, damping and friction on free or distance",
+            None,
+        ),
         (forced & ~in_tree, "closing joint forces", "drives, springs and friction on loop-closing", None),
         ((limited | capped) & ~plain, "other limits", "limits on ball, free or loop-closing", None),
         (ke & actuated & (mode == JointTargetMode.VELOCITY), "target mode", "target_ke in the mode VELOCITY of", None),
@@ -78,13 +78,9 @@ def _of_shapes(model: Model) -> Iterator[Omission]:
     if overruled.size and not host(model, "shape_priority").size:  # MJCF has the same rule, so its authors know
         reason = "a contact is frictionless only if both of its shapes say so"
         yield Omission("friction mode", f"the friction mode NONE of {named(model, 'shape', overruled)} ({reason})")
-    rolling, spinning = (
-        modes & (mode ^ ShapeFrictionMode.SLIDING) != 0
-        for mode in (ShapeFrictionMode.SLIDING_ROLLING, ShapeFrictionMode.SLIDING_TORSIONAL)
-    )
+    damped = host(model, "contact_damping") > 0
     for mask, what in (
-        (rolling, "rolling friction"),
-        (spinning & ~host(model, "min_torsional_patch_radius").any(), "mu_torsional (set min_torsional_patch_radius)"),
+        (damped & (host(model, "contact_stiffness") == 0), "contact_damping (it needs a contact_stiffness)"),
         (host(model, "shape_material_mu_static") > host(model, "shape_material_mu"), "mu_static (mu serves for both)"),
     ):
         if mask.any():
@@ -111,9 +107,7 @@ def _of_the_rest(model: Model) -> Iterator[Omission]:
         yield Omission("jointless bodies", f"the motion of {named(model, 'body', stuck)} on no joint (use add_body)")
     namespace = getattr(model, "steel", None)
     for name in vars(getattr(namespace, "source", namespace)) if namespace else ():
-        if name[0] == "_" or name == "min_torsional_patch_radius" or name in ATTRIBUTES:
-            continue
-        if name not in UNSIMULATED_ATTRIBUTES or (host(namespace, name) != UNSIMULATED_ATTRIBUTES[name][1]).any():
+        if name[0] != "_" and name not in PROPERTIES and name not in ATTRIBUTES:
             yield Omission(name, f"the attribute steel:{name}")
 
 
@@ -124,7 +118,8 @@ def omissions(model: Model, decided: Collection[str] = ()) -> list[Omission]:
 
 def _drives_without_mode(model: Model) -> str | None:
     gains = host(model, "joint_target_ke") + host(model, "joint_target_kd")
-    free = host(model, "joint_type", int).repeat(np.diff(host(model, "joint_qd_start", int))) == JointType.FREE
+    kind = host(model, "joint_type", int).repeat(np.diff(host(model, "joint_qd_start", int)))
+    free = np.isin(kind, (JointType.FREE, JointType.DISTANCE))
     dofs = np.flatnonzero((gains > 0) & ~free & (host(model, "joint_target_mode", int) == JointTargetMode.NONE))
     if not dofs.size:
         return None

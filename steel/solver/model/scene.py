@@ -6,6 +6,8 @@ in place reaches the next step. `Tables` is what `topology.py` works out about t
 
 import warp as wp
 
+from steel.solver.lanes import extended
+
 
 @wp.struct
 class ModelArrays:
@@ -42,6 +44,35 @@ class ModelArrays:
     shape_material_mu: wp.array[float]
     shape_material_restitution: wp.array[float]
     min_torsional_patch_radius: wp.array[float]  # empty when the attribute is not registered
+
+
+@wp.struct
+class PropertyArrays:
+    """What only an extended kernel reads of a model: `properties.py`, and three of Newton's own arrays."""
+
+    shape_material_mu_torsional: wp.array[float]
+    shape_material_mu_rolling: wp.array[float]
+    shape_material_ka: wp.array[float]  # the distance over which adhesion acts
+    contact_stiffness: wp.array[float]
+    contact_damping: wp.array[float]
+    adhesion: wp.array[float]
+    rigid_body_linear_damping: wp.array[float]
+    rigid_body_angular_damping: wp.array[float]
+    rigid_body_max_linear_velocity: wp.array[float]
+    rigid_body_max_angular_velocity: wp.array[float]
+    rigid_body_max_depenetration_velocity: wp.array[float]
+    rigid_body_disable_gravity: wp.array[float]
+    joint_friction_load_coefficient: wp.array[float]
+    joint_break_force: wp.array[float]
+    joint_break_torque: wp.array[float]
+
+
+@wp.func
+def property_of(array: wp.array[float], i: int, default: float) -> float:
+    """An entry of one of `PropertyArrays`, which is empty if it is not registered. The static world has the default."""
+    if extended() and array.shape[0] > 0 and i >= 0:
+        return array[i]
+    return default
 
 
 # How a soft constraint gives way, as in MuJoCo (`constraints/compliance.py`): solref (2), solimp (5), the inverse of
@@ -112,7 +143,10 @@ class ContactArrays:
     normal: wp.array[wp.vec3]  # from shape 0 to shape 1, in the world
     margin0: wp.array[float]
     margin1: wp.array[float]
-    # Only Newton's pipeline has these two.
+    # Only Newton's pipeline has the rest. The first three are a hydroelastic contact's; `friction` scales its μ.
+    stiffness: wp.array[float]
+    damping: wp.array[float]
+    friction: wp.array[float]
     surface_velocity: wp.array[wp.vec3]  # of shape 1 relative to shape 0, where a mesh is a conveyor
     counters: wp.array[int]  # [0]: the contacts that it found; [2]: whether its mesh reduction dropped any
 
@@ -143,6 +177,7 @@ HAS_GIMBALS = wp.constant(1)
 HAS_PRESCRIBED_MOTION = wp.constant(2)  # kinematic or jointless bodies
 HAS_CONVEX_PAIRS = wp.constant(4)  # see `PairInfo.convex`
 HAS_EXTRAS = wp.constant(8)  # the attributes of `attributes.py`
+HAS_ANGULAR_FRICTION = wp.constant(16)  # a shape's friction mode is torsional or rolling
 
 
 @wp.struct
@@ -190,7 +225,7 @@ class ShapeInfo:
 
 @wp.struct
 class ClosureInfo:
-    """One block of a loop-closing or mimic joint. Side b is the joint's child, or the follower.
+    """One block of a loop-closing, mimic or distance joint. Side b is the joint's child, or the follower.
 
     `qd_start` is the joint's first DOF in Newton's arrays or, for a block about one axis, that axis's DOF.
     """
@@ -349,6 +384,9 @@ class Settings:
     enable_compliance: float
     damp_after_constraints: float
     friction_combine: float
+    restitution_combine: float
+    contact_regularization: float
+    contact_compliance: float
     enable_joint_friction: float
     enable_joint_limits: float
     joint_limit_activation_gap: float
@@ -391,6 +429,7 @@ class Layout:
     coord_max: int
     link_max: int
     actuator_max: int
+    reaction_max: int  # `Memory.reactions` has this many entries for each world
     spare_links: int  # a world's part of `Memory.inertias`
 
 
@@ -407,6 +446,15 @@ class Anchor:
 
 
 @wp.struct
+class Reaction:
+    """What a joint's parent applied to its child in the last step, in world axes."""
+
+    wrench: wp.spatial_vector  # about the joint's frame on the child
+    load: float  # |force| + |torque about the child's centre of mass|
+    broken: int
+
+
+@wp.struct
 class Memory:
     workspace: wp.array[float]
     candidates: wp.array[int]  # world × candidate_max: indices of the contacts that a world may need
@@ -416,6 +464,7 @@ class Memory:
     remainders: wp.array[wp.vec3]  # world × coord_max: see `dynamics/coordinates.py`
     actuator_forces: wp.array[wp.vec2]  # world × actuator_max: in the step in hand, and its implicit damping
     inertias: wp.array[float]  # world × spare_links × `Articulated`: see `dynamics/late_damping.py`
+    reactions: wp.array[Reaction]  # by joint; empty unless something reads them
     overflow: wp.array[wp.bool]
     singular: wp.array[int]  # per world: 1 + a DOF that was found without inertia, or 0
 
@@ -453,6 +502,7 @@ class Pull:
 @wp.struct
 class Scene:
     model: ModelArrays
+    properties: PropertyArrays
     extras: ExtraArrays
     control: ControlArrays
     state: StateArrays

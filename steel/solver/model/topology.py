@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from newton import BodyFlags, GeoType, JointType, Model
+from newton import BodyFlags, GeoType, JointType, Model, ShapeFrictionMode
 
 from steel.solver.arrays import host, records
 from steel.solver.collision.clipping import MAX_CONTACTS
@@ -14,6 +14,7 @@ from steel.solver.model.gimbals import find_gimbals
 from steel.solver.model.scene import (
     DYNAMIC,
     GIMBAL,
+    HAS_ANGULAR_FRICTION,
     HAS_CONVEX_PAIRS,
     HAS_EXTRAS,
     HAS_GIMBALS,
@@ -28,7 +29,7 @@ from steel.solver.model.scene import (
     WorldInfo,
 )
 from steel.solver.model.transmissions import transmissions
-from steel.solver.model.workspace import AXIS, HINGE, MIMIC, PIN, VIRTUAL_INERTIA, WELD
+from steel.solver.model.workspace import AXIS, HINGE, MIMIC, PIN, STRUT, TETHER, VIRTUAL_INERTIA, WELD
 from steel.solver.validate import named
 
 MAX_TREE_DOFS = 256
@@ -43,6 +44,7 @@ _CLOSURE_BLOCKS = {
     JointType.BALL: ((AXIS, 0), (AXIS, 1), (AXIS, 2), (PIN, 0)),
     JointType.REVOLUTE: ((AXIS, 0), (PIN, 0), (HINGE, 0)),
     JointType.FIXED: ((PIN, 0), (WELD, 0)),
+    JointType.DISTANCE: ((TETHER, 0), (STRUT, 0)),  # one that carries its child has these too, and is a free joint
 }
 
 
@@ -68,7 +70,7 @@ class Topology:
     def tier(self, armature: np.ndarray | None, rk4: bool) -> int:
         """The least kernel that has every world's stages. `armature` is each DOF's, or None if it may change."""
         features = np.bitwise_or.reduce(self.worlds["features"])
-        if features & (HAS_CONVEX_PAIRS | HAS_EXTRAS):
+        if features & (HAS_CONVEX_PAIRS | HAS_EXTRAS | HAS_ANGULAR_FRICTION) or (self.closures["kind"] >= TETHER).any():
             return EXTENDED
         gimbals = self.links[self.links["type"] == GIMBAL]  # one with armature steps as any other joint does
         free = gimbals.size and (armature is None or not armature[gimbals["qd_start"] + gimbals["dof_count"] - 1].all())
@@ -175,6 +177,7 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     first_child[parent[child]] = child - first[child]
 
     joint, kind = joint[source], host(model, "joint_type", int)[joint[source]]
+    kind[kind == JointType.DISTANCE] = JointType.FREE
     dofs = dofs[source]
     coords = dofs + np.isin(kind, (JointType.BALL, JointType.FREE))
     outer, inner = find_gimbals(model, joint, parent, children[source])
@@ -208,12 +211,14 @@ def _closures(model: Model, carrier: np.ndarray, bodies: dict[str, np.ndarray]) 
     loops = np.flatnonzero(carrier[child] != np.arange(len(child)))
     if (odd := loops[~np.isin(kind[loops], list(_CLOSURE_BLOCKS))]).size:
         raise NotImplementedError(
-            f"a loop closes with a ball, revolute or fixed joint, unlike {named(model, 'joint', odd)}"
+            f"a loop closes with a ball, revolute, fixed or distance joint, unlike {named(model, 'joint', odd)}"
         )
     # Columns: joint, kind, side a's body, axis.
     parts = [np.zeros((0, 4), int)]
     for joint_type, blocks in _CLOSURE_BLOCKS.items():
-        joints = loops[kind[loops] == joint_type]
+        joints = (
+            np.flatnonzero(kind == joint_type) if joint_type == JointType.DISTANCE else loops[kind[loops] == joint_type]
+        )
         parts += [np.column_stack(np.broadcast_arrays(joints, block, parent[joints], axis)) for block, axis in blocks]
     leader = host(model, "joint_mimic_joint", int)
     dofs = host(model, "joint_dof_dim", int).reshape(-1, 2).sum(1)
@@ -308,6 +313,7 @@ def topology(model: Model) -> Topology:
     gimbals = np.bincount(link_world, links["type"] == GIMBAL, count) > 0
     prescribed = (np.bincount(link_world, links["role"] != DYNAMIC, count) > 0) | (jointless.size > 0)
     extras = HAS_EXTRAS * (host(model, "body_gravcomp").size > 0)
+    angular = HAS_ANGULAR_FRICTION * (host(model, "shape_material_friction_mode") > ShapeFrictionMode.SLIDING).any()
     tables, columns = transmissions(model, links, link_world, bodies, shapes)
     worlds = records(
         WorldInfo,
@@ -319,7 +325,7 @@ def topology(model: Model) -> Topology:
         closure_count=closure_count,
         pair_start=_starts(pair_count),
         pair_count=pair_count,
-        features=HAS_GIMBALS * gimbals + HAS_PRESCRIBED_MOTION * prescribed + extras,
+        features=HAS_GIMBALS * gimbals + HAS_PRESCRIBED_MOTION * prescribed + extras + angular,
         **columns,
     )
     return Topology(worlds, links, shapes, closures, pairs, link_world, pair_world, support, jointless, tables)

@@ -12,8 +12,17 @@ import ctypes
 import warp as wp
 from newton import JointType
 
-from steel.solver.lanes import barrier, extended, mechanisms, offset_address, on_cuda, shared_memory, stage
-from steel.solver.model.scene import HAS_EXTRAS, HAS_GIMBALS, HAS_PRESCRIBED_MOTION, SHARED, LinkInfo, Scene, WorldInfo
+from steel.solver.lanes import barrier, broadcast, extended, mechanisms, offset_address, on_cuda, shared_memory, stage
+from steel.solver.model.scene import (
+    HAS_ANGULAR_FRICTION,
+    HAS_EXTRAS,
+    HAS_GIMBALS,
+    HAS_PRESCRIBED_MOTION,
+    SHARED,
+    LinkInfo,
+    Scene,
+    WorldInfo,
+)
 
 
 @wp.struct
@@ -80,7 +89,7 @@ class Block:
     cone: float  # the disk's radius over the first row's impulse; negative for no bound
     response: float  # the first row's velocity per unit impulse
     coupling: wp.vec2  # the pair's velocity per unit impulse of the first row
-    pair_inverse: wp.vec3  # xx, xy and yy of the inverse of the pair's response
+    pair_inverse: wp.vec3  # xx, xy and yy of the inverse of the pair's response; a speed cap keeps its axis here
     pair_step: float  # 1 / the largest eigenvalue of the pair's response; 0 when there is no pair
     kind: int
     source: int  # the DOF, closure or contact that it comes from
@@ -112,10 +121,15 @@ AXIS = wp.constant(9)
 PIN = wp.constant(10)
 HINGE = wp.constant(11)
 WELD = wp.constant(12)
-PULL = wp.constant(13)
-CONTACT = wp.constant(14)
-TORSION = wp.constant(15)
+TETHER = wp.constant(13)  # a distance joint's upper bound, or both if they are equal
+STRUT = wp.constant(14)  # and its lower bound
+PULL = wp.constant(15)
+SPEED_CAP = wp.constant(16)
+SPIN_CAP = wp.constant(17)
+CONTACT = wp.constant(18)
+TORSION = wp.constant(19)  # with rolling friction as its pair
 TENDON_ROWS = wp.constant(4)  # for each tendon: see `constraints/tendon_rows.py`
+CAP_ROWS = wp.constant(3)  # at most, for each cap: see `constraints/speed_cap_rows.py`
 
 
 def words(struct: type) -> int:
@@ -208,6 +222,16 @@ def has_extras(w: wp.ref[World]) -> bool:
 
 
 @stage
+def has_angular_friction(w: wp.ref[World]) -> bool:
+    return extended() and w.info.features & HAS_ANGULAR_FRICTION != 0
+
+
+@stage
+def tracks_reactions(s: wp.ref[Scene]) -> bool:
+    return extended() and s.memory.reactions.shape[0] > 0
+
+
+@stage
 def damps_late(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     """See `dynamics/late_damping.py`. Rigid rows would not hold under it, and velocity iterations could not follow."""
     if not has_extras(w):
@@ -225,6 +249,15 @@ def takes_midpoint(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
 @stage
 def sync(w: wp.ref[World]) -> None:
     barrier(w.mask)
+
+
+@stage
+def add_in_order(w: wp.ref[World], total: float, term: float, count: int) -> float:
+    """`total` plus the terms of the first `count` lanes, one by one. All lanes must call this together."""
+    result = float(total)
+    for lane in range(wp.min(count, w.lanes)):
+        result += broadcast(w.mask, term, lane)
+    return result
 
 
 @stage
