@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
+# An editable install compiles none of Steel, so without this every process of a build or a test would.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: book lab test lint browser firefox clean
 

@@ -1,6 +1,7 @@
 """An explorer as one HTML file that needs nothing else."""
 
 import base64
+import functools
 import gzip
 import json
 import os
@@ -62,9 +63,14 @@ def save_html(explorer: Any, path: str | os.PathLike[str], *, title: str | None 
         before=before,
         state=_json(data["manager_state"]),
         view=_json(data["view_specs"][0]),
-        scripts=base64.b64encode(gzip.compress(scripts.encode(), 6, mtime=0)).decode(),
+        scripts=_packed(scripts),
     )
     return _PAGE.write(target, page)
+
+
+@functools.lru_cache(maxsize=2)  # with the solver, and without
+def _packed(scripts: str) -> str:
+    return base64.b64encode(gzip.compress(scripts.encode(), 6, mtime=0)).decode()
 
 
 def _explorers_in(widget: Any) -> list[Player]:
