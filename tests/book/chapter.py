@@ -5,11 +5,22 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import yaml
 
 from steel.experiment import chapters
 from steel.simulation.evaluate import evaluate_batch
 
 BOOK = Path(__file__).parents[2] / "book"
+TOC = yaml.safe_load((BOOK.parent / "_toc.yml").read_text())
+PAGES = [TOC["root"], *(chapter["file"] for part in TOC["parts"] for chapter in part["chapters"])]
+# The chapters that each take a problem, and those of them that have scenes of their own and not a robot file's.
+CHAPTERS = [
+    chapter["file"].removeprefix("book/")
+    for part in TOC["parts"]
+    if part["caption"] not in ("Start", "Inside", "Reference")
+    for chapter in part["chapters"]
+]
+WITH_SCENES = [chapter for chapter in CHAPTERS if chapter not in ("robots/your_robot", "control/fit")]
 
 
 class Chapter(SimpleNamespace):

@@ -104,3 +104,13 @@ def test_a_wide_gap_deflects_a_near_miss(c):
         return abs(run.runs[0]["body_qd"][-1, 0, 0])
 
     assert sideways(0.001) == 0 and sideways(0.1) > 1
+
+
+def test_the_table_of_combine_rules(c):
+    def rebound(rule):
+        sets = {("joint_q", 2): 0.86, "restitution_combine": rule}
+        run = c.steel.Experiment("combined", c.court, seconds=1, fps=120, sets=sets).run()
+        return run.evaluate(c.s.max(c.height, start=0.42))
+
+    c.says('the default | 0.4 | {:.2f} m |\n| `"max"` | 0.8 | {:.2f} m |', rebound("average"), rebound("max"))
+    assert all(abs(rebound(rule)) < 1e-5 for rule in ("min", "multiply", "geometric"))

@@ -1,18 +1,12 @@
 import pytest
 
 from steel import Experiment
-from tests.book.chapter import BOOK, read
+from tests.book.chapter import WITH_SCENES, read
 
-CHAPTERS = [
-    path.relative_to(BOOK).with_suffix("").as_posix()
-    for part in ("joints", "contact", "robots", "control")
-    for path in sorted(BOOK.glob(f"{part}/*.ipynb"))
-    if path.stem not in ("your_robot", "fit")
-]
 ON_PURPOSE = {"joints/armature": {("chain", "no armature"), ("chain", "light armature"), ("light_link", "no armature")}}
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS)
+@pytest.mark.parametrize("chapter", WITH_SCENES)
 def test_at_its_defaults_a_chapter_flags_only_the_gain_that_it_is_about(chapter):
     experiments = [value for value in vars(read(chapter)).values() if isinstance(value, Experiment)]
     flagged = {

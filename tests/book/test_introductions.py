@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.book.chapter import BOOK, read
+from tests.book.chapter import BOOK, CHAPTERS, PAGES, read
 
 
 def test_only_one_of_the_first_pages_chains_gains_energy():
@@ -34,7 +34,10 @@ def test_the_example_chapter_agrees_with_its_theory():
 
 def test_the_first_page_has_a_picture_of_each_chapter():
     cards = re.findall(r"^\| !\[.+\]\((.+)\) \| \[.+\]\((.+)\)<br>", read("index").prose, re.MULTILINE)
-    parts = {chapter.split("/")[0] for _, chapter in cards}
-    chapters = {path.relative_to(BOOK).as_posix() for part in parts for path in BOOK.glob(f"{part}/*.ipynb")}
-    assert parts >= {"joints", "contact", "robots", "control"} and {chapter for _, chapter in cards} == chapters
+    assert [chapter.removesuffix(".ipynb") for _, chapter in cards] == CHAPTERS
     assert {BOOK / picture for picture, _ in cards} == set(BOOK.glob("pictures/*"))
+
+
+def test_every_page_is_in_the_table_of_contents():
+    pages = [path for pattern in ("*.ipynb", "*.md", "[!.]*/*.ipynb", "[!.]*/*.md") for path in BOOK.glob(pattern)]
+    assert sorted(path.relative_to(BOOK.parent).with_suffix("").as_posix() for path in pages) == sorted(PAGES)

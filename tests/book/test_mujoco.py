@@ -10,12 +10,14 @@ import warp as wp
 
 import steel
 from steel import control
+from steel import signals as s
 from steel.solver.options import Options
 from tests.book.chapter import BOOK
 
 H = 1 / 240
 PAGE = (BOOK / "reference/mujoco.md").read_text(encoding="utf-8")
 BALL = '<geom size="0.1" pos="0.3 0 0" contype="0"/>'
+MASS = 1000 * 4 / 3 * np.pi * 0.1**3
 
 ROWS = [  # Steel's cell and MuJoCo's in the tables that compare them
     cells[:2]
@@ -31,11 +33,11 @@ def rows(*names):
     return lambda test: test
 
 
-def theirs(body, *, option="", flag="", world="", more="", steps=120, **start):
+def theirs(body, *, option="", flag="", world="", more="", attributes="", steps=120, **start):
     """MuJoCo's model, and its qpos and qvel after each step."""
     model = mujoco.MjModel.from_xml_string(
         f'<mujoco><option timestep="{H}" {option}><flag {flag}/></option>'
-        f"<worldbody>{world}<body>{body}</body></worldbody>{more}</mujoco>"
+        f"<worldbody>{world}<body {attributes}>{body}</body></worldbody>{more}</mujoco>"
     )
     data = mujoco.MjData(model)
     for name, value in start.items():
@@ -85,7 +87,7 @@ def test_every_name_exists():
     builder = newton.ModelBuilder()
     model = our_ball().finalize()
     known = {"dt", *vars(Options()), *vars(builder.default_joint_cfg), *vars(builder.ShapeConfig()), *vars(model.steel)}
-    owners = {"Model": model, "State": model.state(), "Control": model.control()}
+    owners = {"Model": model, "State": model.state(), "Control": model.control(), "s": s}
     assert len(ROWS) > 30 and f"MuJoCo {mujoco.__version__[:3]}" in PAGE
     for left, _ in ROWS:
         for name in re.findall(r"`([\w.]+)", left):
@@ -286,13 +288,94 @@ def test_our_friction_cone_is_round_like_their_elliptic_one():
     np.testing.assert_allclose(lost[0], lost[1], rtol=1e-3)
 
 
-@rows("third number")
-def test_only_their_balls_stop_rolling():
-    rolling = our_ball(mu=1.0, mu_rolling=0.02, friction_mode=newton.ShapeFrictionMode.SLIDING_ROLLING)
-    rolling.joint_qd[:] = [1, 0, 0, 0, 10, 0]
-    with pytest.warns(UserWarning, match="rolling"):
-        assert steel.rollout(rolling.finalize(), seconds=0.5).joint_qd[-1, 0] == pytest.approx(1, rel=1e-3)
-    assert their_ball(shape='friction="1 0.005 0.02" condim="6"', qvel=[1, 0, 0, 0, 10, 0])[1][-1, 0] < 0.6
+@rows("`mu_rolling`")
+def test_rolling_and_torsional_coefficients_are_the_same_lengths():
+    mode = newton.ShapeFrictionMode.SLIDING_TORSIONAL_ROLLING
+    for start, dof, slowing in (([1, 0, 0, 0, 10, 0], 0, 0.01 / 0.14), ([0, 0, 0, 0, 0, 20], 5, 0.005 / 0.004)):
+        ball = our_ball(
+            {"mu_rolling": 0.0, "mu_torsional": 0.0}, mu_rolling=0.01, mu_torsional=0.005, friction_mode=mode
+        )
+        ball.joint_qd[:] = start
+        their = their_ball(
+            'friction="1 0 0"', 'friction="1 0.005 0.01" condim="6"', option='cone="elliptic"', qvel=start
+        )
+        for qd, within in ((ours(ball)[1], 0.005), (their[1], 0.05)):
+            assert start[dof] - qd[-1, dof] == pytest.approx(slowing * 9.81 * 0.5, rel=within)
+
+
+@rows("`adhesion`")
+@pytest.mark.parametrize(("share", "holds"), [(0.9, False), (1.1, True)])
+def test_adhesion_is_the_same_pull_off_force(share, holds):
+    force = share * MASS * 9.81
+    our = ours(our_ball(), sets={("adhesion", 1): force, ("body_f", 0, 2): 2 * MASS * 9.81})[0]
+    their, gapless = (
+        their_ball('adhesion="0"', f'adhesion="{force}" gap="{gap}"', height=0.0999, option='gravity="0 0 9.81"')[0]
+        for gap in (0.001, 0)
+    )
+    assert (our[-1, 2] < 0.101) == (their[-1, 2] < 0.101) == holds and gapless[-1, 2] > 0.5
+
+
+@rows("`contact_stiffness`", "`contact_regularization`")
+def test_only_our_contact_stiffness_lets_a_heavier_body_sink_further():
+    soft = {("contact_stiffness", 1): 2e4, ("contact_damping", 1): 600}
+    depths = []
+    for density in (1000, 2000):
+        ball = our_ball(density=density)
+        their = their_ball('solref="-2000 -90"', f'solref="-2000 -90" density="{density}"')
+        runs = [ours(ball, sets=soft), their, ours(ball, contact_regularization=1.0)]
+        depths.append([0.1 - q[-1, 2] for q, _ in runs])
+    assert depths[0][0] == pytest.approx(MASS * 9.81 / 2e4, rel=1e-3)
+    assert depths[0][2] == pytest.approx(9.81 * H**2 / 0.2, rel=1e-2)
+    np.testing.assert_allclose(np.divide(*depths[::-1]), [2, 1, 1], rtol=1e-2)
+
+
+@rows("A distance joint")
+def test_our_tether_is_rigid_and_their_tendon_stretches():
+    builder = newton.ModelBuilder()
+    builder.add_shape_sphere(weight := builder.add_body(xform=wp.transform((0, 0, -0.5))), radius=0.1)
+    builder.add_joint_distance(-1, weight, min_distance=-1, max_distance=0.5)
+    assert ours(builder, enable_joint_limits=True)[0][-1, 2] == pytest.approx(-0.5, abs=1e-6)
+    rope = '<tendon><spatial range="0 0.5"><site site="a"/><site site="b"/></spatial></tendon>'
+    body = '<freejoint/><geom size="0.1"/><site name="b"/>'
+    q, _ = theirs(body, world='<site name="a"/>', more=rope, qpos=[0, 0, -0.5, 1, 0, 0, 0])
+    assert -0.501 < q[-1, 2] < -0.5001
+
+
+@rows("`rigid_body_linear_damping`", "`rigid_body_disable_gravity`", "`rigid_body_max_linear_velocity`")
+def test_a_bodys_damping_weightlessness_and_speed_cap():
+    start, ball = [1, 0, 0, 0, 0, 5], our_ball(height=5)
+    ball.joint_qd[:] = start
+    rates = {"rigid_body_linear_damping": 0.05 / MASS, "rigid_body_angular_damping": 0.05 / (0.004 * MASS)}
+    their = theirs('<joint type="free" damping="0.05"/><geom size="0.1"/>', attributes='gravcomp="1"', qvel=start)[1]
+    np.testing.assert_allclose(ours(ball, sets=rates | {"rigid_body_disable_gravity": 1})[1], their, atol=1e-4)
+    capped = ours(ball, sets={"rigid_body_max_linear_velocity": 2})[1]
+    assert np.linalg.norm(capped[-1, :3]) == pytest.approx(2, rel=1e-3)
+
+
+@rows("`s.joint_force`", "`s.touch`")
+def test_force_torque_and_touch_sensors_read_the_same():
+    arm = '<body euler="0 20 0"><joint axis="0 1 0" damping="1"/><site name="s"/>' + BALL + "</body>"
+    ball = '<body pos="2 0 0.1"><freejoint/><geom size="0.1"/><site name="t" size="0.11"/></body>'
+    floor = '<geom type="box" pos="2 0 -1" size="1 1 1"/>'
+    sensors = '<force site="s"/><torque site="s"/><touch site="t"/>'
+    model = mujoco.MjModel.from_xml_string(
+        f'<mujoco><option timestep="1e-4"/><worldbody>{arm}{ball}{floor}</worldbody><sensor>{sensors}</sensor></mujoco>'
+    )
+    mujoco.mj_step(model, data := mujoco.MjData(model), 3000)
+
+    scene = newton.ModelBuilder()
+    scene.add_shape_sphere(scene.add_link(), xform=wp.transform((0.3, 0, 0)), radius=0.1)
+    scene.add_articulation([scene.add_joint_revolute(-1, 0, axis=(0, 1, 0), damping=1)])
+    scene.joint_q[0] = np.radians(20)
+    signals = [read(0, axis, frame=0) for read in (s.joint_force, s.joint_moment) for axis in "xyz"]
+
+    def last(builder, signals):
+        plot = steel.Plot("Reading", {str(i): signal for i, signal in enumerate(signals)})
+        run = steel.Experiment("sensed", builder, seconds=0.3, fps=10, dt=1e-4, plots=[plot]).run()
+        return [run.evaluate(s.last(signal)) for signal in signals]
+
+    readings = last(scene, signals) + last(our_ball(), [s.touch(1)])
+    np.testing.assert_allclose(readings, data.sensordata, rtol=5e-3, atol=0.02)
 
 
 @rows("`gap`")
@@ -441,13 +524,13 @@ def test_what_add_mjcf_reads():
         assert getattr(model, f"joint_{name}").numpy()[0] == pytest.approx(value), name
     shapes = np.column_stack([getattr(model, f"shape_{name}").numpy() for name in ("material_mu", "margin", "gap")])
     np.testing.assert_allclose(np.unique(shapes, axis=0), [[0.5, 0.01, 0.02], [1, 0, 0.1]])
+    twisting = model.shape_material_friction_mode.numpy() == newton.ShapeFrictionMode.SLIDING_TORSIONAL
+    assert model.shape_material_mu_torsional.numpy()[twisting] == pytest.approx([0.01])
     assert set(model.joint_type.numpy()[2:]) == {newton.JointType.BALL, newton.JointType.FIXED}
     assert (model.joint_mimic_joint.numpy() == -1).all() and model.joint_effort_limit.numpy()[1] == 1e6
     assert model.gravity.numpy()[0, 2] == pytest.approx(-9.81) and not model.shape_material_restitution.numpy().any()
     with pytest.warns(UserWarning) as caught:
         steel.SolverSteel(model)
     said = " ".join(str(warning.message) for warning in caught)
-    assert all(
-        word in said for word in ("equality", "tendon", "torsional", "enable_joint_friction", "enable_joint_limits")
-    )
-    assert not any(word in said for word in ("forcerange", "gravity", "solref"))
+    assert all(word in said for word in ("equality", "tendon", "enable_joint_friction", "enable_joint_limits"))
+    assert not any(word in said for word in ("forcerange", "gravity", "solref", "torsional"))

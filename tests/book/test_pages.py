@@ -6,19 +6,16 @@ import re
 
 import numpy as np
 import pytest
-import yaml
 from marionette_driver import Wait
 from playwright.sync_api import expect
 
 from steel import Slider
 from steel.experiment.chapters import cells
-from tests.book.chapter import BOOK, read
+from tests.book.chapter import BOOK, PAGES, read
 from tests.book.test_voice import TERMS
 from tests.conftest import watched_page
 from tests.view.driving import FAST_MOVES, PATIENCE, readers
 
-TOC = yaml.safe_load((BOOK.parent / "_toc.yml").read_text())
-PAGES = [TOC["root"], *(chapter["file"] for part in TOC["parts"] for chapter in part["chapters"])]
 # A curve is a formula of a run. IEEE 754 leaves the last bit of these to the library, or to the order of a sum.
 INEXACT = {"power", "cbrt", "exp", "log", "log10", "hypot", "sin", "cos", "tan", "sinh", "cosh", "tanh"}
 INEXACT |= {"arcsin", "arccos", "arctan", "arctan2", "total", "mean"}

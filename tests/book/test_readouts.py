@@ -14,14 +14,9 @@ import steel
 from steel import signals as s
 from steel.experiment import chapters
 from steel.solver.options import FIELDS
-from tests.book.chapter import BOOK, read
+from tests.book.chapter import BOOK, WITH_SCENES, read
 
-CHAPTERS = sorted(
-    f"{path.parent.name}/{path.stem}"
-    for part in ("start", "joints", "contact", "robots", "control")
-    for path in (BOOK / part).glob("*.ipynb")
-    if path.stem not in ("your_robot", "fit")
-)
+CHAPTERS = ["start/getting_started", *WITH_SCENES]
 SLOW = {"frequency": 1, "damping_ratio": 2}
 
 

@@ -7,14 +7,9 @@ import pytest
 
 import steel
 from steel.experiment.chapters import cells
-from tests.book.chapter import BOOK, read
+from tests.book.chapter import BOOK, WITH_SCENES, read
 
-CHAPTERS = [
-    path.relative_to(BOOK).with_suffix("").as_posix()
-    for pattern in ("joints/*", "contact/*", "robots/*", "control/*", "inside/one_step")
-    for path in sorted(BOOK.glob(f"{pattern}.ipynb"))
-    if path.stem != "your_robot"
-]
+CHAPTERS = [*WITH_SCENES, "control/fit", "inside/one_step"]
 # What an engineer searches for, and the chapter that explains it.
 TERMS = {
     "iterations": "contact/stacks",
