@@ -34,6 +34,7 @@ _LEAVES = {
     **{name: f"scene.control.{name}" for name in members(ControlArrays)},
     **dict.fromkeys(SETTINGS, "scene.settings"),
     "body_f": "scene.state.body_f",
+    "body_qd": "scene.state.body_qd",
     "reset": "inputs.reset",
 }
 for _structural in ("shape_type", "shape_priority", "shape_material_friction_mode", "joint_target_mode"):
@@ -114,6 +115,9 @@ class Target:
             ranges.append(
                 Range(self._compiled.joints["permanent"], 0.75, np.inf, "true for a joint that closes no loop")
             )
+        if name == "body_qd":
+            jointed = ~np.isin(np.arange(len(everywhere)), self._compiled.tree.jointless)[:, None] & everywhere
+            ranges.append(Range(jointed, np.inf, -np.inf, "that of a body on no joint (set joint_qd for any other)"))
         if name in BREAKING_LOADS:
             ranges.append(Range(self._compiled.joints["permanent"], np.inf, np.inf, UNBREAKABLE))
         return ranges + (self._scale_ranges() if name == "shape_scale" else [])

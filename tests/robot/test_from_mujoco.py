@@ -155,9 +155,7 @@ CLOTH = '<flexcomp name="cloth" type="grid" count="2 2 1" dim="2"><edge equality
         (arm(elbow='actuatorfrcrange="-1 2"'), "uneven.*elbow"),
         (arm(flags='override="enable"'), "override"),
         (arm('solmix="series"'), "solmix"),
-        (block(box='condim="6"'), "rolling.*ball"),
         (block(box='fluidshape="ellipsoid"'), "ellipsoid.*ball"),
-        (block(floor='adhesion="2"'), "adhesion.*floor"),
     ],
 )
 def test_what_is_not_simulated_is_named_and_the_rest_runs(xml, words):

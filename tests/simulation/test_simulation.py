@@ -149,7 +149,7 @@ def other_values(name, values, model, rng):
     return values * noise + 0.01 * noise
 
 
-ARRAYS = sorted(_LEAVES.keys() - {*SETTINGS, *ATTRIBUTES, "body_f", "reset", "shape_collision_radius"})
+ARRAYS = sorted(_LEAVES.keys() - {*SETTINGS, *ATTRIBUTES, "body_f", "body_qd", "reset", "shape_collision_radius"})
 
 
 @pytest.mark.parametrize("name", ARRAYS)
@@ -343,3 +343,16 @@ def test_each_array_of_the_model_is_read_from_its_device_once(monkeypatch):
     steel.rollout(model, seconds=0.1)
     reads = [name for name in reads if name]
     assert "body_mass" in reads and len(reads) == len(set(reads))
+
+
+def test_a_conveyors_speed_can_be_set_and_no_other_bodys():
+    builder = newton.ModelBuilder()
+    belt = builder.add_link(is_kinematic=True)
+    builder.add_shape_box(belt, hx=2, hy=1, hz=0.1)
+    box = add_box(builder, at(z=0.2))
+    sim = steel.Simulation(builder.finalize())
+    sim.set({("body_qd", belt, 0): 0.5})
+    sim.step(120)
+    assert sim.joint_qd[0] == pytest.approx(0.5, rel=1e-3)
+    with pytest.raises(ValueError, match="joint_qd"):
+        sim.set({("body_qd", box, 0): 0.5})

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from newton import JointType, Model
+from newton import JointType, Model, solvers
 
 from steel.solver.arrays import HostModel, host, members
 from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES
@@ -69,7 +69,7 @@ def _owner(model: Model, field: str, rows: np.ndarray) -> str:
 
 def checked_model(model: Any) -> HostModel:
     """The model on the host. Raises for a number or a joint that cannot be simulated."""
-    if not isinstance(model, Model):
+    if not isinstance(model, Model) and not isinstance(model, solvers.experimental.coupled.ModelView):
         raise TypeError(f"expected a newton.Model, as ModelBuilder.finalize() gives, not {type(model).__name__}")
     model = HostModel(model)
     kinds = host(model, "joint_type", int)

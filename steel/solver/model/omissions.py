@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from newton import BodyFlags, JointTargetMode, JointType, Model, ShapeFrictionMode
+from newton import BodyFlags, JointTargetMode, JointType, Model, ParticleFlags, ShapeFrictionMode
 
 from steel.solver.arrays import host
 from steel.solver.model.attributes import ATTRIBUTES
@@ -91,7 +91,7 @@ def _of_the_rest(model: Model) -> Iterator[Omission]:
     mujoco = getattr(model, "mujoco", None)
     equalities = host(mujoco, "equality_constraint_enabled", bool) & (host(mujoco, "equality_constraint_target") < 0)
     counts = {
-        "particles": model.particle_count,
+        "particles": np.count_nonzero(host(model, "particle_flags", int) & int(ParticleFlags.ACTIVE)),
         "tendons": model.tendon_count + model.custom_frequency_counts.get("mujoco:tendon", 0),
         "muscles": model.muscle_count,
         "MuJoCo equality constraints": equalities.sum(),
@@ -101,7 +101,8 @@ def _of_the_rest(model: Model) -> Iterator[Omission]:
         yield Omission("actuators", "model.actuators (they act only if you step them yourself, into a Control)")
     if model.requires_grad:
         yield Omission("gradients", "gradients (with requires_grad=True they stay zero through a step)")
-    heavy = (host(model, "body_flags", int) & int(BodyFlags.KINEMATIC) == 0) & (host(model, "body_mass") > 0)
+    heavy = host(model, "body_flags", int) & int(BodyFlags.KINEMATIC | BodyFlags.PROXY) == 0
+    heavy &= host(model, "body_mass") > 0
     heavy[host(model, "joint_child", int)] = False
     if (stuck := np.flatnonzero(heavy)).size:
         yield Omission("jointless bodies", f"the motion of {named(model, 'body', stuck)} on no joint (use add_body)")
