@@ -6,6 +6,8 @@ import warp as wp
 from newton import State
 from newton.solvers import SolverBase
 
+from steel.solver.coupling import Coupling
+
 _ROW_FAMILIES = ("articulation", "free_body", "propagation")
 _WATERMARKS = (
     *("high_water", "raw_high_water", "dropped_contact_rows_high_water"),
@@ -13,19 +15,13 @@ _WATERMARKS = (
 )
 
 
-class NewtonInterface(SolverBase):
+class NewtonInterface(SolverBase, Coupling):
     """Each answers as Newton's solver does with that feature off, which is the only way that Steel accepts it."""
 
     compliance_contact_count = compliance_skipped_contact_count = 0
 
     def __getattr__(self, name: str) -> Any:
-        if not name.startswith("coupling_"):
-            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
-
-        def refuse(*arguments: Any, **keywords: Any) -> None:
-            raise NotImplementedError(f"{name}: Steel cannot be coupled with another of Newton's solvers")
-
-        return refuse
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     @property
     def velocity_limits_fused(self) -> bool:

@@ -116,8 +116,8 @@ def test_every_public_method_of_newtons_solver_is_there():
     sim = Sim(wheel(0.1, friction=1.0), enable_joint_friction=True, articulation_constraint_max=0)
     theirs = inspect.getmembers_static(newton.solvers.SolverSteel, lambda member: not inspect.isclass(member))
     assert not [name for name, _ in theirs if name[0] != "_" and not hasattr(sim.solver, name)]
-    with pytest.raises(NotImplementedError, match="coupled"):
-        sim.solver.coupling_notify_iteration_restarts(True)
+    with pytest.raises(NotImplementedError, match="destination of a Proxy"):
+        sim.solver.coupling_prepare_proxy_contacts(sim.state, None)
     sim.solver.notify_state_changed(sim.state)
     sim.solver.snapshot_constraint_status()
     sim.step().solver.check_constraint_capacity(snapshot=True)
