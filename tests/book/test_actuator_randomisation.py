@@ -3,6 +3,7 @@ import pytest
 
 import steel
 from tests.book.chapter import assert_within_one_cell, drawn, read
+from tests.book.test_by_hand import Hand
 from tests.book.test_readouts import sampled
 
 ERROR = "Final error, against its bound"
@@ -87,3 +88,9 @@ def test_a_world_and_an_episode_reproduce_the_loops_motion(c):
         alone.set(c.randomiser.draw(world, c.randomiser.episode[world]))
         alone.step(4 * c.age[world])
         assert alone.joint_q[0] == c.sim.joint_q[world]
+
+
+def test_by_hand_only_the_arm_without_friction_returns_to_its_target(c):
+    hand = Hand(c.motor, c.link, 1.5, armature=0.02, friction=1).press(0.5, (0, 15, 0), (0.3, 0, 0)).wait(1.5)
+    model, sealed = abs(hand.degrees()[:, -1] - 90)
+    assert model < 0.25 and 1 < sealed < 11.5

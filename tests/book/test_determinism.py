@@ -4,6 +4,7 @@ import pytest
 
 import steel
 from tests.book.chapter import read
+from tests.book.test_by_hand import Hand
 
 END = "Difference at the end"
 
@@ -83,3 +84,10 @@ def test_restore_does_not_undo_an_edit(c):
     sim.restore(start)
     sim.step(60)
     assert sim.joint_qd[0] > 0.7
+
+
+def test_by_hand_the_same_pull_leaves_two_different_piles(c):
+    spring = {"point": (0, 0, 0), "target": (0.1, 0.1, 0.04), "stiffness": 100, "damping": 5, "max_force": 10}
+    hand = Hand(c.twice, 0, 1.5).wait(0.5, {"body": 0, **spring}, {"body": c.PARTS, **spring}).wait(0.5)
+    first, second = np.split(hand.read("body_q")[0, -1, :, :3], 2)
+    assert abs(first - second).max() > 0.005

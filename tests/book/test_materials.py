@@ -3,6 +3,7 @@ import pytest
 
 import steel
 from tests.book.chapter import assert_within_one_cell, drawn, read
+from tests.book.test_by_hand import Hand
 from tests.book.test_readouts import sampled
 
 MU, H = "Contact's μ, from the slip", 1 / 240
@@ -80,3 +81,9 @@ def test_the_scale_has_a_value_for_each_world(c):
     sim.set({"contact_friction_scale": factors})
     sim.step(24)
     np.testing.assert_allclose(sim.joint_qd[::6], 1.5 - factors * 9.81 * 0.1, atol=1e-3)
+
+
+def test_by_hand_two_feet_stay_where_they_are_left(c):
+    hand = Hand(c.floors, c.foot, 1.5).hold(1, (-0.2, 0, 0.34), force=15).wait(1.5)
+    slid = np.ptp(hand.read("body_q", c.foot, 0)[:, 24:], axis=1)
+    assert (slid[[0, 3]] < 0.001).all() and (slid[[1, 2]] > 0.3).all()

@@ -5,6 +5,7 @@ import warp as wp
 
 import steel
 from tests.book.chapter import assert_within_one_cell, drawn, read
+from tests.book.test_by_hand import Hand
 from tests.book.test_readouts import sampled
 
 
@@ -102,3 +103,10 @@ def test_each_drawn_world_falls_as_predicted_and_only_the_fallen_are_drawn_again
         np.testing.assert_array_equal((first[name] != second[name])[:64].reshape(64, -1).any(axis=1), fell)
     moments = np.linalg.eigvalsh(second["body_inertia"])
     assert (moments[:, 0] > 0).all() and (moments[:, 2] <= moments[:, :2].sum(axis=1)).all()
+
+
+def test_by_hand_the_old_inertia_rings_faster_and_the_stand_tips_towards_its_weight(c):
+    _, real, old = Hand(c.held, c.load, 3).press(1.5, (0, 0, -5), (0.15, 0, 0)).wait(0.5).degrees()
+    assert old.argmin() < 0.85 * real.argmin()
+    towards, away = (Hand(c.pushed, c.body, 1.5).press(1.5, (x, 0, 0), (0, 0, 0.23)) for x in (10, -10))
+    assert abs(towards.read("body_q", 0, 4)).max() > 0.2 and abs(away.read("body_q", 0, 4)).max() < 0.01
