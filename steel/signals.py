@@ -17,7 +17,7 @@ from steel.simulation.expression import Expr, apply, formula
 __all__ = [
     *("t", "energy", "diverged", "diverged_at", "original"),
     *("q", "qd", "torque", "position", "velocity", "spin", "tilt", "contact_force", "world_energy", "python", "where"),
-    *("joint_force", "joint_moment", "broken", "shape_force", "touch"),
+    *("joint_force", "joint_moment", "broken", "shape_force", "touch", "awake"),
     *("first", "last", "at", "max", "min", "mean", "integral", "period", "time_to", "settling_time"),
 ]
 
@@ -131,6 +131,11 @@ def shape_force(shape: Value, axis: str) -> Expr:
 def touch(shape: Value) -> Expr:
     """The sum of the normal forces on one shape of a moving body, as a touch sensor reads it, N."""
     return _output("shape_force", 4 * shape + 3)
+
+
+def awake(body: Value) -> Expr:
+    """0 while a body sleeps, or else 1."""
+    return _output("body_awake", body)
 
 
 def world_energy(world: Value) -> Expr:

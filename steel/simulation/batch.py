@@ -35,10 +35,12 @@ PERSISTENT = (
         f"scene.memory.{name}"
         for name in ("anchors", "anchor_count", "remainders", "reactions", "overflow", "singular")
     ),
+    *(f"scene.memory.{name}" for name in ("sleepers", "dormant", "dormant_count")),
     *(f"status.{name}" for name in ("time", "diverged_at", "energy_gain", "balance")),
     *("scene.model.joint_enabled", "inputs.reset"),
 )
-_RESIZED = ("scene.memory.anchors", "scene.memory.reactions")  # a world's room for these grows with what is set
+# A world's room for these grows with what is set.
+_RESIZED = tuple(f"scene.memory.{name}" for name in ("anchors", "reactions", "sleepers", "dormant", "dormant_count"))
 _SAMPLES_AT_ONCE = 1 << 16
 
 

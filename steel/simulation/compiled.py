@@ -59,8 +59,14 @@ OUTPUTS: dict[str, tuple[str, tuple[int, ...]]] = {
     "joint_reaction": ("joint", (6,)),
     "joint_broken": ("joint", ()),
     "shape_force": ("shape", (4,)),
+    "body_awake": ("body", ()),
 }
-SENSORS = ("joint_reaction", "joint_broken", "shape_force")  # these need "sensors" among a model's `varied`
+SENSORS = (
+    "joint_reaction",
+    "joint_broken",
+    "shape_force",
+    "body_awake",
+)  # these need "sensors" among a model's `varied`
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd", "act")
 _CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")
 

@@ -23,13 +23,16 @@ from steel.solver.lanes import MODULE_OPTIONS, ballot, stage
 from steel.solver.model.scene import DYNAMIC, Scene
 from steel.solver.model.workspace import (
     World,
+    can_sleep,
     coord_count,
     has_extras,
+    is_asleep,
     load,
     open_workspace,
     store,
     sync,
 )
+from steel.solver.sleeping.waking import load_sleep, wake_islands
 from steel.solver.step import advance
 
 wp.set_module_options(MODULE_OPTIONS)
@@ -89,7 +92,7 @@ def has_diverged(w: wp.ref[World]) -> bool:
 def mark_diverged(w: wp.ref[World]) -> None:
     for i in range(w.lane, w.info.link_count, w.lanes):
         info = w.links[i].info
-        if info.role == DYNAMIC:
+        if info.role == DYNAMIC or is_asleep(w, i):
             for k in range(coord_count(info)):
                 w.coords[info.coord + k].q = wp.nan
             for k in range(info.dof_count):
@@ -103,6 +106,7 @@ def restart(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     if w.lane == 0:
         clear_history(s, w.index)
     load(s, w, s.model.joint_q, s.model.joint_qd)
+    load_sleep(s, w, True)
     if has_extras(w):
         load_activations(s, w, s.extras.act)
 
@@ -131,6 +135,7 @@ def simulation_kernel(
     load(scene, w, scene.state.joint_q, scene.state.joint_qd)
     if has_extras(w):
         load_activations(scene, w, scene.state.act)
+    load_sleep(scene, w, balance.open == 0)
     w.candidate_count = scene.memory.candidate_count[w.index]
     take_pipeline_contacts(scene, w)
     if scene.settings[w.index].collide == 0.0:
@@ -192,11 +197,14 @@ def simulation_kernel(
         else:
             if has_controllers(controllers):
                 run_controllers(scene, w, inputs, controllers, time)
-            if collides:
-                pairs = int(w.info.pair_count)
-                if has_broad_phase(broad):
-                    pairs = list_pairs(scene, w, broad)
-                collide(scene, w, pairs)
+            while True:  # an island that wakes needs its own contacts
+                if collides:
+                    pairs = int(w.info.pair_count)
+                    if has_broad_phase(broad):
+                        pairs = list_pairs(scene, w, broad)
+                    collide(scene, w, pairs)
+                if not (can_sleep(scene, w) and wake_islands(scene, w)):
+                    break
             span = dt
 
     sync(w)

@@ -7,16 +7,15 @@ from steel.solver.energy import Energy
 from steel.solver.lanes import stage
 from steel.solver.model.scene import SHARED, Scene
 from steel.solver.model.workspace import (
-    CONTACT,
     World,
-    block_at,
     closure_end,
     coord_count,
+    is_asleep,
     sync,
     tracks_reactions,
     world_pose,
 )
-from steel.solver.observables import contact_force, drive_torque
+from steel.solver.observables import borne_force, drive_torque, force_count
 
 
 @wp.struct
@@ -34,6 +33,7 @@ class Outputs:
     pull_force: wp.array2d[wp.vec3]
     joint_reaction: wp.array2d[wp.spatial_vector]
     joint_broken: wp.array2d[float]
+    body_awake: wp.array2d[float]
     shape_force: wp.array2d[wp.vec4]
     commands: wp.array2d[float]
 
@@ -41,12 +41,12 @@ class Outputs:
 @stage
 def add_contact_forces(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], frame: int) -> None:
     """Each lane sums for its own links."""
-    for i in range(w.block_count):
-        b = block_at(s, w, i)[0]
-        for side in range(wp.where(b.kind == CONTACT, 2, 0)):
-            shape = s.tables.shapes[wp.where(side == 0, s.contacts.shape1[b.source], s.contacts.shape0[b.source])]
+    for i in range(force_count(s, w)):
+        borne = borne_force(s, w, i)
+        for side in range(wp.where(borne.shape0 >= 0, 2, 0)):
+            shape = s.tables.shapes[wp.where(side == 0, borne.shape1, borne.shape0)]
             if shape.link >= 0 and shape.link % w.lanes == w.lane and w.links[shape.link].info.role != SHARED:
-                force = contact_force(s, w, b) * wp.where(side == 0, 1.0, -1.0)
+                force = borne.force * wp.where(side == 0, 1.0, -1.0)
                 out.contact_force[frame, shape.body] = out.contact_force[frame, shape.body] + force
 
 
@@ -63,15 +63,17 @@ def record_sensors(s: wp.ref[Scene], w: wp.ref[World], out: wp.ref[Outputs], fra
     for i in range(w.lane, w.info.link_count, w.lanes):
         if w.links[i].info.role != SHARED:
             record_joint(s, out, frame, w.links[i].info.joint, one)
+            if out.body_awake.shape[0] > 0:
+                out.body_awake[frame, w.links[i].info.body] = wp.where(is_asleep(w, i), 0.0, one)
     for c in range(w.info.closure_start + w.lane, closure_end(w), w.lanes):
         record_joint(s, out, frame, s.tables.closures[c].joint, one)
-    for i in range(wp.where(w.lane == 0 and out.shape_force.shape[0] > 0, w.block_count, 0)):
-        b = block_at(s, w, i)[0]
-        for side in range(wp.where(b.kind == CONTACT, 2, 0)):
-            shape = wp.where(side == 0, s.contacts.shape1[b.source], s.contacts.shape0[b.source])
+    for i in range(wp.where(w.lane == 0 and out.shape_force.shape[0] > 0, force_count(s, w), 0)):
+        borne = borne_force(s, w, i)
+        for side in range(wp.where(borne.shape0 >= 0, 2, 0)):
+            shape = wp.where(side == 0, borne.shape1, borne.shape0)
             if s.tables.shapes[shape].world == w.index:
-                force = contact_force(s, w, b) * wp.where(side == 0, 1.0, -1.0)
-                reading = wp.vec4(force[0], force[1], force[2], b.impulse[0] / w.h)
+                force = borne.force * wp.where(side == 0, 1.0, -1.0)
+                reading = wp.vec4(force[0], force[1], force[2], borne.slip[0])
                 out.shape_force[frame, shape] = out.shape_force[frame, shape] + reading
 
 

@@ -218,6 +218,12 @@ class Simulation:
         broken = self._batch.buffers.read("scene.memory.reactions")["broken"][:count]
         return broken != 0 if len(broken) else np.zeros(count, bool)
 
+    @property
+    def body_awake(self) -> np.ndarray:
+        """For each body, False if it slept at the end of the last step."""
+        compiled = self._batch.compiled
+        return compiled.tree.awake(self._batch.buffers.read("scene.memory.sleepers"), compiled.counts["body"])
+
     def _lend(self, name: str) -> np.ndarray:
         if name not in self._lent:
             self._lent[name] = self._batch.state(name).copy()

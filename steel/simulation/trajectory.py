@@ -33,6 +33,7 @@ class Trajectory:
         joint_broken: With `sensors`, frame × joint: 1 once it has broken under load.
         shape_force: With `sensors`, frame × shape × the net force of its contacts, and the sum of their normal forces
             [N]. A shape of the static world reads 0.
+        body_awake: With `sensors`, frame × body: 0 while it sleeps and for a body on no joint, or else 1.
     """
 
     t: np.ndarray
@@ -50,6 +51,7 @@ class Trajectory:
     joint_reaction: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 6), np.float32))
     joint_broken: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
     shape_force: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 4), np.float32))
+    body_awake: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
 
     @classmethod
     def from_runs(cls, runs: dict[str, np.ndarray], copy: int = 0) -> "Trajectory":

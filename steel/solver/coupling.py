@@ -13,7 +13,17 @@ from steel.solver.arrays import host
 wp.set_module_options({"enable_backward": False})
 
 # The parts of `scene.Memory` that no step inherits from the one before, or that only report.
-_SCRATCH = ("workspace", "candidates", "candidate_count", "inertias", "overflow", "singular")
+_SCRATCH = (
+    "workspace",
+    "candidates",
+    "candidate_count",
+    "inertias",
+    "nodes",
+    "visits",
+    "islands",
+    "overflow",
+    "singular",
+)
 # A Jacobian this far below its columns' size is rounding: the joints do not move the point, or turn the body.
 _IMMOBILE = 1.0e-5
 

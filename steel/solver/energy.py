@@ -33,6 +33,7 @@ from steel.solver.model.workspace import (
     has_closures,
     has_extras,
     has_prescribed_motion,
+    is_asleep,
     sync,
 )
 
@@ -50,7 +51,7 @@ def energy(s: wp.ref[Scene], w: wp.ref[World]) -> Energy:
     held = Energy()
     for i in range(w.info.link_count):
         link = w.links[i]
-        if link.info.role == DYNAMIC:
+        if link.info.role == DYNAMIC or is_asleep(w, i):
             mass = s.model.body_mass[link.info.body]
             gravity = gravity_on(s, link.info)
             spin = wp.quat_rotate_inv(wp.transform_get_rotation(link.pose), wp.spatial_bottom(link.twist))

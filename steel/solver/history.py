@@ -3,7 +3,7 @@
 import warp as wp
 
 from steel.solver.lanes import extended, stage
-from steel.solver.model.scene import Reaction, Scene
+from steel.solver.model.scene import Reaction, Scene, Sleeper
 
 
 @stage
@@ -17,3 +17,7 @@ def clear_history(s: wp.ref[Scene], world: int) -> None:
             s.memory.reactions[s.tables.links[i].joint] = Reaction()
         for i in range(info.closure_start, info.closure_start + info.closure_count):
             s.memory.reactions[s.tables.closures[i].joint] = Reaction()
+    if extended() and s.layout.has_sleep != 0:
+        s.memory.dormant_count[world] = 0
+        for i in range(world * s.layout.link_max, (world + 1) * s.layout.link_max):
+            s.memory.sleepers[i] = Sleeper()

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import warp as wp
-from newton import State
 from newton.solvers import SolverBase
 
 from steel.solver.coupling import Coupling
@@ -28,10 +26,6 @@ class NewtonInterface(SolverBase, Coupling):
         """Whether drive rows clamp their DOFs' speeds, in place of rows for that."""
         limited = self.enable_joint_velocity_limits and self.velocity_limit_activation_fraction <= 1
         return bool(limited and self.drive_mode == "rows" and self.fuse_joint_velocity_limits)
-
-    def notify_state_changed(self, state: State, *, world_mask: wp.array | None = None) -> None:
-        """Only checks the mask: every step starts from the state that it is given, and caches no kinematics."""
-        self._normalize_reset_world_mask(world_mask)
 
     def constraint_row_watermarks(self) -> dict[str, int]:
         """All zero, as they are without `row_watermark=True`."""

@@ -4,10 +4,11 @@ import warp as wp
 
 from steel.solver.dynamics.forces import augmented_drive_torque
 from steel.solver.dynamics.spatial import frame_about
-from steel.solver.lanes import stage
-from steel.solver.model.scene import SHARED, Scene
-from steel.solver.model.workspace import CONTACT, DRIVE, Block, World, block_at, sync, tracks_reactions
+from steel.solver.lanes import extended, stage
+from steel.solver.model.scene import SHARED, Anchor, Scene
+from steel.solver.model.workspace import CONTACT, DRIVE, Block, World, block_at, can_sleep, sync
 from steel.solver.reactions import find_reactions, parent_wrench
+from steel.solver.sleeping.dormant import dormant_range, report_dormant
 
 
 @stage
@@ -17,15 +18,37 @@ def contact_force(s: wp.ref[Scene], w: wp.ref[World], b: Block) -> wp.vec3:
 
 
 @stage
+def force_count(s: wp.ref[Scene], w: wp.ref[World]) -> int:
+    """How many `borne_force` has."""
+    kept = dormant_range(s, w)
+    return w.block_count + kept[1] - kept[0]
+
+
+@stage
+def borne_force(s: wp.ref[Scene], w: wp.ref[World], i: int) -> Anchor:
+    """A contact of the last step, awake or asleep, as `Memory.dormant` has it. A block of another kind has shape -1."""
+    if extended() and i >= w.block_count:
+        return s.memory.dormant[w.index * s.layout.anchor_max + i - w.block_count]
+    b = block_at(s, w, i)[0]
+    borne = Anchor()
+    borne.shape0 = -1
+    if b.kind == CONTACT:
+        borne.shape0 = s.contacts.shape0[b.source]
+        borne.shape1 = s.contacts.shape1[b.source]
+        borne.force = contact_force(s, w, b)
+        borne.slip = wp.vec3(b.impulse[0] / w.h, 0.0, 0.0)
+    return borne
+
+
+@stage
 def net_contact_force(s: wp.ref[Scene], w: wp.ref[World], link: int) -> wp.vec3:
     total = wp.vec3()
-    for i in range(w.block_count):
-        b = block_at(s, w, i)[0]
-        if b.kind == CONTACT:
-            if s.tables.shapes[s.contacts.shape1[b.source]].link == link:
-                total += contact_force(s, w, b)
-            if s.tables.shapes[s.contacts.shape0[b.source]].link == link:
-                total -= contact_force(s, w, b)
+    for i in range(force_count(s, w)):
+        borne = borne_force(s, w, i)
+        if borne.shape0 >= 0 and s.tables.shapes[borne.shape1].link == link:
+            total += borne.force
+        if borne.shape0 >= 0 and s.tables.shapes[borne.shape0].link == link:
+            total -= borne.force
     return total
 
 
@@ -42,8 +65,11 @@ def drive_torque(s: wp.ref[Scene], w: wp.ref[World], d: int) -> float:
 
 
 @stage
-def observe(s: wp.ref[Scene], w: wp.ref[World], last: bool, counts: bool) -> None:
-    """While the poses are still those of the step's start. Newton's observables are for the `last` Euler step."""
+def observe(s: wp.ref[Scene], w: wp.ref[World], last: bool, tracked: bool, drowsy: bool) -> None:
+    """While the poses are still those of the step's start. Newton's observables are for the `last` Euler step.
+
+    The joints' reactions are also found if they are `tracked`, or links are `drowsy`, which will keep theirs.
+    """
     if last and s.observed.body_qdd.shape[0] > 0:
         for i in range(w.lane, w.info.link_count, w.lanes):
             link = w.links[i]
@@ -54,9 +80,12 @@ def observe(s: wp.ref[Scene], w: wp.ref[World], last: bool, counts: bool) -> Non
             b = block_at(s, w, i)[0]
             if b.kind == CONTACT:
                 s.observed.contact_f[b.source] = wp.spatial_vector(-contact_force(s, w, b), wp.vec3())
+        if can_sleep(s, w):
+            sync(w)
+            if w.lane == 0:
+                report_dormant(s, w)
     wanted = last and s.observed.body_parent_f.shape[0] > 0
-    tracked = counts and tracks_reactions(s)
-    if wanted or tracked:
+    if wanted or tracked or drowsy:
         find_reactions(s, w, tracked)
     if wanted:
         for i in range(w.lane, w.info.link_count, w.lanes):

@@ -164,6 +164,16 @@ class Options:
         "False prepares torsion rows on the host in NumPy, as a readable reference. That serves `step` only, and "
         "cannot be captured in a graph. True or unset prepares them on the device.",
     )
+    enable_sleeping: bool = _switch(
+        False,
+        "Let an island that is supported and at rest fall asleep. It then costs almost nothing, and still reports its "
+        "forces. A touch, a force or an edit wakes it. A tree with a drive, a spring or a loop stays awake.",
+    )
+    sleep_linear_threshold: float = _option(0.05, "A body is at rest while it is slower than this [m/s].")
+    sleep_angular_threshold: float = _option(0.15, "And while it turns slower than this [rad/s].")
+    sleep_quiet_time: float = _option(
+        0.5, "An island sleeps once all its bodies have been at rest for so long [s].", low=1.0e-9
+    )
     articulation_constraint_max: int | None = _option(
         None,
         "The rows that a world has room for: one for a drive, friction, limit, mimic or torsion, three for a contact, "
@@ -194,7 +204,7 @@ SWITCHES = {"collide"} | {name for name, entry in FIELDS.items() if "choices" in
 _UNSET = {"friction_anchor_beta": 0.2, "contact_gap_gate": math.inf, "contact_torsion_device": 1.0}
 
 # Options of Newton's solver that only choose its algorithm or schedule for the same physics, with its defaults. Any
-# value is accepted, and none has an effect here. Those of sleeping have none there either while it is off.
+# value is accepted, and none has an effect here.
 ACCEPTED = {
     "articulated_contact_response": "immediate",
     "bilateral_preelimination_include_mimics": True,
@@ -211,9 +221,6 @@ ACCEPTED = {
     "propagation_same_articulation_rows": False,
     "reuse_kinematics": False,
     "row_schedule": "interleaved",
-    "sleep_angular_threshold": 0.15,
-    "sleep_linear_threshold": 0.05,
-    "sleep_quiet_time": 0.5,
     "sleep_skip_constraints": True,
     "solve_mode": "serial",
     "update_mass_matrix_interval": 1,
@@ -227,7 +234,6 @@ NEWTON_DEFAULTS = {
     "contact_friction_gap_max": None,
     "contact_shared_anchor": False,
     "contact_friction_shared_anchor": False,
-    "enable_sleeping": False,
 }
 
 

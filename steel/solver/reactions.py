@@ -6,9 +6,10 @@ from steel.solver.constraints.active_set import rows_of
 from steel.solver.dynamics.closure_forces import closure_torque, is_closed_axis
 from steel.solver.dynamics.forces import unbalanced_wrench, world_inertia
 from steel.solver.dynamics.spatial import wrench_from
-from steel.solver.lanes import stage
-from steel.solver.model.scene import SHARED, Scene
-from steel.solver.model.workspace import AXIS, MIMIC, STRUT, World, block_at, closure_end, sync
+from steel.solver.lanes import ballot, stage
+from steel.solver.model.scene import SHARED, Scene, property_of
+from steel.solver.model.workspace import AXIS, MIMIC, STRUT, World, block_at, closure_end, is_asleep, sync
+from steel.solver.sleeping.sleepers import sleepers_of
 
 
 @stage
@@ -58,6 +59,14 @@ def add_constraints(s: wp.ref[Scene], w: wp.ref[World], tracked: bool) -> None:
 
 
 @stage
+def has_load_friction(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+    found = bool(False)
+    for d in range(w.lane, w.info.dof_count, w.lanes):
+        found = found or property_of(s.properties.joint_friction_load_coefficient, w.dofs[d].index, 0.0) > 0.0
+    return ballot(w.mask, found)[1] > 0
+
+
+@stage
 def find_reactions(s: wp.ref[Scene], w: wp.ref[World], tracked: bool) -> None:
     """Find each link's `parent_wrench` and, if they are `tracked`, fill in `Memory.reactions`."""
     sync(w)
@@ -70,6 +79,8 @@ def find_reactions(s: wp.ref[Scene], w: wp.ref[World], tracked: bool) -> None:
         for k in range(w.info.link_count):
             i = w.info.link_count - 1 - k
             link = w.links[i]
+            if is_asleep(w, i):
+                w.links[i].bias = sleepers_of(s, w)[i].wrench
             wrench = parent_wrench(w, i)
             add_to(w, link.info.parent, wrench, link.com)
             if tracked and link.info.role != SHARED:

@@ -89,7 +89,7 @@ class SolverSteel(NewtonInterface):
     def _configure(self, model: HostModel) -> None:
         """Lay out tables and memory. An array that keeps its size is kept, so that captured graphs stay valid."""
         device, arrays = model.device, self._arrays
-        tree = topology(model)
+        tree = self._tree = topology(model)
         # An attribute that is there may be edited without notice. Room for the rows of speed caps does need one.
         editable = {name for name in properties.PROPERTIES if device_array(model.source, name) is not None}
         self._room = capacity.capacity(model, tree, self._options, editable.difference(properties.SPEED_CAPS))
@@ -112,6 +112,7 @@ class SolverSteel(NewtonInterface):
                 arrays[f"scene.memory.{name}"] = wp.zeros(length, dtype=dtype, device=device)
                 if name == "anchors" and "scene.memory.anchor_count" in arrays:
                     arrays["scene.memory.anchor_count"].zero_()
+        self._wake()
         leaves = arrays | {f"scene.layout.{name}": value for name, value in self._layout.items()}
         # One for each of the two states that take turns in Newton's usual loop.
         self._bindings = [Binding({"scene": Scene}, leaves) for _ in range(2)]
@@ -224,8 +225,9 @@ class SolverSteel(NewtonInterface):
 
         Every step reads the model's numbers afresh, so those need no notice. Making a body kinematic, changing a
         shape's type or friction mode, a first speed cap, or taking all armature off a three-axis joint does.
-        While a graph is being captured this does nothing.
+        It wakes every island. While a graph is being captured it does no more.
         """
+        self._wake()
         if self.model.device.is_capturing:
             return
         on_host = checked_model(self.model)
@@ -234,6 +236,16 @@ class SolverSteel(NewtonInterface):
         structural |= ModelFlags.SHAPE_PROPERTIES  # its friction mode
         if flags & structural or (self._has_gimbals and self._room.tier == TREES):
             self._configure(on_host)
+
+    def notify_state_changed(self, state: State, *, world_mask: wp.array | None = None) -> None:
+        """Wake every island. Only a body on no joint needs this after it is moved: a step notices any other edit."""
+        self._normalize_reset_world_mask(world_mask)
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._room.sleep:
+            self._arrays["scene.memory.sleepers"].zero_()
+            self._arrays["scene.memory.dormant_count"].zero_()
 
     def snapshot_constraint_status(self) -> None:
         """Copy the overflow flags on the device, without waiting, for `check_constraint_capacity(snapshot=True)`."""
@@ -269,6 +281,11 @@ class SolverSteel(NewtonInterface):
         """For each joint, whether it has broken under load since its world's last `reset`."""
         reactions = self._arrays["scene.memory.reactions"].numpy()[: self.model.joint_count]
         return reactions["broken"] != 0 if len(reactions) else np.zeros(self.model.joint_count, bool)
+
+    @property
+    def body_awake(self) -> np.ndarray:
+        """For each body, False while it sleeps."""
+        return self._tree.awake(self._arrays["scene.memory.sleepers"].numpy(), self.model.body_count)
 
     @property
     def _memory_bytes(self) -> int:

@@ -18,8 +18,19 @@ from steel.solver.dynamics.runge_kutta import after_stage
 from steel.solver.energy import external_work
 from steel.solver.lanes import mechanisms, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import World, damps_late, has_closures, has_extras, has_gimbals, tracks_reactions
+from steel.solver.model.workspace import (
+    World,
+    can_sleep,
+    damps_late,
+    has_closures,
+    has_extras,
+    has_gimbals,
+    tracks_reactions,
+)
 from steel.solver.observables import observe
+from steel.solver.reactions import has_load_friction
+from steel.solver.sleeping.settling import fall_asleep, find_drowsy
+from steel.solver.sleeping.waking import wake_islands
 
 # Solving some rows can bring others into play. A step looks for more this many times at most.
 ROUNDS = wp.constant(8)
@@ -45,6 +56,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
         if moved:
             break
         iterations = int(s.settings[w.index].iterations)
+        solved = int(w.block_count)
         broke = has_closures(w) and tracks_reactions(s) and counts and attempt < ROUNDS and break_joints(s, w)
         if not broke and (attempt == ROUNDS or not add_rows(s, w)):
             if counts:
@@ -57,7 +69,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
                 break
             drop_corrections(s, w)
             moved = True
-        solve_rows(s, w, iterations, splits_impulses(s, w) and not moved)
+        solve_rows(s, w, iterations, wp.where(moved or broke, 0, solved), splits_impulses(s, w) and not moved)
     integrate_velocities(w)
 
 
@@ -73,10 +85,13 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
     rk4 = mechanisms() and s.settings[w.index].integrator == 2.0
     p = Progress(wp.where(dt > 0.0, 1.0, 0.0), 1.0, 1, 0, 0.0, 0.0)  # type: ignore[call-arg]
     w.dt = dt
+    waking = single and can_sleep(s, w)
     stale = bool(single or dt == 0.0)
     while True:
         if stale:
             kinematics(s, w)
+        while waking:
+            waking = wake_islands(s, w)
         if not p.left > 0.0:
             break
         if (stable and p.parts == 1) or (rk4 and p.taken == 0):
@@ -96,7 +111,12 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
             after_stage(s, w, p)
         else:
             p.left = 0.0
-        observe(s, w, single and p.left <= 0.0, counts)
+        settling = p.left <= 0.0 and can_sleep(s, w)
+        drowsy = settling and find_drowsy(s, w)
+        tracked = counts and tracks_reactions(s) and (not single or has_load_friction(s, w))
+        observe(s, w, single and p.left <= 0.0, tracked, drowsy)
+        if settling:
+            fall_asleep(s, w, drowsy)
         stale = True
     if has_extras(w) and dt > 0.0:
         advance_activations(s, w)

@@ -7,6 +7,7 @@ from steel.solver.dynamics.actuators import load_activations
 from steel.solver.lanes import MODULE_OPTIONS
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import has_extras, load, open_workspace, store
+from steel.solver.sleeping.waking import load_sleep
 from steel.solver.step import advance
 
 wp.set_module_options(MODULE_OPTIONS)
@@ -21,6 +22,7 @@ def step_kernel(scene: Scene, dt: float, warn: bool) -> None:
     load(scene, w, scene.state.joint_q, scene.state.joint_qd)
     if has_extras(w):
         load_activations(scene, w, scene.state.act)
+    load_sleep(scene, w, False)
     take_pipeline_contacts(scene, w)
     w.fresh = True
     advance(scene, w, dt, True)

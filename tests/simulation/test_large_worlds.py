@@ -78,3 +78,21 @@ def test_pairs_that_do_not_fit_are_named(monkeypatch):
     monkeypatch.setattr(members, "_PAIRS_A_SHAPE", (2, 2))
     with pytest.warns(steel.SteelWarning, match="gap"):
         assert steel.rollout(worlds(pile(), ground=True), seconds=0.05).overflow.all()
+
+
+def test_an_island_owes_nothing_to_the_others():
+    """A heap of twelve and a column move alike whether the other is there or not."""
+    column = [(5.0, 0.003 * level, 0.05 + 0.101 * level) for level in range(4)]
+    others = [(x, 9.0, 0.05) for x in range(10)]
+    both = cubes(column + others)
+    both.add_builder(pile(12))
+    right, found = (steel.rollout(worlds(scene, ground=True), seconds=0.5) for scene in (cubes(column + others), both))
+    np.testing.assert_array_equal(found.body_q[:, :4], right.body_q[:, :4])
+
+
+def test_level_scheduling_gives_the_result_of_taking_the_blocks_in_turn(monkeypatch):
+    """Without momentum or an early stop, one large island is plain Gauss-Seidel in either order."""
+    model, options = worlds(grid(3, 3, 3, 0.1), ground=True), {"accelerate_sweeps": False, "iterations": 3}
+    by_levels = steel.rollout(model, seconds=1 / 240, fps=240, **options)
+    monkeypatch.setattr(topology, "MANY_TREES", 10**9)
+    np.testing.assert_equal(vars(by_levels), vars(steel.rollout(model, seconds=1 / 240, fps=240, **options)))

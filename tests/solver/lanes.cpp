@@ -55,9 +55,9 @@ __attribute__((noinline)) void resume(Lane& lane) {
 #define __shared__ static
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __activemask() 0u
-#define __syncwarp(mask) emulated::wait()
-#define __ballot_sync(mask, predicate) emulated::vote(predicate)
-#define __shfl_sync(mask, value, source) emulated::shuffle(value, source)
+#define __syncwarp(mask) (__popc(mask) > 1 ? emulated::wait() : void())
+#define __ballot_sync(mask, predicate) (__popc(mask) > 1 ? emulated::vote(predicate) : (predicate) ? mask : 0u)
+#define __shfl_sync(mask, value, source) (__popc(mask) > 1 ? emulated::shuffle(value, source) : value)
 #define __ffs __builtin_ffs
 #define __popc __builtin_popcount
 #define threadIdx emulated::thread

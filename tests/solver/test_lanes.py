@@ -103,3 +103,8 @@ def test_controllers(agree):
 
 def test_a_world_with_a_broad_phase(agree):
     agree(worlds(pile(), grid(4, 4, 2, 0.15), ground=True), 0.15, contact_warmstart=True)
+
+
+def test_small_and_large_islands_that_sleep_and_wake(agree):
+    options = {"enable_sleeping": True, "sleep_quiet_time": 0.02, "sensors": True}
+    agree(worlds(pile(12), grid(3, 3, 2, 0.1), grid(3, 2, 2, 0.3), ground=True), 0.3, **options)

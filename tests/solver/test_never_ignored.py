@@ -98,10 +98,10 @@ def test_assigning_what_the_solver_lacks():
     solver = steel.SolverSteel(wheel(0.1).finalize())
     with pytest.warns(steel.SteelWarning, match="'iteration'.*'iterations'"):
         solver.iteration = 3
-    with pytest.raises(NotImplementedError, match="enable_sleeping"):
-        solver.enable_sleeping = True
+    with pytest.raises(NotImplementedError, match="row_watermark"):
+        solver.row_watermark = True
     solver.solve_mode = "colored"
-    assert (solver.solve_mode, solver.enable_sleeping, solver.iterations) == ("colored", False, 12)
+    assert (solver.solve_mode, solver.row_watermark, solver.iterations) == ("colored", False, 12)
 
 
 def test_newtons_choices_of_algorithm_change_nothing():

@@ -10,11 +10,13 @@ from newton import GeoType
 from steel.solver.collision.narrow_phase import bounding_radius, placed
 from steel.solver.lanes import ballot, mechanisms, stage
 from steel.solver.model.scene import PairInfo, Scene
-from steel.solver.model.workspace import World, sync
+from steel.solver.model.workspace import World, can_sleep, sync
+from steel.solver.sleeping.sleepers import AWAKE, activity, is_dormant
 from steel.solver.sorting import first_pass, is_sorted_before, next_pass, partner
 
 # Shapes are sorted along this unit vector, so that no grid or column of them lies across it.
 SWEEP_AXIS = wp.constant(wp.vec3(0.8, 0.48, 0.36))
+NEIGHBOUR_PASSES = wp.constant(8)  # before a sort from the start
 CONVEX = wp.constant(128)  # in `BroadPhase.kinds`
 
 
@@ -35,6 +37,8 @@ class Bound:
     radius: float  # with the shape's gap and margin
     low: float  # along the axis
     member: int
+    activity: int  # see `sleeping/sleepers.py`
+    placed: int  # it has been in the list before
 
 
 @wp.struct
@@ -53,28 +57,49 @@ def has_broad_phase(broad: wp.ref[BroadPhase]) -> bool:
 
 
 @stage
+def order_bounds(broad: wp.ref[BroadPhase], i: int, j: int) -> bool:
+    """Says whether they had to be swapped. Ties go by member, so that the order owes nothing to the last."""
+    a = broad.bounds[i]
+    b = broad.bounds[j]
+    if b.low < a.low or (b.low == a.low and b.member < a.member):
+        broad.bounds[i] = b
+        broad.bounds[j] = a
+        return True
+    return False
+
+
+@stage
 def sort_bounds(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase], members: Members) -> None:
-    for i in range(w.lane, members.count, w.lanes):
-        shape = broad.shapes[members.start + i]
+    """They start in the order of the last step, which seldom needs much mending."""
+    for i in range(members.start + w.lane, members.start + members.count, w.lanes):
+        bound = broad.bounds[i]
+        bound.member = wp.where(bound.placed != 0, bound.member, i - members.start)
+        bound.placed = 1
+        shape = broad.shapes[members.start + bound.member]
         p = placed(s, w, shape)
-        bound = Bound()
         bound.centre = p.middle
         reach = bounding_radius(s, shape) + s.model.shape_gap[shape] + p.margin
         bound.radius = wp.where(p.type == GeoType.PLANE, 1.0e18, 1.001 * reach + 1.0e-6 * wp.length(p.middle))
         bound.low = wp.dot(p.middle, SWEEP_AXIS) - bound.radius
-        bound.member = i
-        broad.bounds[members.start + i] = bound
+        bound.low = wp.where(wp.isnan(bound.low), wp.inf, bound.low)
+        bound.activity = AWAKE
+        if can_sleep(s, w):
+            bound.activity = activity(s, w, shape)
+        broad.bounds[i] = bound
     sync(w)
+    for attempt in range(NEIGHBOUR_PASSES):  # odd-even transposition
+        swapped = bool(False)
+        for i in range(attempt % 2 + 2 * w.lane, members.count - 1, 2 * w.lanes):
+            swapped = order_bounds(broad, members.start + i, members.start + i + 1) or swapped
+        sync(w)
+        if ballot(w.mask, swapped)[1] == 0 and attempt > 0:
+            return
     now = first_pass()
     while not is_sorted_before(now, members.count):
         for i in range(w.lane, members.count, w.lanes):
             j = partner(i, now)
             if i < j and j < members.count:
-                a = broad.bounds[members.start + i]
-                b = broad.bounds[members.start + j]
-                if b.low < a.low:
-                    broad.bounds[members.start + i] = b
-                    broad.bounds[members.start + j] = a
+                order_bounds(broad, members.start + i, members.start + j)
         sync(w)
         now = next_pass(now)
 
@@ -95,9 +120,8 @@ def list_pairs(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase]) ->
             first = wp.min(a.member, b.member)
             second = wp.max(a.member, b.member)
             kind = int(0)
-            if base + w.lane < end and wp.length_sq(a.centre - b.centre) <= (a.radius + b.radius) * (
-                a.radius + b.radius
-            ):
+            near = wp.length_sq(a.centre - b.centre) <= (a.radius + b.radius) * (a.radius + b.radius)
+            if base + w.lane < end and near and not is_dormant(wp.vec2i(a.activity, b.activity)):
                 kind = int(broad.kinds[members.kind_start + second * (second - 1) // 2 + first])
             place = ballot(w.mask, kind != 0)
             if kind != 0 and count + place[0] < w.info.pair_count:

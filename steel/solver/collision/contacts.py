@@ -14,6 +14,15 @@ def owner_world(a: ShapeInfo, b: ShapeInfo) -> int:
 
 
 @stage
+def candidate(s: wp.ref[Scene], w: wp.ref[World], k: int) -> int:
+    """One of the world's contacts, without the mark that `allocate_contacts` may have left on it."""
+    if w.alone:
+        return k
+    entry = s.memory.candidates[w.index * s.layout.candidate_max + k]
+    return wp.where(entry < 0, ~entry, entry)
+
+
+@stage
 def take_pipeline_contacts(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """A lone world takes all of them. Among several, `binning.py` has listed each one's."""
     if s.contacts.counters.shape[0] == 0:

@@ -1,12 +1,12 @@
 """Collision inside a simulation, writing contacts as Newton's pipeline would.
 
-Pairs with a closed form use Newton's functions. Any other two convex shapes go to `clipping.py`.
+Pairs with a closed form use Newton's functions, but for two boxes (`boxes.py`). Any other two convex shapes go to
+`clipping.py`.
 """
 
 import warp as wp
 from newton import GeoType
 from newton.geometry import (
-    collide_box_box,
     collide_capsule_box,
     collide_capsule_capsule,
     collide_plane_box,
@@ -18,12 +18,14 @@ from newton.geometry import (
     collide_sphere_sphere,
 )
 
+from steel.solver.collision.boxes import BOX_CONTACTS, Box, box_contacts
 from steel.solver.collision.clipping import convex_contacts
 from steel.solver.collision.support import convex
 from steel.solver.dynamics.kinematics import body_pose
 from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import PairInfo, Scene
-from steel.solver.model.workspace import World, sync
+from steel.solver.model.workspace import World, can_sleep, sync
+from steel.solver.sleeping.sleepers import activity, is_dormant
 
 # The shapes that collide here, with each other and with an infinite plane.
 SOLIDS = (
@@ -43,7 +45,7 @@ COVERED = {
     (GeoType.SPHERE, GeoType.BOX): 1,
     (GeoType.CAPSULE, GeoType.CAPSULE): 2,
     (GeoType.CAPSULE, GeoType.BOX): 2,
-    (GeoType.BOX, GeoType.BOX): 8,
+    (GeoType.BOX, GeoType.BOX): BOX_CONTACTS,
 }
 
 
@@ -173,15 +175,11 @@ def against_capsule(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
 
 @stage
 def against_box(s: wp.ref[Scene], slot: int, a: Placed, b: Placed, reach: float) -> None:
-    """Where two edges cross, Newton's function adds points that are deeper than the boxes overlap. They are dropped."""
-    axes_a = wp.quat_to_matrix(a.rotation)
-    axes_b = wp.quat_to_matrix(b.rotation)
-    distances, points, normals = collide_box_box(a.centre, axes_a, a.size, b.centre, axes_b, b.size, reach)
-    for k in range(8):
-        normal = normals[k]
-        extent = wp.dot(wp.abs(normal * axes_a), a.size) + wp.dot(wp.abs(normal * axes_b), b.size)
-        possible = distances[k] >= wp.dot(normal, b.centre - a.centre) - 1.001 * extent
-        found(s, slot + k, wp.where(possible, distances[k], wp.inf), points[k], normal)
+    first = Box(a.centre, wp.transpose(wp.quat_to_matrix(a.rotation)), a.size)  # type: ignore[call-arg]
+    second = Box(b.centre, wp.transpose(wp.quat_to_matrix(b.rotation)), b.size)  # type: ignore[call-arg]
+    count, normal = box_contacts(first, second, reach, s.contacts.margin0, s.contacts.point0, slot)
+    for c in range(slot, slot + count):
+        s.contacts.normal[c] = normal
 
 
 @stage
@@ -229,6 +227,10 @@ def collide(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
     """Fill the contact slots of the world's first `count` pairs. An empty one has shape -1."""
     for i in range(w.info.pair_start + w.lane, w.info.pair_start + count, w.lanes):
         pair = s.tables.pairs[i]
+        if can_sleep(s, w) and is_dormant(wp.vec2i(activity(s, w, pair.shape0), activity(s, w, pair.shape1))):
+            for c in range(pair.slot, pair.slot + pair.slot_count):
+                s.contacts.shape0[c] = -1
+            continue
         a = placed(s, w, pair.shape0)
         b = placed(s, w, pair.shape1)
         reach = s.model.shape_gap[pair.shape0] + s.model.shape_gap[pair.shape1] + a.margin + b.margin

@@ -7,7 +7,8 @@ from steel.solver.constraints.contact_rows import allocate_contacts, contact_row
 from steel.solver.constraints.dense_pgs import dense_pgs, fits_dense_pgs
 from steel.solver.constraints.joint_rows import allocate_joint_rows, fuses_speed_limits, joint_rows
 from steel.solver.constraints.manifolds import find_manifolds
-from steel.solver.constraints.pgs import apply_impulse, pgs
+from steel.solver.constraints.pgs import pgs
+from steel.solver.constraints.projection import apply_impulse
 from steel.solver.constraints.pull_rows import allocate_pull, pull_rows
 from steel.solver.constraints.rows import Rows, build_block, project, velocity_of
 from steel.solver.constraints.speed_cap_rows import allocate_speed_caps, speed_cap_rows
@@ -100,7 +101,7 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     for i in range(listed + w.lane, w.block_count, w.lanes):
         fill_block(s, w, block_at(s, w, i))
     sync(w)
-    if s.settings[w.index].accelerate_sweeps != 0.0 and w.candidate_count > 1:
+    if w.candidate_count > 1:
         find_manifolds(s, w, listed)
     if s.settings[w.index].contact_warmstart != 0.0:
         for i in range(listed, w.block_count):
@@ -127,7 +128,7 @@ def hold_corrections(s: wp.ref[Scene], w: wp.ref[World], hold: bool) -> None:
 
 
 @stage
-def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, warm: bool) -> None:
+def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, solved: int, warm: bool) -> None:
     """Run PGS. For a `warm` start, the first half of the iterations finds the forces without position correction."""
     for half in range(wp.where(warm, 2, 1)):
         if warm:
@@ -136,7 +137,7 @@ def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, warm: bool) 
         if fits_dense_pgs(w) and not fuses_speed_limits(s, w):
             dense_pgs(s, w, count)
         else:
-            pgs(s, w, count)
+            pgs(s, w, count, wp.where(warm, 0, solved))
 
 
 @stage

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from steel.solver.constraints.pgs import apply_impulse
+from steel.solver.constraints.projection import apply_impulse
 from steel.solver.dynamics.closure_forces import is_broken
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene, property_of

@@ -27,10 +27,12 @@ from steel.solver.model.workspace import (
     CONTACT,
     World,
     block_at,
+    can_sleep,
     has_extras,
     has_prescribed_motion,
     sync,
 )
+from steel.solver.sleeping.sleepers import contact_activity, is_dormant
 from steel.solver.sorting import first_pass, is_sorted_before, next_pass, partner
 
 # A contact gets its rows at once when the step would end this near to touching [m]. Later it must penetrate.
@@ -92,6 +94,8 @@ def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
     if wp.min(s.contacts.shape0[c], s.contacts.shape1[c]) < 0:
         return False
     if owner_world(s.tables.shapes[s.contacts.shape0[c]], s.tables.shapes[s.contacts.shape1[c]]) < 0:
+        return False
+    if can_sleep(s, w) and is_dormant(contact_activity(s, w, c)):
         return False
     settings = s.settings[w.index]
     rows = witnesses(s, w, c)

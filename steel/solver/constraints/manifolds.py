@@ -42,15 +42,17 @@ def find_manifolds(s: wp.ref[Scene], w: wp.ref[World], start: int) -> None:
             continue
         count = int(1)
         while first + count < w.block_count and same_shapes(s, w, first, first + count):
+            other = block_at(s, w, first + count)
+            other[0].manifold = 0
             count += 1
         if count > 1:
             block = block_at(s, w, first)
+            block[0].manifold = count
             response = float(0.0)
-            for k in range(block[0].support):
+            for k in range(wp.where(s.settings[w.index].accelerate_sweeps != 0.0, block[0].support, 0)):
                 z = summed_entry(s, w, first, count, k)
                 response += z * z
             if response > 1.0e-3 * block[0].response and block[0].step > 0.0 and block[0].softness == 0.0:
-                block[0].manifold = count
                 block[0].manifold_step = 1.0 / response
     sync(w)
 

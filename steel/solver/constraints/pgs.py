@@ -9,117 +9,66 @@ within its bounds.
 
 import warp as wp
 
+from steel.solver.constraints.islands import label_islands, list_islands, nodes_of, visits_of
 from steel.solver.constraints.joint_rows import fuses_speed_limits
-from steel.solver.constraints.manifolds import solve_manifold
-from steel.solver.constraints.rows import pressure, residual
-from steel.solver.lanes import extended, stage
-from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import DRIVE, TORSION, Block, World, block_at, entries_of, swap_spilled_blocks, sync
+from steel.solver.constraints.projection import clamp_speed
+from steel.solver.constraints.visits import visit
+from steel.solver.lanes import ballot, broadcast, mechanisms, stage
+from steel.solver.model.scene import Island, Scene
+from steel.solver.model.workspace import (
+    DRIVE,
+    World,
+    add_in_order,
+    block_at,
+    has_islands,
+    join_lanes,
+    split_lanes,
+    swap_spilled_blocks,
+    sync,
+)
 
 # The iterations stop once one changes the impulses by less than the root of this, relative to their size.
 CONVERGED = wp.constant(1.0e-11)
+# How the rows in hand are solved.
+WHOLE_WORLD = wp.constant(0)  # as one island, whose visits are the blocks themselves
+ONE_LANE = wp.constant(1)
+BY_LEVELS = wp.constant(2)
 
 
 @stage
-def apply_impulse(w: wp.ref[World], block: wp.array[Block], impulse: wp.vec3) -> None:
-    """Add an impulse to u. All lanes must call this together."""
-    entries = entries_of(block)
-    for k in range(w.lane, block[0].support, w.lanes):
-        d = entries[k].dof
-        w.dofs[d].u = w.dofs[d].u + wp.dot(entries[k].z, impulse)
-    sync(w)
+def extrapolate_block(s: wp.ref[Scene], w: wp.ref[World], i: int, gain: float) -> None:
+    block = block_at(s, w, i)
+    impulse = block[0].impulse
+    if gain > 0.0:
+        block[0].impulse = impulse + gain * (impulse - block[0].before)
+    block[0].before = impulse
 
 
 @stage
-def patch_loads(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> wp.vec2:
-    """Over the contact blocks of one patch: N, and the unused friction μN − |sliding friction|."""
-    loads = wp.vec2()
-    for i in range(start, end):
-        b = block_at(s, w, i)[0]
-        normal = pressure(b, b.impulse[0])
-        loads += wp.vec2(normal, b.cone * normal - wp.length(wp.vec2(b.impulse[1], b.impulse[2])))
-    return wp.max(loads, wp.vec2())
-
-
-@wp.func
-def pair_impulse(b: Block, error: wp.vec2, radius: float, relaxation: float) -> wp.vec2:
-    """Stop the sliding if an impulse within the disk can. Otherwise lean against it, on the disk's edge."""
-    old = wp.vec2(b.impulse[1], b.impulse[2])
-    inverse = b.pair_inverse
-    stop = wp.vec2(inverse[0] * error[0] + inverse[1] * error[1], inverse[1] * error[0] + inverse[2] * error[1])
-    new = old - relaxation * stop
-    if b.cone > 0.0 and wp.length_sq(new) > radius * radius:
-        new = old - (relaxation * b.pair_step) * error
-        size = wp.length(new)
-        if size > radius:
-            new *= radius / size
-    return new
+def extrapolate_dof(w: wp.ref[World], d: int, gain: float) -> None:
+    u = w.dofs[d].u
+    if gain > 0.0:
+        w.dofs[d].u = u + gain * (u - w.dofs[d].u_before)
+    w.dofs[d].u_before = u
 
 
 @stage
-def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], relaxation: float) -> wp.vec2:
-    """Returns the squared sizes of the impulse's change and of the impulse, in units of energy."""
-    b = block[0]
-    error = residual(w, block)
-    low = b.low
-    high = b.high
-    loads = wp.vec2()
-    if b.kind == TORSION:
-        loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
-        high *= wp.where(b.scratch[2] > 0.0, loads[1], loads[0])
-        low = -high
-
-    impulse = b.impulse
-    impulse[0] = wp.clamp(impulse[0] - relaxation * b.step * (error[0] + b.softness * impulse[0]), low, high)
-    first = impulse[0] - b.impulse[0]
-    sizes = wp.vec2(first * first, impulse[0] * impulse[0]) * b.response
-    if b.pair_step > 0.0:
-        if extended() and b.cone < 0.0:
-            error += b.softness * b.impulse
-        radius = b.cone * wp.where(extended() and b.kind == TORSION, loads[0], pressure(b, impulse[0]))
-        pair = pair_impulse(b, wp.vec2(error[1], error[2]) + b.coupling * first, radius, relaxation)
-        moved = pair - wp.vec2(impulse[1], impulse[2])
-        sizes += wp.vec2(wp.length_sq(moved), wp.length_sq(pair)) / b.pair_step
-        impulse = wp.vec3(impulse[0], pair[0], pair[1])
-
-    sync(w)  # every lane has read what is about to change
-    if sizes[0] > 0.0:
-        if w.lane == 0:
-            block[0].impulse = impulse
-        apply_impulse(w, block, impulse - b.impulse)
-    return sizes
-
-
-@stage
-def clamp_speed(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> float:
-    """Hold a driven DOF to its velocity limit through the drive's own row, whose second impulse is free for it."""
-    b = block[0]
-    dof = w.dofs[b.source]
-    limit = s.model.joint_velocity_limit[dof.index]
-    unclamped = dof.qd + residual(w, block)[0] - b.offset[0] - b.response * b.impulse[1]
-    impulse = (wp.clamp(unclamped, -limit, limit) - unclamped) / b.response
-    change = impulse - b.impulse[1]
-    sync(w)
-    if w.lane == 0:
-        block[0].impulse = wp.vec3(b.impulse[0], impulse, 0.0)
-    apply_impulse(w, block, wp.vec3(change, 0.0, 0.0))
-    return change * change * b.response
-
-
-@stage
-def extrapolate(s: wp.ref[Scene], w: wp.ref[World], gain: float) -> None:
+def extrapolate(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, gain: float) -> None:
     """Go on by `gain` times the last stride, with the impulses and with the u that they make."""
-    for i in range(w.lane, w.block_count, w.lanes):
-        block = block_at(s, w, i)
-        impulse = block[0].impulse
-        if gain > 0.0:
-            block[0].impulse = impulse + gain * (impulse - block[0].before)
-        block[0].before = impulse
-    for d in range(w.lane, w.info.dof_count, w.lanes):
-        u = w.dofs[d].u
-        if gain > 0.0:
-            w.dofs[d].u = u + gain * (u - w.dofs[d].u_before)
-        w.dofs[d].u_before = u
+    if mechanisms() and way != WHOLE_WORLD:
+        for v in range(island.visit_start + w.lane, island.visit_end, w.lanes):
+            first = visits_of(s, w)[v].block
+            for i in range(first, first + block_at(s, w, first)[0].manifold):
+                extrapolate_block(s, w, i, gain)
+        for m in range(island.member_start + w.lane, island.member_end, w.lanes):
+            dofs = nodes_of(s, w)[m].member
+            for d in range(dofs[0], dofs[0] + dofs[1]):
+                extrapolate_dof(w, d, gain)
+    else:
+        for i in range(w.lane, w.block_count, w.lanes):
+            extrapolate_block(s, w, i, gain)
+        for d in range(w.lane, w.info.dof_count, w.lanes):
+            extrapolate_dof(w, d, gain)
     sync(w)
 
 
@@ -130,30 +79,80 @@ def next_gain(change: float, previous: float) -> float:
 
 
 @stage
-def pgs(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
-    settings = s.settings[w.index]
-    fused = fuses_speed_limits(s, w)
-    accelerating = settings.accelerate_sweeps != 0.0
+def iterate(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, relaxation: float) -> wp.vec2:
+    """One iteration. Returns the sum of the `update_sizes`."""
+    listed = mechanisms() and way != WHOLE_WORLD
+    levels = mechanisms() and way == BY_LEVELS
+    sizes = wp.vec2()
+    v = int(island.visit_start)
+    while v < island.visit_end:
+        first = int(v)
+        count = int(1)
+        if listed:
+            visits = visits_of(s, w)
+            own = wp.min(v + w.lane, island.visit_end - 1)
+            first = visits[own].block
+            if levels:
+                count = ballot(w.mask, own == v + w.lane and visits[own].level == visits[v].level)[1]
+        else:
+            count = block_at(s, w, v)[0].manifold
+        part = wp.where(levels, wp.vec2(), sizes)
+        busy = not levels or w.lane < count
+        together = split_lanes(w, levels)
+        if busy:
+            part = visit(s, w, first, relaxation, part)
+        if levels:
+            join_lanes(w, together)
+            part = wp.vec2(add_in_order(w, sizes[0], part[0], count), add_in_order(w, sizes[1], part[1], count))
+        sizes = part
+        v += count
+    sync(w)
+    if fuses_speed_limits(s, w):
+        for i in range(island.visit_start, island.visit_end):
+            at = int(i)
+            if listed:
+                at = visits_of(s, w)[i].block
+            if block_at(s, w, at)[0].kind == DRIVE:
+                sizes[0] += clamp_speed(s, w, block_at(s, w, at))
+    return wp.vec2(broadcast(w.mask, sizes[0], 0), broadcast(w.mask, sizes[1], 0))
+
+
+@stage
+def solve_island(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, iterations: int) -> None:
+    accelerating = s.settings[w.index].accelerate_sweeps != 0.0
+    relaxation = s.settings[w.index].relaxation
     gain = float(0.0)
     previous = float(0.0)
-    swap_spilled_blocks(s, w)
     for iteration in range(iterations):
         if accelerating and iteration > 0:
-            extrapolate(s, w, gain)
-        sizes = wp.vec2()
-        for i in range(w.block_count):
-            block = block_at(s, w, i)
-            if block[0].manifold > 0:
-                sizes[0] += solve_manifold(s, w, i)
-            sizes += solve_block(s, w, block, settings.relaxation)
-        if fused:
-            for i in range(w.block_count):
-                block = block_at(s, w, i)
-                if block[0].kind == DRIVE:
-                    sizes[0] += clamp_speed(s, w, block)
+            extrapolate(s, w, island, way, gain)
+        sizes = iterate(s, w, island, way, relaxation)
         if sizes[0] <= CONVERGED * sizes[1]:
             break
         gain = next_gain(sizes[0], previous)
-        accelerating = accelerating and not (w.touching and iteration > 0 and gain == 0.0)
+        accelerating = accelerating and not (island.touching != 0 and iteration > 0 and gain == 0.0)
         previous = sizes[0]
+
+
+@stage
+def pgs(s: wp.ref[Scene], w: wp.ref[World], iterations: int, solved: int) -> None:
+    """An island that has only the first `solved` blocks is left as it is."""
+    apart = has_islands(w) and label_islands(s, w)
+    counts = wp.vec2i(0, 1)
+    if apart:
+        counts = list_islands(s, w, solved)
+    swap_spilled_blocks(s, w)
+    k = int(0)
+    while k < counts[1]:
+        island = Island(0, w.block_count, 0, 0, int(w.touching))  # type: ignore[call-arg]
+        small = apart and k < counts[0]
+        own = wp.where(small, k + w.lane, k)
+        busy = not small or own < counts[0]
+        if apart and busy:
+            island = s.memory.islands[w.index * s.layout.link_max + own]
+        k = wp.where(small, wp.min(k + w.lanes, counts[0]), k + 1)
+        together = split_lanes(w, small)
+        if busy:
+            solve_island(s, w, island, wp.where(apart, wp.where(small, ONE_LANE, BY_LEVELS), WHOLE_WORLD), iterations)
+        join_lanes(w, together)
     swap_spilled_blocks(s, w)

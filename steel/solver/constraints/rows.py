@@ -10,7 +10,7 @@ from steel.solver.dynamics.kinematics import twist_of
 from steel.solver.dynamics.spatial import cross_rows, solve_positive_definite
 from steel.solver.lanes import ballot, extended, mechanisms, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import Block, Entry, World, block_at, entries_of
+from steel.solver.model.workspace import CHUNK, Block, Entry, World, block_at, entries_of
 
 UNBOUNDED = wp.constant(1.0e30)
 
@@ -214,7 +214,14 @@ def build_block(
     block[0].high = rows.high
     block[0].cone = rows.cone
     block[0].impulse = rows.impulse
-    block[0].manifold = 0
+    block[0].manifold = 1
+    block[0].manifold_step = 0.0
+    entries = entries_of(block)
+    support = block[0].support
+    for k in range(support, (support + CHUNK - 1) // CHUNK * CHUNK):
+        padding = Entry()
+        padding.dof = entries[support - 1].dof
+        entries[k] = padding
     block[0].response = a[0, 0]
     block[0].coupling = wp.vec2(a[0, 1], a[0, 2])
 

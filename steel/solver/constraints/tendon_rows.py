@@ -113,9 +113,8 @@ def carry_to_root(
 
 @stage
 def project_tendon(s: wp.ref[Scene], w: wp.ref[World], source: int, block: wp.array[Block]) -> wp.vec2:
-    """Write an entry for every DOF of the world, as a tendon may pass any. Returns its response and its velocity."""
+    """Write an entry for each DOF that the tendon moves, which may be any. Returns its response and its velocity."""
     entries = entries_of(block)
-    block[0].support = w.info.dof_count
     for k in range(w.info.dof_count):
         entries[k].z = wp.vec3()
         entries[k].dof = w.info.dof_count - 1 - k
@@ -132,6 +131,12 @@ def project_tendon(s: wp.ref[Scene], w: wp.ref[World], source: int, block: wp.ar
                 wrench = wrench_from(term.wrench * wp.where(side == 0, sign, -sign), lever)
                 carry_to_root(w, entries, link, wrench, term.dof, sign * term.weight)
     response = float(0.0)
+    count = int(0)
     for k in range(w.info.dof_count):
-        response += entries[k].z[0] * entries[k].z[0]
+        entry = entries[k]
+        if entry.z[0] != 0.0:
+            response += entry.z[0] * entry.z[0]
+            entries[count] = entry
+            count += 1
+    block[0].support = count
     return wp.vec2(response, sign * tendon_state(s, w, source // TENDON_ROWS, 0.0)[1])

@@ -1,7 +1,7 @@
 """Torsional and rolling friction: a block for each patch, which is the contacts of two shapes that share a normal.
 
 Its first row turns about the normal, and its pair resists rolling. Their bounds are coefficients here, and PGS
-multiplies them by the patch's load (`pgs.patch_loads`).
+multiplies them by the patch's load (`projection.patch_loads`).
 """
 
 import warp as wp

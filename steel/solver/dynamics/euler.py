@@ -8,7 +8,7 @@ from steel.solver.dynamics.kinematics import quaternion_at
 from steel.solver.dynamics.spatial import integrate_rotation
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import World, has_quaternion, sync
+from steel.solver.model.workspace import World, has_quaternion, is_asleep, sync
 
 
 @stage
@@ -19,6 +19,8 @@ def travel(w: wp.ref[World], d: int) -> float:
 @stage
 def integrate_positions(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for i in range(w.lane, w.info.link_count, w.lanes):
+        if is_asleep(w, i):
+            continue
         info = w.links[i].info
         swing = wp.vec3()
         plain = info.dof_count

@@ -12,7 +12,7 @@ from steel.solver.dynamics.gyroscopic import midpoint_impulse, needs_midpoint
 from steel.solver.dynamics.spatial import twist_at
 from steel.solver.lanes import stage
 from steel.solver.model.scene import DYNAMIC, GIMBAL, OUTER_RING, Scene
-from steel.solver.model.workspace import World, sync
+from steel.solver.model.workspace import World, is_skipped, sync
 
 # A pivot this far under the inertia around it is rounding error.
 SINGULAR = wp.constant(2.0e-7)
@@ -75,7 +75,8 @@ def factorize(s: wp.ref[Scene], w: wp.ref[World], first: bool) -> None:
     while end > 0:
         start = w.links[end - 1].info.level_start
         for i in range(start + w.lane, end, w.lanes):
-            eliminate(s, w, i, first)
+            if not is_skipped(w, i):
+                eliminate(s, w, i, first)
         sync(w)
         end = start
 
@@ -87,6 +88,8 @@ def propagate_impulses(w: wp.ref[World]) -> None:
     while start < w.info.link_count:
         end = w.links[start].info.level_end
         for i in range(start + w.lane, end, w.lanes):
+            if is_skipped(w, i):
+                continue
             info = w.links[i].info
             change = wp.spatial_vector()
             if info.parent >= 0:

@@ -14,7 +14,7 @@ from steel.solver.dynamics.kinematics import quaternion_at
 from steel.solver.dynamics.spatial import rotated_inertia, rotation_vector_between
 from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import Articulated, World, damps_late, has_extras, sync, takes_midpoint
+from steel.solver.model.workspace import Articulated, World, damps_late, has_extras, is_skipped, sync, takes_midpoint
 
 
 @stage
@@ -137,7 +137,9 @@ def link_impulse(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
 @stage
 def apply_forces(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     for d in range(w.lane, w.info.dof_count, w.lanes):
-        joint_impulse(s, w, d)
+        if not is_skipped(w, w.dofs[d].link):
+            joint_impulse(s, w, d)
     for i in range(w.lane, w.info.link_count, w.lanes):
-        link_impulse(s, w, i)
+        if not is_skipped(w, i):
+            link_impulse(s, w, i)
     sync(w)

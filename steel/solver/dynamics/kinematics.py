@@ -6,9 +6,9 @@ from newton import JointType
 from steel.solver.dynamics.coordinates import reduced_angle, remainder
 from steel.solver.dynamics.gimbal import ball_bias, steps_as_ball
 from steel.solver.dynamics.spatial import axis_angle_rotation, point_acceleration, twist_at
-from steel.solver.lanes import stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import FREE_GIMBAL, GIMBAL, Scene
-from steel.solver.model.workspace import World, has_gimbals, has_prescribed_motion, has_quaternion, sync
+from steel.solver.model.workspace import World, has_gimbals, has_prescribed_motion, has_quaternion, is_skipped, sync
 
 # A world whose roots are all further out than this [m] is simulated about a floating origin near them.
 FAR = wp.constant(32.0)
@@ -150,13 +150,23 @@ def propagate_motion(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
 
 
 @stage
+def keeps_pose(w: wp.ref[World], i: int) -> bool:
+    """Whether the link sleeps where it is. It must be near, so that the origin stays where it is too."""
+    if not (extended() and w.posed and is_skipped(w, i)):
+        return False
+    return wp.length_sq(wp.transform_get_translation(w.links[i].pose)) <= FAR * FAR
+
+
+@stage
 def kinematics(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Only two light passes follow the tree, a level at a time. The rest is work for all links at once."""
     count = w.info.link_count
     for i in range(w.lane, count, w.lanes):
-        place_in_parent(s, w, i)
+        if not keeps_pose(w, i):
+            place_in_parent(s, w, i)
     sync(w)
     shift_origin(s, w)
+    w.posed = w.posed and wp.length_sq(w.origin) == 0.0
 
     start = int(0)
     while start < count:
@@ -168,16 +178,19 @@ def kinematics(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         start = end
 
     for i in range(w.lane, count, w.lanes):
-        rotate_axes_to_world(w, i)
+        if not keeps_pose(w, i):
+            rotate_axes_to_world(w, i)
     sync(w)
 
     start = int(0)
     while start < count:
         end = w.links[start].info.level_end
         for i in range(start + w.lane, end, w.lanes):
-            propagate_motion(s, w, i)
+            if not keeps_pose(w, i):
+                propagate_motion(s, w, i)
         sync(w)
         start = end
+    w.posed = wp.length_sq(w.origin) == 0.0
 
 
 @stage

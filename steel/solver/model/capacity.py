@@ -10,10 +10,22 @@ from newton import GeoType, JointType, Model
 from steel.solver.arrays import host, properties_in_use, records
 from steel.solver.lanes import BLOCKS, EXTENDED, SHARED_WORDS, THREADS
 from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES, SPEED_CAPS
-from steel.solver.model.scene import HAS_ANGULAR_FRICTION, HAS_EXTRAS, Anchor, Reaction, Settings
+from steel.solver.model.scene import (
+    HAS_ANGULAR_FRICTION,
+    HAS_EXTRAS,
+    HAS_ISLANDS,
+    Anchor,
+    Island,
+    Node,
+    Reaction,
+    Settings,
+    Sleeper,
+    Visit,
+)
 from steel.solver.model.topology import Topology
 from steel.solver.model.workspace import (
     CAP_ROWS,
+    CHUNK,
     HINGE,
     PIN,
     TENDON_ROWS,
@@ -38,7 +50,7 @@ _BYTES_A_CONTACT = 400
 _SPARE_BYTES = 1 << 28
 # The options and attributes that only an extended kernel has the stages for. "sensors" asks for `Memory.reactions`.
 NEEDS_EXTENDED = frozenset(
-    {"contact_regularization", "contact_compliance", "controllers", "sensors", *PROPERTIES}
+    {"contact_regularization", "contact_compliance", "enable_sleeping", "controllers", "sensors", *PROPERTIES}
     - {"min_torsional_patch_radius"}
 )
 _NEEDS_REACTIONS = frozenset({"sensors", "joint_friction_load_coefficient", *BREAKING_LOADS})
@@ -60,6 +72,8 @@ class Capacity:
     coords: int
     actuators: int
     reactions: int
+    islands: bool
+    sleep: bool
     rows: int
     free_rows: int
     blocks: int
@@ -158,11 +172,13 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         coords=int(tree.worlds["coord_count"].max()),
         actuators=int(tree.worlds["actuator_count"].max()),
         reactions=-(-model.joint_count // count) if used & _NEEDS_REACTIONS else 0,
+        islands="enable_sleeping" in used or bool((tree.worlds["features"] & HAS_ISLANDS).any()),
+        sleep="enable_sleeping" in used,
         rows=rows,
         free_rows=free_rows,
         blocks=blocks + pull_rows,
         usual_blocks=min(blocks, int(usual.max())),
-        support=_support(tree),
+        support=-(-_support(tree) // CHUNK) * CHUNK,
         candidates=int(candidates.max()),
         anchors=anchors,
         tier=EXTENDED if used & NEEDS_EXTENDED else tier,
@@ -228,6 +244,8 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         "coord_max": room.coords,
         "link_max": room.links,
         "actuator_max": room.actuators,
+        "has_islands": int(room.islands),
+        "has_sleep": int(room.sleep),
         "reaction_max": room.reactions,
         "spare_links": room.spare_links,
     }
@@ -262,6 +280,7 @@ def launch_size(fields: dict[str, int], worlds: int) -> int:
 def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
     """The length and the type of each array of `scene.Memory`."""
     count = fields["world_count"]
+    apart, asleep = count * fields["has_islands"], count * fields["has_sleep"]
     return {
         "workspace": (workspace_words(fields), wp.float32),
         "candidates": (count * fields["candidate_max"], wp.int32),
@@ -272,6 +291,12 @@ def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
         "actuator_forces": (count * fields["actuator_max"], wp.vec2),
         "inertias": (count * fields["spare_links"] * words(Articulated), wp.float32),
         "reactions": (count * fields["reaction_max"], Reaction),
+        "nodes": (apart * fields["link_max"], Node),
+        "visits": (apart * fields["block_max"], Visit),
+        "islands": (apart * fields["link_max"], Island),
+        "sleepers": (asleep * fields["link_max"], Sleeper),
+        "dormant": (asleep * fields["anchor_max"], Anchor),
+        "dormant_count": (asleep, wp.int32),
         "overflow": (count + 1, wp.bool),
         "singular": (count, wp.int32),
     }

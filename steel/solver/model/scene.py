@@ -178,6 +178,7 @@ HAS_PRESCRIBED_MOTION = wp.constant(2)  # kinematic or jointless bodies
 HAS_CONVEX_PAIRS = wp.constant(4)  # see `PairInfo.convex`
 HAS_EXTRAS = wp.constant(8)  # the attributes of `attributes.py`
 HAS_ANGULAR_FRICTION = wp.constant(16)  # a shape's friction mode is torsional or rolling
+HAS_ISLANDS = wp.constant(32)  # it has enough trees for their islands to be solved apart
 
 
 @wp.struct
@@ -209,6 +210,7 @@ class LinkInfo:
 DYNAMIC = wp.constant(0)
 KINEMATIC = wp.constant(1)
 SHARED = wp.constant(2)
+ASLEEP = wp.constant(3)  # in the workspace only: a dynamic link that steps as a kinematic one at rest
 
 # LinkInfo.type is Newton's joint type, or one of these for a gimbal (`dynamics/gimbal.py`).
 GIMBAL = wp.constant(100)  # a D6 joint with three axes of rotation, or the last of three hinges about one point
@@ -401,6 +403,10 @@ class Settings:
     contact_warmstart_decay: float
     enable_restitution: float
     restitution_velocity_threshold: float
+    enable_sleeping: float
+    sleep_linear_threshold: float
+    sleep_angular_threshold: float
+    sleep_quiet_time: float
     articulation_constraint_max: float
 
 
@@ -429,6 +435,8 @@ class Layout:
     coord_max: int
     link_max: int
     actuator_max: int
+    has_islands: int  # whether `Memory` has the arrays for them
+    has_sleep: int
     reaction_max: int  # `Memory.reactions` has this many entries for each world
     spare_links: int  # a world's part of `Memory.inertias`
 
@@ -442,7 +450,7 @@ class Anchor:
     point: wp.vec3  # in the frame of the smaller shape's body
     slip: wp.vec3
     force: wp.vec3
-    run: int  # how many from this one on are in order of their shapes, where that is known
+    run: int  # how many from this one on are in order of their shapes, where that is known; or the next dormant one
 
 
 @wp.struct
@@ -452,6 +460,54 @@ class Reaction:
     wrench: wp.spatial_vector  # about the joint's frame on the child
     load: float  # |force| + |torque about the child's centre of mass|
     broken: int
+
+
+@wp.struct
+class Node:
+    """A link, in the search for islands. The counts and the flags are kept by an island's first root."""
+
+    tree: int  # its root
+    label: int  # towards that first root
+    level: int  # of the last visit to its tree
+    visit_count: int
+    member_count: int
+    flags: int
+    member: wp.vec2i  # not of this link: an entry of the islands' lists of DOFs, as a first and a count
+
+
+@wp.struct
+class Visit:
+    """The blocks of one manifold, or a single block. Visits of one level share no tree."""
+
+    block: int
+    level: int
+    # The rest is by block, or by level, while the visits are put in order.
+    trees: wp.vec2i
+    next: int
+    head: int
+
+
+@wp.struct
+class Island:
+    """Where its visits and its members lie."""
+
+    visit_start: int
+    visit_end: int
+    member_start: int
+    member_end: int
+    touching: int  # some of its blocks are contacts
+
+
+@wp.struct
+class Sleeper:
+    """A link, for `sleeping/`."""
+
+    island: int  # 0 while it is awake, or else 1 + the first link of the island that it fell asleep with
+    quiet: float  # for how long it has been slow and left alone [s]
+    roused: int  # of an island's first link: it is about to wake
+    anchor: int  # 1 + the first of its entries in `Memory.dormant`, or 0
+    checksum: int  # of its coordinates and gravity, by which an edit is noticed
+    wrench: wp.spatial_vector  # through its joint, as it fell asleep
 
 
 @wp.struct
@@ -465,6 +521,12 @@ class Memory:
     actuator_forces: wp.array[wp.vec2]  # world × actuator_max: in the step in hand, and its implicit damping
     inertias: wp.array[float]  # world × spare_links × `Articulated`: see `dynamics/late_damping.py`
     reactions: wp.array[Reaction]  # by joint; empty unless something reads them
+    nodes: wp.array[Node]  # world × link_max
+    visits: wp.array[Visit]  # world × block_max
+    islands: wp.array[Island]  # world × link_max
+    sleepers: wp.array[Sleeper]  # world × link_max
+    dormant: wp.array[Anchor]  # world × anchor_max: the contacts of sleeping islands, with the normal force as slip[0]
+    dormant_count: wp.array[int]
     overflow: wp.array[wp.bool]
     singular: wp.array[int]  # per world: 1 + a DOF that was found without inertia, or 0
 

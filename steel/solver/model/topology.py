@@ -18,6 +18,7 @@ from steel.solver.model.scene import (
     HAS_CONVEX_PAIRS,
     HAS_EXTRAS,
     HAS_GIMBALS,
+    HAS_ISLANDS,
     HAS_PRESCRIBED_MOTION,
     KINEMATIC,
     OUTER_RING,
@@ -38,6 +39,8 @@ CONVEX_CONTACTS = 5
 MESH_CONTACTS = 256
 # A world with more pairs of shapes than this gets a broad phase, and searches that cost more to set up.
 MANY_PAIRS = 400
+# One with more trees than this solves its islands apart.
+MANY_TREES = 9
 
 # The kind of each block of a closing joint, and the axis that it is about.
 _CLOSURE_BLOCKS = {
@@ -74,13 +77,21 @@ class Topology:
             return EXTENDED
         gimbals = self.links[self.links["type"] == GIMBAL]  # one with armature steps as any other joint does
         free = gimbals.size and (armature is None or not armature[gimbals["qd_start"] + gimbals["dof_count"] - 1].all())
-        rare = free or self.closures.size or features & HAS_PRESCRIBED_MOTION or self.is_crowded
+        rare = free or self.closures.size or features & (HAS_PRESCRIBED_MOTION | HAS_ISLANDS) or self.is_crowded
         return MECHANISMS if rare or rk4 else TREES
 
     def tables(self) -> dict[str, np.ndarray]:
         return {
             name: getattr(self, name) for name in ("worlds", "links", "shapes", "closures", "pairs")
         } | self.transmissions
+
+    def awake(self, sleepers: np.ndarray, body_count: int) -> np.ndarray:
+        """For each body, from `Memory.sleepers`."""
+        awake = np.ones(body_count, bool)
+        if len(sleepers):
+            place = np.arange(len(self.links)) - self.worlds["link_start"][self.link_world]
+            awake[self.links["body"]] = sleepers["island"].reshape(len(self.worlds), -1)[self.link_world, place] == 0
+        return awake
 
     def link_index(self, world: np.ndarray, link: np.ndarray) -> np.ndarray:
         """From a link's index within its world to its row of `links`; -1 stays -1."""
@@ -312,6 +323,7 @@ def topology(model: Model) -> Topology:
     jointless = np.flatnonzero(carrier < 0)
     gimbals = np.bincount(link_world, links["type"] == GIMBAL, count) > 0
     prescribed = (np.bincount(link_world, links["role"] != DYNAMIC, count) > 0) | (jointless.size > 0)
+    islands = np.bincount(link_world, (links["parent"] < 0) & (links["role"] == DYNAMIC), count) > MANY_TREES
     extras = HAS_EXTRAS * (host(model, "body_gravcomp").size > 0)
     angular = HAS_ANGULAR_FRICTION * (host(model, "shape_material_friction_mode") > ShapeFrictionMode.SLIDING).any()
     tables, columns = transmissions(model, links, link_world, bodies, shapes)
@@ -325,7 +337,7 @@ def topology(model: Model) -> Topology:
         closure_count=closure_count,
         pair_start=_starts(pair_count),
         pair_count=pair_count,
-        features=HAS_GIMBALS * gimbals + HAS_PRESCRIBED_MOTION * prescribed + extras + angular,
+        features=HAS_GIMBALS * gimbals + HAS_PRESCRIBED_MOTION * prescribed + HAS_ISLANDS * islands + extras + angular,
         **columns,
     )
     return Topology(worlds, links, shapes, closures, pairs, link_world, pair_world, support, jointless, tables)

@@ -14,13 +14,18 @@ from newton import JointType
 
 from steel.solver.lanes import barrier, broadcast, extended, mechanisms, offset_address, on_cuda, shared_memory, stage
 from steel.solver.model.scene import (
+    ASLEEP,
     HAS_ANGULAR_FRICTION,
     HAS_EXTRAS,
     HAS_GIMBALS,
+    HAS_ISLANDS,
     HAS_PRESCRIBED_MOTION,
     SHARED,
     LinkInfo,
+    Node,
     Scene,
+    Sleeper,
+    Visit,
     WorldInfo,
 )
 
@@ -81,7 +86,7 @@ class Block:
     offset: wp.vec3
     support: int  # the number of entries
     impulse: wp.vec3
-    manifold: int  # how many contacts of the same two shapes start with this one; 0 for all but the first of several
+    manifold: int  # how many blocks a visit takes: 1, or all contacts of two shapes for their first, and 0 for the rest
     low: float
     high: float
     softness: float
@@ -93,7 +98,7 @@ class Block:
     pair_step: float  # 1 / the largest eigenvalue of the pair's response; 0 when there is no pair
     kind: int
     source: int  # the DOF, closure or contact that it comes from
-    manifold_step: float  # the impulse for each contact of the face per unit of their summed velocity errors
+    manifold_step: float  # the impulse for each contact of the face per unit of their summed velocity errors, or 0
     before: wp.vec3  # the impulse after the iteration before the last
     correction: wp.vec3  # the part of the target that corrects positions (Baumgarte stabilisation)
     carried: wp.vec3  # the impulse that a warm start takes to the next step
@@ -128,6 +133,7 @@ SPEED_CAP = wp.constant(16)
 SPIN_CAP = wp.constant(17)
 CONTACT = wp.constant(18)
 TORSION = wp.constant(19)  # with rolling friction as its pair
+CHUNK = wp.constant(3)  # a block's entries are padded to a multiple of this, with zeros
 TENDON_ROWS = wp.constant(4)  # for each tendon: see `constraints/tendon_rows.py`
 CAP_ROWS = wp.constant(3)  # at most, for each cap: see `constraints/speed_cap_rows.py`
 
@@ -138,6 +144,9 @@ def words(struct: type) -> int:
 
 
 BLOCK_WORDS = wp.constant(words(Block))
+NODE_WORDS = wp.constant(words(Node))
+VISIT_WORDS = wp.constant(words(Visit))
+SLEEPER_WORDS = wp.constant(words(Sleeper))
 ARTICULATED_WORDS = wp.constant(words(Articulated))
 
 
@@ -165,6 +174,7 @@ class World:
     pulled: bool  # `Scene.pulls` has a pull on it
     touching: bool  # some of the blocks are contacts
     fresh: bool  # no step has been taken: a vanishing pivot is then the model's fault, not a divergence
+    posed: bool  # the links that sleep have their poses
     dt: float  # the whole step
     h: float  # the Euler step in hand: dt, or a part of it under the stable integrator
 
@@ -232,6 +242,27 @@ def tracks_reactions(s: wp.ref[Scene]) -> bool:
 
 
 @stage
+def has_islands(w: wp.ref[World]) -> bool:
+    return mechanisms() and w.info.features & HAS_ISLANDS != 0
+
+
+@stage
+def can_sleep(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+    return extended() and s.layout.has_sleep != 0 and s.settings[w.index].enable_sleeping != 0.0
+
+
+@stage
+def is_asleep(w: wp.ref[World], link: int) -> bool:
+    return extended() and link >= 0 and w.links[link].info.role == ASLEEP
+
+
+@stage
+def is_skipped(w: wp.ref[World], link: int) -> bool:
+    """Whether it is asleep and a tree by itself, so that no stage of the dynamics need visit it."""
+    return is_asleep(w, link) and w.links[link].info.parent < 0 and w.links[link].info.child_count == 0
+
+
+@stage
 def damps_late(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     """See `dynamics/late_damping.py`. Rigid rows would not hold under it, and velocity iterations could not follow."""
     if not has_extras(w):
@@ -249,6 +280,25 @@ def takes_midpoint(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
 @stage
 def sync(w: wp.ref[World]) -> None:
     barrier(w.mask)
+
+
+@stage
+def split_lanes(w: wp.ref[World], apart: bool) -> wp.vec3i:
+    """If `apart`, let this lane act as the only one until `join_lanes` is given what this returns."""
+    together = wp.vec3i(w.lane, w.lanes, int(w.mask))
+    if on_cuda() and apart:
+        w.mask = (w.mask & ~(w.mask - wp.uint32(1))) << wp.uint32(w.lane)
+        w.lane = 0
+        w.lanes = 1
+    return together
+
+
+@stage
+def join_lanes(w: wp.ref[World], together: wp.vec3i) -> None:
+    w.lane = together[0]
+    w.lanes = together[1]
+    w.mask = wp.uint32(together[2])
+    sync(w)
 
 
 @stage

@@ -1,0 +1,106 @@
+"""One projected update of a block: the impulse that meets its target within its bounds."""
+
+import warp as wp
+
+from steel.solver.constraints.rows import pressure, residual
+from steel.solver.lanes import extended, stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import TORSION, Block, World, block_at, entries_of, sync
+
+
+@stage
+def apply_impulse(w: wp.ref[World], block: wp.array[Block], impulse: wp.vec3) -> None:
+    """Add an impulse to u. All lanes must call this together."""
+    entries = entries_of(block)
+    for k in range(w.lane, block[0].support, w.lanes):
+        d = entries[k].dof
+        w.dofs[d].u = w.dofs[d].u + wp.dot(entries[k].z, impulse)
+    sync(w)
+
+
+@stage
+def patch_loads(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> wp.vec2:
+    """Over the contact blocks of one patch: N, and the unused friction μN − |sliding friction|."""
+    loads = wp.vec2()
+    for i in range(start, end):
+        b = block_at(s, w, i)[0]
+        normal = pressure(b, b.impulse[0])
+        loads += wp.vec2(normal, b.cone * normal - wp.length(wp.vec2(b.impulse[1], b.impulse[2])))
+    return wp.max(loads, wp.vec2())
+
+
+@wp.func
+def pair_impulse(b: Block, error: wp.vec2, radius: float, relaxation: float) -> wp.vec2:
+    """Stop the sliding if an impulse within the disk can. Otherwise lean against it, on the disk's edge."""
+    old = wp.vec2(b.impulse[1], b.impulse[2])
+    inverse = b.pair_inverse
+    stop = wp.vec2(inverse[0] * error[0] + inverse[1] * error[1], inverse[1] * error[0] + inverse[2] * error[1])
+    new = old - relaxation * stop
+    if b.cone > 0.0 and wp.length_sq(new) > radius * radius:
+        new = old - (relaxation * b.pair_step) * error
+        size = wp.length(new)
+        if size > radius:
+            new *= radius / size
+    return new
+
+
+@stage
+def next_impulse(s: wp.ref[Scene], w: wp.ref[World], b: Block, residue: wp.vec3, relaxation: float) -> wp.vec3:
+    """From the block's `residual`."""
+    error = wp.vec3(residue)
+    low = b.low
+    high = b.high
+    loads = wp.vec2()
+    if b.kind == TORSION:
+        loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
+        high *= wp.where(b.scratch[2] > 0.0, loads[1], loads[0])
+        low = -high
+    first = wp.clamp(b.impulse[0] - relaxation * b.step * (error[0] + b.softness * b.impulse[0]), low, high)
+    pair = wp.vec2(b.impulse[1], b.impulse[2])
+    if b.pair_step > 0.0:
+        if extended() and b.cone < 0.0:
+            error += b.softness * b.impulse
+        radius = b.cone * wp.where(extended() and b.kind == TORSION, loads[0], pressure(b, first))
+        pair = pair_impulse(b, wp.vec2(error[1], error[2]) + b.coupling * (first - b.impulse[0]), radius, relaxation)
+    return wp.vec3(first, pair[0], pair[1])
+
+
+@wp.func
+def update_sizes(b: Block, impulse: wp.vec3) -> wp.vec2:
+    """The squared sizes of the impulse's change and of the impulse, in units of energy."""
+    change = impulse - b.impulse
+    sizes = wp.vec2(change[0] * change[0], impulse[0] * impulse[0]) * b.response
+    if b.pair_step > 0.0:
+        moved = wp.length_sq(wp.vec2(change[1], change[2]))
+        sizes += wp.vec2(moved, wp.length_sq(wp.vec2(impulse[1], impulse[2]))) / b.pair_step
+    return sizes
+
+
+@stage
+def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], relaxation: float) -> wp.vec2:
+    """Returns its `update_sizes`. All lanes must call this together."""
+    b = block[0]
+    impulse = next_impulse(s, w, b, residual(w, block), relaxation)
+    sizes = update_sizes(b, impulse)
+    sync(w)  # every lane has read what is about to change
+    if sizes[0] > 0.0:
+        if w.lane == 0:
+            block[0].impulse = impulse
+        apply_impulse(w, block, impulse - b.impulse)
+    return sizes
+
+
+@stage
+def clamp_speed(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> float:
+    """Hold a driven DOF to its velocity limit through the drive's own row, whose second impulse is free for it."""
+    b = block[0]
+    dof = w.dofs[b.source]
+    limit = s.model.joint_velocity_limit[dof.index]
+    unclamped = dof.qd + residual(w, block)[0] - b.offset[0] - b.response * b.impulse[1]
+    impulse = (wp.clamp(unclamped, -limit, limit) - unclamped) / b.response
+    change = impulse - b.impulse[1]
+    sync(w)
+    if w.lane == 0:
+        block[0].impulse = wp.vec3(b.impulse[0], impulse, 0.0)
+    apply_impulse(w, block, wp.vec3(change, 0.0, 0.0))
+    return change * change * b.response
