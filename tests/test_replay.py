@@ -11,7 +11,7 @@ import steel
 from steel.replay import Recorder
 from tests.damage import damaged
 from tests.test_stored import STORED
-from tests.view.scenes import arm, every_shape
+from tests.view.scenes import arm, every_shape, napkin
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +81,20 @@ def test_meshes_sleep_flags_and_particles_are_kept(tmp_path):
     assert [len(shape["v"]) // 3 for shape in run["shapes"] if "v" in shape][:2] == [4, 4]
     assert run["awake"] == [[0, 1] * 4 + [0]] and (run["particles"]["count"], run["particles"]["radius"]) == (1, 0.25)
     assert steel.explore(recorder.path)._shown["runs"][0]["body_q"]["shape"] == (1, 10, 7)
+
+
+@pytest.mark.parametrize(("kept", "sheet", "balls"), [(10, 9, 1), (5, 0, 5)])
+def test_cloth_is_a_sheet_and_every_other_particle_a_ball(tmp_path, kept, sheet, balls):
+    """A script may record only some particles, and the file then has triangles that do not fit them."""
+    model, recorder = napkin().finalize(), Recorder(record=tmp_path / "cloth.json", argv=[])
+    run, places = recorder.variant("cloth", model), model.particle_q.numpy()[:kept]
+    for drop in (0, 0.25):
+        run.frame(model.state(), particles=places - (0, 0, drop))
+    (shown,) = steel.explore(recorder.save())._shown["runs"]
+    found = {name: np.frombuffer(x["data"], "<f4").reshape(x["shape"]) for name, x in shown.items()}
+    corners, loose = found.get("particle_q", np.zeros((2, 0, 3))), found["body_q"][..., :3]
+    assert (corners.shape[1], loose.shape[1]) == (sheet, balls)
+    np.testing.assert_array_equal(np.concatenate([loose, corners], axis=1), [places, places - (0, 0, 0.25)])
 
 
 @pytest.mark.parametrize(

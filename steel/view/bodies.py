@@ -11,6 +11,8 @@ from steel.simulation.expression import Expr
 from steel.solver.arrays import host
 from steel.solver.model.scene import DYNAMIC
 
+FLOATING = (JointType.FREE, JointType.DISTANCE)  # their coordinates are a position and a quaternion
+
 
 def grabbable(plan: Plan, worlds: int) -> list[dict[str, Any]]:
     """For each of the first `worlds`, its `origin` on the ground and the `bodies` that a force can move.
@@ -19,7 +21,7 @@ def grabbable(plan: Plan, worlds: int) -> list[dict[str, Any]]:
     """
     model, tree = plan.model, plan.compiled.tree
     at_parent, at_child, axes, start = (host(model, f"joint_{name}") for name in ("X_p", "X_c", "axis", "q"))
-    masses = _masses(plan)
+    masses, kinds = _masses(plan), host(model, "joint_type", int)
     found = []
     for world, first in enumerate(tree.worlds["link_start"][:worlds]):
         links = tree.links[tree.link_world == world]
@@ -27,7 +29,7 @@ def grabbable(plan: Plan, worlds: int) -> list[dict[str, Any]]:
         if len(links):
             root = tree.links[first]
             origin += at_parent[root["joint"], :3]
-            origin += start[root["q_start"] :][:3] if root["type"] == JointType.FREE else 0
+            origin += start[root["q_start"] :][:3] if kinds[root["joint"]] in FLOATING else 0
             origin[model.up_axis] = 0
 
         bodies: list[dict[str, Any]] = []

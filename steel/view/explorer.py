@@ -21,7 +21,7 @@ from steel.view.robot_scene import robot_experiment
 from steel.view.scenery import scenery
 
 MAX_RUN_BYTES = 256 * 2**20
-_ALWAYS_SENT = frozenset({"t", "body_q", "diverged_at", "overflow", "energy_gain"})
+_ALWAYS_SENT = frozenset({"t", "body_q", "diverged_at", "overflow", "energy_gain", "joint_broken"})
 
 
 def explore(

@@ -18,6 +18,7 @@ from steel.view.scenery import Scenery
 MAX_BYTES = 256 * 2**20
 MAX_PARTICLES = 2000  # drawn
 _MAX_PLOTS = 8
+_UNMOVED = [0, 0, 0, 0, 0, 0, 1]
 
 
 def open_replay(path: str | os.PathLike[str]) -> Player:
@@ -33,13 +34,13 @@ def open_replay(path: str | os.PathLike[str]) -> Player:
     try:
         for number, variant in enumerate(_field(replay, "variants", list), start=1):
             where = f"in variant {number}, "
-            shapes, run = _read(variant)
+            shapes, sheet, run = _read(variant)
             slot = variant.get("slot")
             label = _field(variant, "label", str)
             variants.append(
                 {"label": label, "ghost": bool(variant.get("ghost")), "slot": None if slot is None else str(slot)}
             )
-            scenes.append(scenery.add(shapes))
+            scenes.append(scenery.add(shapes, sheet))
             runs.append(run)
         if not runs:
             raise ValueError("it has no variants")
@@ -100,8 +101,8 @@ def _shape(record: Any, bodies: int) -> dict[str, Any]:
     return shape
 
 
-def _read(variant: Any) -> tuple[list[dict[str, Any]], dict[str, np.ndarray]]:
-    """A variant's shapes, and its run in the form of an experiment's."""
+def _read(variant: Any) -> tuple[list[dict[str, Any]], dict[str, Any] | None, dict[str, np.ndarray]]:
+    """A variant's shapes, its cloth, and its run in the form of an experiment's."""
     fps, frames, bodies = (
         _field(variant, "fps", int | float),
         _field(variant, "frames", int),
@@ -115,22 +116,35 @@ def _read(variant: Any) -> tuple[list[dict[str, Any]], dict[str, np.ndarray]]:
     shapes = [_shape(shape, bodies) for shape in _field(variant, "shapes", list)]
     t = np.arange(frames) / fps
     broken = t[~np.isfinite(poses).all(axis=(1, 2))]
+    run = {"t": t[:, None], "body_q": poses, "diverged_at": np.append(broken, np.nan)[:1]}
+    sheet = None
 
-    if particles := variant.get("particles"):  # each is drawn as a small body
+    if particles := variant.get("particles"):
         count, radius = _field(particles, "count", int), _field(particles, "radius", int | float)
         if count < 0:
             raise ValueError(f"it cannot have {count} particles")
-        places = _decoded(particles, "frames", frames, count, 3)[:, :: count // MAX_PARTICLES + 1]
-        ball = {"t": int(GeoType.SPHERE), "s": [radius or 0.005, 0, 0], "x": [0, 0, 0, 0, 0, 0, 1]}
+        places = _decoded(particles, "frames", frames, count, 3)
+        if (corners := _triangles(particles.get("tris"), places[0])).size:
+            used, corners = np.unique(corners, return_inverse=True)
+            run["particle_q"], places = places[:, used], np.delete(places, used, axis=1)
+            sheet = {"s": [1, 1, 1], "x": _UNMOVED, "v": run["particle_q"][0], "i": corners}
+        places = places[:, :: places.shape[1] // MAX_PARTICLES + 1]  # each that is in no triangle is a small body
+        ball = {"t": int(GeoType.SPHERE), "s": [radius or 0.005, 0, 0], "x": _UNMOVED}
         shapes += [_shape({"b": bodies + i, **ball}, bodies + count) for i in range(places.shape[1])]
-        upright = np.broadcast_to([0, 0, 0, 1], (*places.shape[:2], 4))
-        poses = np.concatenate([poses, np.concatenate([places, upright], axis=2)], axis=1)
+        upright = np.broadcast_to(_UNMOVED[3:], (*places.shape[:2], 4))
+        run["body_q"] = np.concatenate([poses, np.concatenate([places, upright], axis=2)], axis=1)
 
-    run = {"t": t[:, None], "body_q": poses, "diverged_at": np.append(broken, np.nan)[:1]}
     run["overflow"] = np.array([bool(variant.get("overflow"))])
     for name in dict.fromkeys(name for row in metric for name, value in row.items() if _is_number(value)):
         run[f"metric {name}"] = np.array([row[name] if _is_number(row.get(name)) else np.nan for row in metric], float)
-    return shapes, run
+    return shapes, sheet, run
+
+
+def _triangles(corners: Any, start: np.ndarray) -> np.ndarray:
+    """A cloth's corners, or none if they do not fit the particles: a script may record only some of its model's."""
+    fits = isinstance(corners, list) and len(corners) % 3 == 0
+    fits = fits and all(type(i) is int and 0 <= i < len(start) for i in corners)
+    return np.array(corners if fits and np.isfinite(start[corners]).all() else [], int)
 
 
 def _is_number(value: Any) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 
 import newton
 import numpy as np
-from newton import JointType
 
 from steel import signals as s
 from steel.experiment.experiment import Experiment
@@ -15,6 +14,7 @@ from steel.experiment.parameters import Slider
 from steel.robot.ground import has_ground, set_down
 from steel.robot.robot import Robot
 from steel.solver.arrays import host
+from steel.view.bodies import FLOATING
 from steel.view.quick import quick_experiment
 
 _SECONDS = 3.0
@@ -47,7 +47,7 @@ def _sliders(model: newton.Model, dt: float, ctrl: np.ndarray | None, floating: 
     now = float(f"{1 / dt:.12g}")
     sets: dict[Any, Any] = {"dt": 1 / Slider("rate", now, now / 16, now * 4, unit="Hz", label="Step rate", log=True)}
     counts = np.diff(host(model, "joint_qd_start", int))
-    jointed = (host(model, "joint_type", int) != JointType.FREE) & (host(model, "joint_articulation", int) >= 0)
+    jointed = ~np.isin(host(model, "joint_type", int), FLOATING) & (host(model, "joint_articulation", int) >= 0)
     dofs = np.flatnonzero(jointed.repeat(counts))
     if (gain := host(model, "actuator_gain").reshape(-1, 3)).size:
         motion = Slider("motion", 0 if floating else 0.2, 0, 1, label="Motion, as a share of the range")

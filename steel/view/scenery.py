@@ -14,6 +14,7 @@ from steel.simulation.expression import Expr, formula
 from steel.simulation.shapes import visible_shapes
 from steel.solver.arrays import host
 from steel.view.bodies import grabbable
+from steel.view.cables import cables
 
 MAX_WORLDS = 64  # drawn; all are simulated and plotted
 _FOLLOWED = {"shape_scale": ("s", 3), "shape_transform": ("x", 7)}
@@ -26,8 +27,12 @@ class Scenery:
         self.scenes: list[dict[str, Any]] = []
         self._meshes: dict[tuple[bytes, bytes], int] = {}
 
-    def add(self, shapes: list[dict[str, Any]], **about: Any) -> int:
-        """Add a scene of shapes as `visible_shapes` gives them, and return its number."""
+    def add(self, shapes: list[dict[str, Any]], sheet: dict[str, Any] | None = None, **about: Any) -> int:
+        """Add a scene of shapes as `visible_shapes` gives them, and return its number.
+
+        A `sheet` is a mesh whose vertices follow a run's `particle_q`.
+        """
+        about |= {"sheet": self._packed(sheet)} if sheet else {}
         scene = {"shapes": [self._packed(shape) for shape in shapes], "up": 2, "worlds": 1, "writes": [], **about}
         if scene not in self.scenes:
             self.scenes.append(scene)
@@ -81,7 +86,7 @@ def _add(made: Scenery, plan: Plan, several: bool) -> int:
                 writes.append({"key": key, "entries": entries, "value": formula(expr).json()})
     about = {"up": int(model.up_axis), "worlds": int(model.world_count), "drawn": min(model.world_count, MAX_WORLDS)}
     parts = {"writes": writes, "pins": _pins(model), "grabbable": grabbable(plan, MAX_WORLDS)}
-    return made.add(list(shapes.values()), **about, **parts)
+    return made.add(list(shapes.values()), None, **about, **parts, cables=cables(plan, MAX_WORLDS))
 
 
 def _pins(model: newton.Model) -> list[dict[str, Any]]:

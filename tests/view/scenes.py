@@ -46,6 +46,15 @@ def every_shape():
     return builder
 
 
+def napkin():
+    """A loose particle, and a cloth of 3 × 3 that is 0.5 m wide."""
+    builder = newton.ModelBuilder()
+    builder.add_particle((0.25, 0.25, 1), (0, 0, 0), 1.0, radius=0.01)
+    cells = {"dim_x": 2, "dim_y": 2, "cell_x": 0.25, "cell_y": 0.25, "particle_radius": 0.01}
+    builder.add_cloth_grid(pos=(0, 0, 0.5), rot=wp.quat_identity(), vel=(0, 0, 0), mass=0.1, **cells)
+    return builder
+
+
 def sprung(**changes):
     """Two arms whose explicit spring diverges past about 7,900 N·m/rad. Every name that a user gives is markup."""
     stiffness = steel.Slider("stiffness", 2, 0, 20_000, log=True, floor=1, unit=MARKUP, label=MARKUP, limit=7900)

@@ -116,6 +116,7 @@ export class Stage {
         this.#logGhosts[i] = logged && new LogGhost(this.solids, scene, shapes, logged);
       }
       this.#signatures[i] = { scene, written };
+      this.variantViews[i].values = values;
       this.variantViews[i].load(result.runs[i], result.times[i]);
     });
     const ghosts = this.#logGhosts.filter(Boolean).map((ghost) => ghost.view);
@@ -174,7 +175,7 @@ export class Stage {
     const passed = Math.min(performance.now() - this.#drawnAt, EASING);
     this.#drawnAt = performance.now();
     this.#ease(passed);
-    for (const variantView of this.variantViews) variantView.pose(time);
+    for (const variantView of this.variantViews) Object.assign(variantView, { values }).pose(time);
     const ghost = (i) => (session.live ? null : this.#logGhosts[i]?.pose(time, values, this.variantViews[i]));
     for (const panel of this.panels) panel.variantViews = panel.members.flatMap((i) => [this.variantViews[i], ghost(i)]).filter(Boolean);
     this.#frame(passed);

@@ -39,10 +39,12 @@ function mapSeries(spec, each) {
 
 /** An experiment's result as far as one of its frames. */
 export function traceFrom(spec, { values, runs, times, plots, faults }, frame) {
-  const motion = runs.map(({ body_q, diverged_at }, i) => {
+  const motion = runs.map(({ body_q, diverged_at, joint_broken }, i) => {
     const [width, worlds] = [7 * body_q.shape[1], diverged_at.data.length];
     const poses = holdLastPoses(body_q.data.slice(0, (frame + 1) * width), width).slice(frame * width);
-    return { t: times[i].slice(frame, frame + 1), body_q: poses, pull_force: new Float32Array(3 * worlds), diverged_at: new Float32Array(worlds).fill(NaN) };
+    const joints = joint_broken?.shape[1] ?? 0;
+    const broken = joint_broken?.data.slice(frame * joints, (frame + 1) * joints) ?? new Float32Array();
+    return { t: times[i].slice(frame, frame + 1), body_q: poses, joint_broken: broken, pull_force: new Float32Array(3 * worlds), diverged_at: new Float32Array(worlds).fill(NaN) };
   });
   return {
     values,
@@ -59,13 +61,14 @@ export function extended(spec, trace, values, runs) {
   const times = runs.map(timesOf);
   const firsts = times.map((t, i) => frameBefore(trace.times[i], t.at(-1) - spanOf(spec)));
   const resumed = mapSeries(spec, (formula, variant, place) => resume(formula, values, runs[variant], place(trace.nodes), trace.times[variant].at(-1)));
-  const motion = runs.map(({ body_q, pull_force, diverged_at }, i) => {
+  const motion = runs.map(({ body_q, pull_force, diverged_at, joint_broken }, i) => {
     const [old, width] = [trace.motion[i], 7 * body_q.shape[1]];
     const first = frameBefore(old.t, times[i][0] - POSES_KEPT);
     const poses = joined(old.body_q, first, body_q.data, width);
     holdLastPoses(poses.subarray(poses.length - body_q.data.length - width), width);
     const forces = joined(old.pull_force, first, pull_force.data, 3 * diverged_at.data.length);
-    return { t: joined(old.t, first, times[i]), body_q: poses, pull_force: forces, diverged_at: diverged_at.data };
+    const broken = joined(old.joint_broken, first, joint_broken?.data ?? [], joint_broken?.shape[1] ?? 0);
+    return { t: joined(old.t, first, times[i]), body_q: poses, joint_broken: broken, pull_force: forces, diverged_at: diverged_at.data };
   });
   return {
     values,

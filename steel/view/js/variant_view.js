@@ -1,12 +1,14 @@
 // One variant in 3D: its shapes, hung on bodies that a run's poses move.
 
 import { centre, diagonal, include, isEmpty, emptyBox, overlap, padded, sides, union } from "./bounds.js";
+import { Cable, CABLE_COLOUR } from "./cable.js";
 import { evaluate } from "./evaluate.js";
 import { frameAt } from "./measure.js";
+import { Sheet } from "./sheet.js";
 import { PLANE } from "./solids.js";
 
 const [SCENERY, PIN] = ["#aab1bd", "#6b7280"];
-const CYLINDER = 6;
+const [SPHERE, CYLINDER] = [3, 6];
 const MAX_ROOM = 4; // how far from its start, in its own sizes, a world is kept clear of the others
 const SAMPLES = 48; // frames that the bounds of a run are taken from
 
@@ -28,6 +30,7 @@ export class VariantView {
   #scratch;
   #stacked; // whether the worlds were built in one place
   floors = [];
+  values = {}; // the parameters', which may set a cable's length
 
   constructor(solids, scene, shapes, colour, ghost) {
     this.root = new solids.Group();
@@ -48,6 +51,9 @@ export class VariantView {
       else this.#attach(solids, shape.b, home, painted(shape));
     }
     for (const pin of ghost ? [] : (scene.pins ?? [])) this.#addPin(solids, pin);
+    this.cables = (ghost ? [] : (scene.cables ?? [])).map((cable) => this.#addCable(solids, cable, scene.up));
+    this.sheet = scene.sheet && new Sheet(solids, scene.sheet, ghost);
+    if (this.sheet) this.shared.add(this.sheet.mesh);
   }
 
   #parity(body) {
@@ -91,6 +97,20 @@ export class VariantView {
     body.add(pin);
   }
 
+  /** A cable, with a ball at each of its anchors. */
+  #addCable(solids, cable, up) {
+    const home = this.worlds[cable.world] ?? this.shared;
+    const ends = cable.ends.map(({ b, x }) => {
+      const ball = solids.solid({ t: SPHERE, s: [2.5 * cable.radius, 0, 0], x }, CABLE_COLOUR, 0, 1);
+      if (b < 0) this.#addStaticShape(ball, home);
+      else this.#attach(solids, b, home, ball);
+      return ball;
+    });
+    const made = new Cable(solids, cable, ends, up);
+    home.add(made.group);
+    return made;
+  }
+
   get bodyNumbers() {
     return [...this.#bodies.keys()];
   }
@@ -101,15 +121,16 @@ export class VariantView {
   }
 
   /** Takes the latest frames of a live run, which are all finite, and leaves the worlds where they stand. */
-  loadLive({ t, body_q }) {
-    [this.data, this.times] = [body_q, t];
+  loadLive({ t, body_q, joint_broken }) {
+    [this.data, this.times, this.broken] = [body_q, t, joint_broken];
     for (const body of this.#bodies.values()) body.last = t.length - 1;
   }
 
   /** Takes a run. Each body will stop at its own last good frame. */
   load(run, times) {
     const { data, shape } = run.body_q;
-    [this.data, this.stride, this.times] = [data, 7 * shape[1], times];
+    [this.data, this.stride, this.times, this.broken] = [data, 7 * shape[1], times, run.joint_broken?.data];
+    this.sheet?.load(run.particle_q);
     for (const [number, body] of this.#bodies) {
       const good = (frame) => Number.isFinite(data.subarray(frame * this.stride + 7 * number).slice(0, 7).reduce((a, b) => a + b));
       for (body.last = times.length - 1; body.last > 0 && !good(body.last); ) body.last--;
@@ -128,10 +149,13 @@ export class VariantView {
       body.position.lerp(position.fromArray(this.data, at + this.stride), share);
       body.quaternion.slerp(quaternion.fromArray(this.data, at + this.stride + 3), share);
     }
+    this.sheet?.pose(frame, share);
+    const joints = (this.broken?.length ?? 0) / this.times.length;
+    for (const drawn of this.cables) drawn.pose(time, this.values, joints > 0 && this.broken[frame * joints + drawn.cable.joint] > 0);
   }
 
-  /** The box around the bodies, or other parts, as they are posed. */
-  box(parts = this.#bodies.values()) {
+  /** The box around the bodies and the cloth, or other parts, as they are posed. */
+  box(parts = [...this.#bodies.values(), ...(this.sheet ? [this.sheet.mesh] : [])]) {
     this.root.updateMatrixWorld(true);
     const box = emptyBox();
     for (const part of parts) include(box, part.box, part.matrixWorld);
