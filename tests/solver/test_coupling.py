@@ -219,3 +219,15 @@ def test_what_cannot_be_coupled_is_refused():
     attributes.add_actuator(builder, dof=0, dynamics=1)
     with pytest.raises(NotImplementedError, match="activation"):
         by_proxy(builder.finalize())
+
+
+def test_newtons_solver_agrees_in_the_same_place():
+    model = random_tree(3, floating=True, armature=0.02).finalize()
+    solvers = (steel.SolverSteel, newton.solvers.SolverSteel)
+    for ours, theirs in zip(*(effective(solver(model), range(7), (0.1, 0.05, 0)) for solver in solvers), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-7)
+    builder = add_sheet(newton.ModelBuilder())
+    add_box(builder, at(0.02, z=0.6), half=0.08, mass=0.3)
+    ours, theirs = (Coupled(builder, rigid=solver).step(80) for solver in solvers)
+    assert ours.qd[2] > 0  # it has bounced
+    np.testing.assert_allclose(ours.q, theirs.q, atol=1e-4)
