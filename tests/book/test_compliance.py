@@ -98,6 +98,15 @@ def test_a_box_that_is_left_behind_lies_on_the_ground(c):
     assert seen == {None, "left behind"}
 
 
+@pytest.mark.parametrize(("adhesion", "holds"), [(8, True), (2, False)])
+def test_friction_holds_a_box_on_a_cup_that_faces_sideways(c, adhesion, holds):
+    sim = steel.Simulation(c.lifter(True).finalize())
+    sim.joint_q = [0.2, 0, 0, 0.25, 0, 0, 0, 1]
+    sim.set({("adhesion", 1): adhesion, ("joint_target_q", 0): 0.2, "gravity": [G, 0, 0]})
+    sim.step(120)
+    assert (abs(sim.joint_q[1]) < 1e-3) == holds
+
+
 def test_the_code_that_switches_a_cup_off(c):
     sim = steel.Simulation(c.lifter(True).finalize())
     exec(re.search(r"```python\n(.*?)```", c.prose, re.S)[1], {"sim": sim, "s": c.s, "cup": 1})
