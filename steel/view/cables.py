@@ -10,7 +10,7 @@ from steel.simulation.expression import Expr, formula
 from steel.simulation.inputs import needs_whole_run
 from steel.solver.arrays import host
 
-_SLENDERNESS = 160  # a cable's length over its radius
+_SLENDERNESS = 100  # a cable's length over its radius
 
 
 def cables(plan: Plan, worlds: int) -> list[dict[str, Any]]:

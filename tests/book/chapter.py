@@ -13,14 +13,14 @@ from steel.simulation.evaluate import evaluate_batch
 BOOK = Path(__file__).parents[2] / "book"
 TOC = yaml.safe_load((BOOK.parent / "_toc.yml").read_text())
 PAGES = [TOC["root"], *(chapter["file"] for part in TOC["parts"] for chapter in part["chapters"])]
-# The chapters that each take a problem, and those of them that have scenes of their own and not a robot file's.
+# The chapters that each take a problem, and those of them that declare experiments on scenes of their own.
 CHAPTERS = [
     chapter["file"].removeprefix("book/")
     for part in TOC["parts"]
     if part["caption"] not in ("Start", "Inside", "Reference")
     for chapter in part["chapters"]
 ]
-WITH_SCENES = [chapter for chapter in CHAPTERS if chapter not in ("robots/your_robot", "control/fit")]
+WITH_SCENES = [chapter for chapter in CHAPTERS if chapter not in ("robots/your_robot", "control/fit", "robots/cloth")]
 
 
 class Chapter(SimpleNamespace):

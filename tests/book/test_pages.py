@@ -9,7 +9,7 @@ import pytest
 from marionette_driver import Wait
 from playwright.sync_api import expect
 
-from steel import Slider
+from steel import Experiment, Slider
 from steel.experiment.chapters import cells
 from tests.book.chapter import BOOK, PAGES, read
 from tests.book.test_voice import TERMS
@@ -25,8 +25,9 @@ def open_page(page, built_book, base, name):
     """Opens a page, and gives its explorers."""
     text = (built_book / f"{name}.html").read_text("utf-8")
     shown = explored(name)
+    sliders = sum(len(x.parameters) for x in shown if isinstance(x, Experiment))
     kinds = re.findall(r'"model_name": "(FloatSlider|FloatLogSlider|ToggleButtons|Dropdown)Model"', text)
-    assert len(kinds) >= sum(len(experiment.parameters) for experiment in shown)
+    assert len(kinds) >= sliders
     page.emulate_media(reduced_motion="reduce")  # nothing plays until it is asked to
     page.goto(f"{base}{name}.html")
     return readers(page, len(shown))
@@ -47,7 +48,7 @@ def narrow_tab(browser):
 
 
 def explored(name):
-    """The experiment of each explorer that a page shows."""
+    """The experiment, or the replay file, of each explorer that a page shows."""
     notebook = BOOK.parent / f"{name}.ipynb"
     if not notebook.exists():  # a page of Markdown
         return []
@@ -102,8 +103,18 @@ def assert_a_key_grabs_a_body(reader):
     reader.ask("live.stop()")
 
 
+def assert_the_cloth_plays(reader):
+    lowest = "stage.variantViews[0].sheet.mesh.box[0][2]"
+    assert reader.ask(lowest) == pytest.approx(0.3)
+    reader.ask("root.querySelector('.steel-play').click()")
+    reader.until(f"{lowest} < 0.28")
+
+
 def assert_the_page_works(readers, page, name):
     for reader, experiment in zip(readers, explored(name), strict=True):
+        if name == "book/robots/cloth":  # the one chapter that needs a second solver
+            assert_the_cloth_plays(reader)
+            continue
         expect(reader.root).to_have_attribute("data-solver", "page")
         values = off_grid(experiment)
         address = "&".join(f"{experiment.name}.{k}={v}" for k, v in values.items())
