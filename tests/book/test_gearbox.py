@@ -88,3 +88,5 @@ def test_a_shift_throws_the_gears_unless_it_sets_the_offset(c):
     for sim in (smooth, thrown):
         sim.step(1)
     assert abs(smooth.joint_qd).max() < 21 and abs(thrown.joint_qd).max() > 100
+    live = Hand(c.gearbox, c.table, 1).run.advance(1 + 1 / 240, 2, 240, values={"ratio": 2})
+    assert abs(live[0]["joint_qd"]).max() > 100
