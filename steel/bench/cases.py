@@ -6,7 +6,13 @@ from typing import Any
 
 ENGINES = {"steel": "Steel", "newton": "Newton's solver", "mujoco-warp": "MuJoCo Warp", "mujoco": "MuJoCo (C)"}
 ROBOTS = ("ant", "quadruped", "humanoid")
-SCENES = ("chain", "passive-chain", "long-chain", *ROBOTS, "stack", "cartpole")
+FALLEN = tuple(f"fallen-{robot}" for robot in ROBOTS)
+# Scenes of many bodies or of meshes, and how many links or bodies each has.
+LARGE = (("columns", 16), ("columns", 400), ("rope", 60), ("pile", 200), ("hand", 13))
+# Scenes that are timed at several sizes, and the one whose tenfold is held to a target.
+SIZES = {"boxes": 100, "columns": 100, "passive-chain": 25}
+SCENES: tuple[str, ...] = ("chain", "passive-chain", "long-chain", *ROBOTS, *FALLEN, "stack", "cartpole")
+SCENES += ("boxes", "columns", "rope", "pile", "hand")
 
 # The solver options of each variant. Steel and Newton's solver share their names.
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -31,10 +37,10 @@ class Case:
     worlds: int
     engine: str = "steel"
     variant: str = "plain"
-    # Collide and step; "rollout" or "map", one whole call of steel.rollout or steel.sweep; or "control", a Python loop
-    # round a Simulation.
+    # Collide and step; "simulation", the same by a Simulation, with its own collision; "rollout" or "map", one whole
+    # call of steel.rollout or steel.sweep; "control", a Python loop round a Simulation; or "cold", a first step.
     mode: str = "step"
-    links: int = 6  # of a chain
+    links: int = 6  # of a chain; or the bodies of a large scene
     cores: int = 0  # 0 is all
 
     @property
@@ -43,7 +49,7 @@ class Case:
 
     def __str__(self) -> str:
         notes = [
-            f"{self.links} links" * (self.scene == "long-chain"),
+            f"{self.links} links" * (self.scene == "long-chain" or self.links != Case.links),
             self.variant * (self.variant != "plain"),
             self.mode * (self.mode != "step"),
             f"cores={self.cores}" * (self.cores > 0),
@@ -71,6 +77,40 @@ def _cpu(cuda: bool) -> list[Case]:
     ]
 
 
+def large_cases(robot_worlds: tuple[int, ...] = (1,)) -> list[Case]:
+    return [
+        *(Case(robot, worlds) for robot in ROBOTS + FALLEN for worlds in robot_worlds),
+        *(Case(scene, 1, links=links) for scene, links in LARGE),
+    ]
+
+
+def gpu_large_cases() -> list[Case]:
+    batches = [Case(scene, 1024, links=links) for scene, links in LARGE if links < 100]
+    return large_cases((1, 4096)) + batches
+
+
+def _gpu_large(cuda: bool) -> list[Case]:
+    changes: list[dict[str, Any]] = [{}, {"mode": "simulation"}, {"engine": "newton"}, {"engine": "mujoco-warp"}]
+    return [replace(case, **change) for case in gpu_large_cases() for change in changes]
+
+
+def _cpu_large(cuda: bool) -> list[Case]:
+    return [replace(case, engine=name, mode="rollout") for case in large_cases() for name in ("steel", "mujoco")]
+
+
+def _size(cuda: bool) -> list[Case]:
+    return [
+        Case(scene, 1, engine, mode="simulation", links=few * factor)
+        for scene, few in SIZES.items()
+        for factor in (1, 2, 4, 10)
+        for engine in ("steel", "mujoco")
+    ]
+
+
+def _cold(cuda: bool) -> list[Case]:
+    return [Case("stack", 1, mode="cold")]
+
+
 def _worlds(cuda: bool) -> list[Case]:
     return [Case("chain", 4**power) for power in range(9 if cuda else 6)]
 
@@ -87,11 +127,14 @@ def _map(cuda: bool) -> list[Case]:
     return [Case("chain", MAP_SIDE**2, mode="map")]
 
 
-SUITES = {"gpu": _gpu, "cpu": _cpu, "worlds": _worlds, "links": _links, "cost": _cost, "gpu-map": _map, "cpu-map": _map}
+SUITES = {
+    **{"gpu": _gpu, "cpu": _cpu, "worlds": _worlds, "links": _links, "cost": _cost, "gpu-map": _map, "cpu-map": _map},
+    **{"gpu-large": _gpu_large, "cpu-large": _cpu_large, "cpu-size": _size, "gpu-cold": _cold, "cpu-cold": _cold},
+}
 
 
 def default_suites(cuda: bool) -> list[str]:
-    return ["gpu", "worlds", "links", "cost", "gpu-map"] if cuda else ["cpu", "cpu-map"]
+    return [name for name in SUITES if name.startswith("cpu") != cuda]
 
 
 def select(

@@ -4,6 +4,9 @@ import contextlib
 import functools
 import gc
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,10 +18,13 @@ import warp as wp
 import steel
 
 from . import scenes
-from .cases import MAP_SIDE, ROBOTS, VARIANTS, Case
+from .cases import FALLEN, MAP_SIDE, ROBOTS, VARIANTS, Case
 from .soundness import Inspector
 
 STEPS_A_FRAME, FRAMES_A_ROUND = 8, 10
+# The rows and the contacts that the other engines get room for in a large scene, for each of its bodies.
+_NEWTON_ROWS = {"columns": 130, "rope": 40, "pile": 60, "hand": 30}
+_MUJOCO_CONTACTS = {"columns": 8, "rope": 5, "pile": 12, "hand": 6}
 _inspector = functools.cache(Inspector)
 
 
@@ -45,7 +51,7 @@ class Timed:
 
     def __init__(self, case: Case, device: wp.Device) -> None:
         self.case, self.device = case, device
-        limits = {"enable_joint_limits": True} if case.scene in ROBOTS else {}
+        limits = {"enable_joint_limits": True} if case.scene in ROBOTS + FALLEN else {}
         # The chain has friction, which only one variant solves.
         self.options = {"enable_joint_friction": False} | VARIANTS[case.variant] | limits
 
@@ -102,14 +108,23 @@ class Loop(Timed):
         return wp.get_mempool_used_mem_current(self.device) if self.device.is_mempool_enabled else 0
 
     def _solver(self) -> Any:
-        if self.case.engine != "mujoco-warp":
-            home = steel if self.case.engine == "steel" else newton.solvers
-            return home.SolverSteel(self.model, **self.options)
-        rows, contacts = (20, 4) if self.case.scene == "chain" else (220, 50)
+        scene, links = self.case.scene, self.case.links
+        if self.case.engine == "steel":
+            return steel.SolverSteel(self.model, **self.options)
+        if self.case.engine == "newton":
+            family = "free_body" if scene in ("columns", "pile") else "articulation"
+            room = {f"{family}_constraint_max": links * _NEWTON_ROWS[scene]} if scene in _NEWTON_ROWS else {}
+            return newton.solvers.SolverSteel(self.model, **self.options, **room)
+        rows, contacts = (20, 4) if scene == "chain" else (220, 50)
+        if scene in _MUJOCO_CONTACTS:
+            contacts = links * _MUJOCO_CONTACTS[scene]
+            rows = 4 * contacts
         solver = newton.solvers.SolverMuJoCo(
             self.model, integrator="implicitfast", iterations=12, ls_iterations=10, njmax=rows, nconmax=contacts
         )
         solver.mjw_model.opt.warn_overflow = 0  # its kernels would spend the timed rounds printing
+        if scene in _MUJOCO_CONTACTS:
+            solver.mjw_model.geom_gap.zero_()  # as MuJoCo's own default is
         return solver
 
     def _advance(self) -> None:
@@ -143,7 +158,56 @@ class Loop(Timed):
         return self.inspector.verdict(self.state.body_q.numpy(), self.dropped) | {"memory_bytes": self.memory or None}
 
 
+class Stepped(Timed):
+    """A `Simulation`, stepped a frame at a time from Python."""
+
+    steps = Loop.steps
+    warm_ups = Loop.warm_ups
+
+    def __init__(self, case: Case, device: wp.Device) -> None:
+        super().__init__(case, device)
+        self.sim = steel.Simulation(self._model(), scenes.DT, scenes.collides(case.scene), **self.options)
+        self.sim.step()
+
+    def work(self) -> None:
+        for _ in range(FRAMES_A_ROUND):
+            self.sim.step(STEPS_A_FRAME)
+
+    def verdict(self) -> dict[str, Any]:
+        arrays = self.sim._batch.buffers.values.values()
+        memory = sum({array.ptr: array.capacity for array in arrays if isinstance(array, wp.array)}.values())
+        return self.inspector.verdict(self.sim.body_q, self.sim.overflow.any()) | {"memory_bytes": memory}
+
+
+class Cold(Timed):
+    """From a finalized model to the end of its first step, in a new process with an empty kernel cache."""
+
+    steps, warm_ups = 1, 0
+    _SCRIPT = """if True:
+        import sys, time
+        import steel
+        from steel.bench import scenes
+        model = scenes.model(sys.argv[1], 1, 6, False, sys.argv[2])
+        start = time.perf_counter()
+        sim = steel.Simulation(model)
+        sim.step()
+        assert abs(sim.joint_q - model.joint_q.numpy()).max() < 0.01
+        print(time.perf_counter() - start)
+    """
+
+    def round(self) -> float:
+        with tempfile.TemporaryDirectory() as cache:
+            command = [sys.executable, "-c", self._SCRIPT, self.case.scene, self.device.alias]
+            settings = os.environ | {"WARP_CACHE_PATH": cache, "CUDA_CACHE_DISABLE": "1"}
+            return 1e3 * float(subprocess.check_output(command, env=settings).split()[-1])
+
+    def verdict(self) -> dict[str, Any]:
+        return {"faults": []}
+
+
 def _rollout_seconds(case: Case, device: wp.Device) -> int:
+    if "chain" not in case.scene:
+        return 2 if case.links > 20 else 10
     return 100 if case.worlds == 1 and not device.is_cuda else 30
 
 
@@ -235,26 +299,41 @@ def mjcf_of_chain(model: newton.Model) -> str:
 
 
 class MuJoCo(Timed):
-    """MuJoCo's C engine, in one call of `mj_step` that records nothing."""
+    """MuJoCo's C engine, in one call of `mj_step` that records nothing. Newton converts any scene but a chain."""
 
     def __init__(self, case: Case, device: wp.Device) -> None:
         import mujoco
 
         super().__init__(case, device)
         source = self._model()
-        self.steps, self.start = round(_rollout_seconds(case, device) / scenes.DT), source.joint_q.numpy()
-        self.model = mujoco.MjModel.from_xml_string(mjcf_of_chain(source))
-        self.data, self.step = mujoco.MjData(self.model), mujoco.mj_step
+        self.steps = round(_rollout_seconds(case, device) / scenes.DT)
+        if case.mode == "simulation":
+            self.steps, self.warm_ups = Stepped.steps, Stepped.warm_ups
+        if case.scene == "passive-chain":
+            self.model = mujoco.MjModel.from_xml_string(mjcf_of_chain(source))
+            self.data, self.bodies = mujoco.MjData(self.model), np.arange(source.body_count) + 1
+            self.data.qpos = source.joint_q.numpy()
+        else:
+            room = {"nconmax": 20 * case.links + 100, "njmax": 80 * case.links + 400}
+            solver = newton.solvers.SolverMuJoCo(source, use_mujoco_cpu=True, integrator="implicitfast", **room)
+            solver.mj_model.geom_gap[:] = 0  # as MuJoCo's own default is
+            solver.step(source.state(), source.state(), source.control(), None, scenes.DT)  # which sets the controls
+            self.model, self.data = solver.mj_model, solver.mj_data
+            self.bodies = np.argsort(solver.mjc_body_to_newton.numpy()[0])[-source.body_count :]
+        self.start, self.step = (self.data.qpos.copy(), self.data.qvel.copy()), mujoco.mj_step
 
     def work(self) -> None:
-        self.data.qpos, self.data.qvel = self.start, 0.0
+        if self.case.mode == "rollout":
+            self.data.qpos, self.data.qvel = self.start
         self.step(self.model, self.data, self.steps)
 
     def verdict(self) -> dict[str, Any]:
-        return self.inspector.verdict(np.hstack([self.data.xpos, np.roll(self.data.xquat, -1, axis=1)])[1:], False)
+        poses = np.hstack([self.data.xpos, np.roll(self.data.xquat, -1, axis=1)])[self.bodies]
+        verdict = self.inspector.verdict(poses, False)
+        return verdict | {"faults": verdict["faults"] + ["MuJoCo warned"] * bool(self.data.warning.number.any())}
 
 
 def prepare(case: Case, device: wp.Device) -> Timed:
-    modes = {"step": Loop, "rollout": Rollout, "map": Map, "control": Control}
+    modes = {"step": Loop, "rollout": Rollout, "map": Map, "control": Control, "simulation": Stepped, "cold": Cold}
     kind = MuJoCo if case.engine == "mujoco" else modes[case.mode]
     return kind(case, device)

@@ -14,7 +14,7 @@ from .cases import Case
 from .worker import Worker
 
 ROUNDS = 7
-_MAP_ROUNDS = 3
+_MOST_ROUNDS = {"map": 3, "cold": 1}
 _ROUND_LIMIT = 300.0
 
 Record = dict[str, Any]
@@ -89,8 +89,7 @@ def _time(jobs: list[Job], records: dict[Job, Record], workers: dict[tuple[str, 
     def sound() -> Iterator[Job]:
         return (job for job in jobs if "error" not in records[job])
 
-    if jobs[0].case.mode == "map":
-        rounds = min(rounds, _MAP_ROUNDS)
+    rounds = min(rounds, _MOST_ROUNDS.get(jobs[0].case.mode, rounds))
     for turn in range(-max((records[job]["warm_ups"] for job in sound()), default=0), rounds):
         for job in sound():
             if turn >= -records[job]["warm_ups"]:

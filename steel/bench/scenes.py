@@ -1,6 +1,7 @@
 """The benchmark's scenes."""
 
 import functools
+import math
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from newton import Model, ModelBuilder
 
 DT = 1 / 240
 BOXES, BOX_HALF = 8, 0.05
+HAND_HEIGHT = 0.3
 LIMITS = {"limit_lower": -1.25, "limit_upper": 1.25, "velocity_limit": 2.0}  # of the chain, where a variant has any
 
 # Each robot's file among Newton's examples, and the height that its base is dropped from.
@@ -76,6 +78,66 @@ def robot(name: str) -> ModelBuilder:
     return builder
 
 
+def fallen(name: str) -> ModelBuilder:
+    """The same on its face, with its drives' stiffness off."""
+    builder = robot(name)
+    builder.joint_target_ke = [0.0] * builder.joint_dof_count
+    builder.joint_q[2:7] = [0.3, 0.0, 0.5**0.5, 0.0, 0.5**0.5]
+    return builder
+
+
+def boxes(count: int, height: int) -> ModelBuilder:
+    """Boxes of 1 kg in slightly leaning columns, 25 cm apart."""
+    builder, side = ModelBuilder(), math.ceil(math.sqrt(count / height))
+    for i in range(count):
+        column, level = divmod(i, height)
+        place = wp.vec3(0.25 * (column % side) + 0.005 * level, 0.25 * (column // side), 0.051 + 0.102 * level)
+        box = builder.add_body(xform=wp.transform(place, wp.quat_identity()))
+        builder.add_shape_box(box, hx=BOX_HALF, hy=BOX_HALF, hz=BOX_HALF, cfg=ModelBuilder.ShapeConfig(mu=0.6))
+    return builder
+
+
+def pile(count: int) -> ModelBuilder:
+    """Boxes, spheres, capsules and cylinders that fall into a bin 90 cm wide, 25 to a layer."""
+    builder, rng = ModelBuilder(), np.random.default_rng(0)
+    material = ModelBuilder.ShapeConfig(mu=0.6, gap=0.02)
+    for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+        wall = wp.transform(wp.vec3(0.5 * x, 0.5 * y, 0.7), wp.quat_identity())
+        builder.add_shape_box(-1, xform=wall, hx=0.05 if x else 0.55, hy=0.05 if y else 0.55, hz=0.7, cfg=material)
+    for i in range(count):
+        place = 0.16 * np.array([i % 5 - 2, i // 5 % 5 - 2, i // 25 + 0.5]) + rng.uniform(-0.004, 0.004, 3)
+        body = builder.add_body(xform=wp.transform(wp.vec3(*place), wp.quat_rpy(*rng.uniform(-1, 1, 3).tolist())))
+        if i % 4 == 0:
+            builder.add_shape_box(body, hx=0.05, hy=0.04, hz=0.035, cfg=material)
+        elif i % 4 == 1:
+            builder.add_shape_sphere(body, radius=0.055, cfg=material)
+        elif i % 4 == 2:
+            builder.add_shape_capsule(body, radius=0.035, half_height=0.04, cfg=material)
+        else:
+            builder.add_shape_cylinder(body, radius=0.05, half_height=0.04, cfg=material)
+    return builder
+
+
+def hand() -> ModelBuilder:
+    """Four fingers of three links, each a convex mesh, that close on a cube of 6 cm and hold it over the ground."""
+    builder, material = ModelBuilder(), ModelBuilder.ShapeConfig(mu=1.0, gap=0.005)
+    mesh = newton.Mesh.create_cylinder(0.01, 0.017, up_axis=newton.Axis.Z, segments=16)
+    drive: dict[str, Any] = {"target_ke": 2.0, "target_kd": 0.05, "armature": 1e-3, "axis": (0, 1, 0)}
+    for finger in range(4):
+        turn = wp.quat_from_axis_angle(wp.vec3(0, 0, 1), finger * math.pi / 2)
+        parent, joints = -1, []
+        anchor = wp.transform(wp.quat_rotate(turn, wp.vec3(0.041, 0, 0)) + wp.vec3(0, 0, HAND_HEIGHT + 0.09), turn)
+        for _ in range(3):
+            link = builder.add_link()
+            builder.add_shape_convex_hull(link, mesh=mesh, cfg=material)
+            frames = {"parent_xform": anchor, "child_xform": shifted(z=0.02)}
+            joints.append(builder.add_joint_revolute(parent, link, target_pos=0.1, **frames, **drive))
+            parent, anchor = link, shifted(z=-0.02)
+        builder.add_articulation(joints)
+    builder.add_shape_box(builder.add_body(xform=shifted(z=HAND_HEIGHT)), hx=0.03, hy=0.03, hz=0.03, cfg=material)
+    return builder
+
+
 def collides(scene: str) -> bool:
     """The scenes that time the dynamics alone have neither a ground nor a collision pass."""
     return scene not in ("passive-chain", "long-chain", "cartpole")
@@ -85,8 +147,14 @@ def collides(scene: str) -> bool:
 def _one_world(scene: str, links: int, limited: bool) -> ModelBuilder:
     if scene in _ROBOTS:
         return robot(scene)
-    if scene in ("stack", "cartpole"):
-        return stack() if scene == "stack" else cartpole()
+    if scene.startswith("fallen-"):
+        return fallen(scene.removeprefix("fallen-"))
+    if scene in ("stack", "cartpole", "hand"):
+        return {"stack": stack, "cartpole": cartpole, "hand": hand}[scene]()
+    if scene in ("boxes", "columns"):
+        return boxes(links, 4 if scene == "columns" else 1)
+    if scene in ("pile", "rope"):
+        return pile(links) if scene == "pile" else chain(links, 1.5, armature=0.001)
     if scene == "passive-chain":
         return chain(links, 0.5, armature=0.01)
     joint: dict[str, Any] = {"target_ke": 50.0, "target_kd": 1.0, "armature": 0.001, "friction": 0.01}
@@ -99,4 +167,6 @@ def model(scene: str, worlds: int, links: int, limited: bool, device: str) -> Mo
     if collides(scene):
         builder.add_ground_plane()
     builder.replicate(_one_world(scene, links, limited), worlds)
-    return builder.finalize(device=device)
+    model = builder.finalize(device=device)
+    newton.eval_fk(model, model.joint_q, model.joint_qd, model)
+    return model

@@ -9,6 +9,7 @@ from . import scenes
 
 # Where a robot's base belongs at the end [m]. Two stand on their drives; the humanoid has no balance, and may fall.
 HEIGHTS = {"ant": (0.3, 0.7), "quadruped": (0.4, 0.75), "humanoid": (0.03, 1.4)}
+HEIGHTS |= {f"fallen-{robot}": (0.03, 0.7) for robot in HEIGHTS}
 _SAG_MAX = scenes.BOX_HALF
 
 
@@ -23,7 +24,7 @@ class Inspector:
     def __init__(self, scene: str, links: int, device: str) -> None:
         self.scene = scene
         self.model = scenes.model.__wrapped__(scene, 1, links, False, device)  # not shared with an engine
-        self.state = self.model.state()
+        self.state, self.start = self.model.state(), self.model.body_q.numpy()
         if scenes.collides(scene):
             self.pipeline = newton.CollisionPipeline(self.model)
             self.contacts = self.pipeline.contacts()
@@ -63,4 +64,10 @@ class Inspector:
             found["sag"] = float(sags.max())
             if np.abs(sags).max() > _SAG_MAX:
                 faults.append("the stack fell")
+        if self.scene in ("boxes", "columns") and np.abs(poses - self.start)[:, :, :3].max() > _SAG_MAX:
+            faults.append("a box has left its place")
+        if self.scene in ("rope", "pile") and not -_SAG_MAX < poses[:, :, 2].min() <= poses[:, :, 2].max() < 3.0:
+            faults.append("a body is under the ground, or has flown off")
+        if self.scene == "hand" and np.abs(poses[:, -1, 2] - scenes.HAND_HEIGHT).max() > _SAG_MAX:
+            faults.append("the cube was dropped")
         return found | {"faults": faults}

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(name, nargs="+", choices=names, default=[], metavar="NAME", help=text % ", ".join(names))
 
     add = parser.add_argument
-    choose("--suites", SUITES, "of %s (default: cpu and cpu-map without CUDA, and the others with it)")
+    choose("--suites", SUITES, "of %s (default: those named cpu without CUDA, and the others with it)")
     choose("--scenes", SCENES, "only these, of %s")
     choose("--engines", ENGINES, "only these, of %s (default: all that are installed)")
     choose("--variants", VARIANTS, "only these sets of solver options, of %s")
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="numbers of worlds, in place of the suite's, each at most 1,048,576",
     )
-    add("--device", help="cpu, cuda:0, ... (default: the GPU if there is one); cpu and cpu-map always use the CPU")
+    add("--device", help="cpu, cuda:0, ... (default: the GPU if there is one); suites named cpu always use the CPU")
     add(
         "--rounds",
         type=_count(1000),
