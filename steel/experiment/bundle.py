@@ -22,6 +22,7 @@ from steel.simulation.timing import MAX_STEPS
 from steel.solver.model.scene import DYNAMIC
 
 PUBLISHING = "STEEL_PUBLISHING"
+_PAIRS_A_SHAPE = 64  # a page cannot make more room when it runs out
 
 
 def publishing() -> bool:
@@ -46,7 +47,8 @@ def _plan(plan: Plan) -> dict[str, Any]:
     compiled, schedule, tree = plan.compiled, plan.schedule({}), plan.compiled.tree
     rows, tape = schedule.rows(compiled), plan.tape
     counts = compiled.counts | {"probe": tape.probe_count if tape else 0}
-    values = compiled.arguments(1, processors=0) | {
+    roomy = compiled.grown(collided=_PAIRS_A_SHAPE * compiled.counts["member"])
+    values = roomy.arguments(1, processors=0) | {
         "inputs.channels": channels(rows, compiled.world_count, 1).ravel(),
         "inputs.channel_count": len(rows),
     }

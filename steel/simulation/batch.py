@@ -21,8 +21,9 @@ from steel.simulation.launch import PIPELINE_READS, Launcher
 from steel.simulation.targets import Target
 from steel.simulation.timing import Timers, frame_count, step_count
 from steel.solver.compile import find_device
+from steel.solver.model.capacity import GROWING, SCRATCH, resized
 from steel.solver.model.checks import singular_error
-from steel.solver.model.scene import DYNAMIC
+from steel.solver.model.scene import DYNAMIC, ROWS
 
 Write = tuple[Target, np.ndarray, np.ndarray]  # some entries, and values that broadcast to copies × entries
 
@@ -41,6 +42,10 @@ PERSISTENT = (
 )
 # A world's room for these grows with what is set.
 _RESIZED = tuple(f"scene.memory.{name}" for name in ("anchors", "reactions", "sleepers", "dormant", "dormant_count"))
+_SIZED_BY_ROOM = (
+    *("scene.layout.", "scene.contacts.", "scene.tables.worlds", "scene.tables.pairs", "broad.worlds"),
+    *(f"scene.memory.{name}" for name in SCRATCH),
+)
 _SAMPLES_AT_ONCE = 1 << 16
 
 
@@ -190,8 +195,39 @@ class Batch:
             self._controllers.prepare(timers.dt.reshape(self.copies, -1))
             if schedule.tape.calls:
                 return self._run_with_python(steps, frames)
-        self._launcher.run(steps)
+        self._launch(steps)
         self._posed = True
+
+    def _launch(self, steps: int) -> None:
+        """A launch that runs out of room is undone, and made again with more."""
+        while True:
+            grows = steps > 0 and self.compiled.can_grow and not self.buffers.device.is_capturing
+            if self.buffers.values.get("clock.gives_up", 0) != (gives_up := int(grows and self.compiled.room.grows)):
+                self.buffers.put({"clock.gives_up": gives_up})
+            checkpoint = self._launcher.save() if grows else None
+            self._launcher.run(steps)
+            if checkpoint is None or not (demand := self.buffers.read("scene.memory.demand")).any():
+                return
+            if (grown := self.compiled.grown(*demand.tolist())) is self.compiled:
+                return
+            checkpoint.restore()
+            self.buffers.hand_over()
+            self._grow(grown)
+
+    def _grow(self, grown: CompiledModel) -> None:
+        buffers = self.buffers
+        values = grown.arguments(self.copies, buffers.device.sm_count)
+        fresh = {leaf: value for leaf, value in values.items() if leaf.startswith(_SIZED_BY_ROOM)}
+        for leaf in (f"scene.memory.{name}" for name in GROWING):
+            fresh[leaf] = resized(buffers.read(leaf), *values[leaf].shape, self.worlds)
+        buffers.put(fresh)
+        self.compiled, self._launcher = grown, Launcher(grown, buffers)
+
+    def advice(self) -> str:
+        """Which option, at what value, would have kept the rows that were dropped; or nothing."""
+        wanted = int(self.buffers.read("scene.memory.demand")[ROWS])
+        limit = int(self.buffers.read("scene.settings")["articulation_constraint_max"].min())
+        return self.compiled.room.advice(wanted, limit) if wanted else ""
 
     def _run_with_python(self, steps: int, frames: int | None) -> None:
         """If a function raises, the simulation stands at the step for which it was called."""
@@ -206,7 +242,7 @@ class Batch:
                 if not busy.any():
                     break
                 count = min(self._controllers.call(dt, busy.reshape(dt.shape), self.state), steps - taken)
-                self._launcher.run(count)
+                self._launch(count)
                 taken += count
         except BaseException:
             self.timers.steps += taken
@@ -237,14 +273,12 @@ class Batch:
         for leaf, saved in snapshot.arrays.items():
             if leaf not in _RESIZED and saved.shape != self.buffers.read(leaf).shape:
                 raise ValueError(f"this snapshot is of another model: its {leaf.rpartition('.')[2]} has another size")
+        held = int(max(snapshot.arrays[f"scene.memory.{name}_count"].max(initial=0) for name in ("anchor", "dormant")))
+        if held > self.compiled.room.anchors:
+            self._grow(self.compiled.grown(rows=3 * held))
         for leaf, saved in snapshot.arrays.items():
             array = self.buffers.edit(leaf)
-            if leaf in _RESIZED:
-                array[:] = np.zeros((), array.dtype)
-                array, saved = (a.reshape(self.worlds, len(a) // self.worlds) for a in (array, saved))
-                room = min(array.shape[1], saved.shape[1])
-                array, saved = array[:, :room], saved[:, :room]
-            array[:] = saved
+            array[:] = resized(saved, len(array), self.worlds) if leaf in _RESIZED else saved
         counts = self.buffers.edit("scene.memory.anchor_count")
         np.minimum(counts, self.compiled.room.anchors, out=counts)
         dt, self.timers, self._schedule = self.timers.dt, copy.deepcopy(snapshot.timers), snapshot.schedule

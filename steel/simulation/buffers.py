@@ -25,7 +25,7 @@ STRUCTS = {
     "status": Status,
     "clock": Clock,
 }
-_KERNEL_WRITES = (
+KERNEL_WRITES = (
     *("scene.state.", "scene.control.", "scene.model.joint_enabled", "scene.model.joint_friction"),
     *("scene.properties.adhesion", "scene.memory.", "inputs.reset", "controllers.", "out.", "status.", "clock."),
 )
@@ -95,6 +95,6 @@ class Buffers:
             for leaf in self._edited:
                 if leaf in self._host and self._host[leaf].size:
                     self.values[leaf].assign(self._host[leaf])
-            kept = (item for item in self._host.items() if not (item[0].startswith(_KERNEL_WRITES) and item[1].size))
+            kept = (item for item in self._host.items() if not (item[0].startswith(KERNEL_WRITES) and item[1].size))
             self._host = dict(kept)
         self._edited.clear()

@@ -68,6 +68,8 @@ SENSORS = (
     "body_awake",
 )  # these need "sensors" among a model's `varied`
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd", "act")
+_CROWD = 128  # so many worlds fill a multiprocessor
+SPECULATES = True  # it changes no result: see `collision/speculation.py`
 _CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")
 
 
@@ -153,8 +155,10 @@ class CompiledModel:
         }
         self.body_world, self.shape_world = host(model, "body_world", int), host(model, "shape_world", int)
         tables = {f"scene.tables.{name}": table for name, table in tree.tables().items()}
+        self._shape_types = host(model, "shape_type", int)
+        self.collided = 0  # the broad phase's pairs, or the pipeline's contacts, that it has grown to hold
         if tree.is_crowded and not self.uncovered:
-            tables |= broad_phase_tables(tree, host(model, "shape_type", int))
+            tables |= broad_phase_tables(tree, self._shape_types)
         self.kinds = tables.pop("broad.kinds", None)
         self.counts = {name: len(tables[f"scene.tables.{name}"]) for name in tree.tables()} | {
             "member": len(tables.get("broad.shapes", ())),
@@ -199,14 +203,32 @@ class CompiledModel:
         other.room = dataclasses.replace(self.room, reactions=-(-self.counts["joint"] // self.world_count))
         return other
 
+    @property
+    def can_grow(self) -> bool:
+        return self.room.grows or self.kinds is not None or bool(self.uncovered)
+
+    def grown(self, rows: int = 0, candidates: int = 0, collided: int = 0) -> "CompiledModel":
+        """With room for what `Memory.demand` asks, or itself if it has that or may not grow."""
+        room = self.room.grown(rows, candidates)
+        if room == self.room and collided <= self.collided:
+            return self
+        other = copy.copy(self)
+        other.model, other.room, other.collided = self.model, room, max(self.collided, collided + collided // 2)
+        if self.kinds is not None and other.collided > self.collided:
+            tables = broad_phase_tables(self.tree, self._shape_types, other.collided)
+            pairs = tables["scene.tables.pairs"]
+            other.arrays = self.arrays | {leaf: table for leaf, table in tables.items() if leaf in self.arrays}
+            other.counts = self.counts | {"pairs": len(pairs), "slot": int(pairs["slot_count"].sum())}
+        return other
+
     def frame_bytes(self, outputs: Collection[str]) -> int:
         return sum(4 * self.counts[kind] * int(np.prod(shape)) for kind, shape in map(OUTPUTS.__getitem__, outputs))
 
     @property
     def bytes_per_copy(self) -> int:
         """About how much memory each copy takes, without its frames."""
-        fields = capacity.layout(self.room, self.world_count, processors=1)
-        solver = sum(n * wp.types.type_size_in_bytes(kind) for n, kind in capacity.memory_shapes(fields).values())
+        shapes = capacity.memory_shapes(capacity.layout(self.room, _CROWD, processors=1)).values()
+        solver = sum(n * wp.types.type_size_in_bytes(kind) for n, kind in shapes) * self.world_count // _CROWD
         return solver + sum(array.nbytes for array in self.arrays.values()) + 56 * self.counts["slot"]
 
     def arguments(self, copies: int, processors: int) -> dict[str, Any]:
@@ -252,4 +274,5 @@ def _own_collision(values: Mapping[str, Any]) -> dict[str, Any]:
         "scene.memory.candidate_count": (end - first).astype(np.int32),
         "scene.layout.candidate_max": most,
         "clock.own_collision": 1,
+        "clock.speculates": int(SPECULATES),
     }

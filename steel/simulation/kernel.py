@@ -13,9 +13,10 @@ from steel.simulation.controllers.interpreter import (
 )
 from steel.simulation.monitor import EnergyBalance, book_work, check_balance, is_check_due
 from steel.simulation.recording import Outputs, record
-from steel.solver.collision.broad_phase import BroadPhase, has_broad_phase, list_pairs
+from steel.solver.collision.broad_phase import BroadPhase, has_broad_phase, list_pairs, world_extent
 from steel.solver.collision.contacts import take_pipeline_contacts
 from steel.solver.collision.narrow_phase import collide
+from steel.solver.collision.speculation import UNKNOWN, open_allowance
 from steel.solver.dynamics.actuators import load_activations
 from steel.solver.energy import energy
 from steel.solver.history import clear_history
@@ -60,6 +61,8 @@ class Clock:
     fps: wp.float64
     steps: int
     own_collision: int  # otherwise Newton's pipeline runs between launches of one step
+    speculates: int  # see `collision/speculation.py`
+    gives_up: int  # a world stops once it lacks room, since the launch will be made again with more
     step: wp.array[int]  # per world, since the first sample of the inputs
     frame: wp.array[int]
 
@@ -141,6 +144,9 @@ def simulation_kernel(
     if scene.settings[w.index].collide == 0.0:
         w.candidate_count = 0
     collides = clock.own_collision != 0 and w.candidate_count > 0
+    w.extent = UNKNOWN
+    if collides and clock.speculates != 0:
+        w.extent = world_extent(scene, w, broad)
     w.h = dt
     w.pulled = scene.pulls.shape[0] > 0 and scene.pulls[w.index].stiffness > 0.0
     w.fresh = balance.steps == 0
@@ -148,11 +154,23 @@ def simulation_kernel(
     span = float(0.0)  # a pass of no time only brings the kinematics up to date
     restarted = bool(False)
     while True:
+        while span > 0.0:  # an island that wakes needs its own contacts
+            if collides:
+                pairs = int(w.info.pair_count)
+                if has_broad_phase(broad):
+                    pairs = list_pairs(scene, w, broad)
+                    left = wp.where(clock.gives_up != 0 and pairs > w.info.pair_count, 1, left)
+                collide(scene, w, wp.min(pairs, w.info.pair_count))
+            if not (can_sleep(scene, w) and wake_islands(scene, w)):
+                break
         work = advance(scene, w, span, False)
+        if w.outran:
+            w.outran = False
+            continue
         if span > 0.0:
             time += wp.float64(dt)
             step += 1
-            left -= 1
+            left = wp.where(clock.gives_up != 0 and w.row_max < 0, 0, left - 1)
             book_work(balance, work)
             if has_controllers(controllers):
                 sense_forces(scene, w, controllers)
@@ -197,14 +215,8 @@ def simulation_kernel(
         else:
             if has_controllers(controllers):
                 run_controllers(scene, w, inputs, controllers, time)
-            while True:  # an island that wakes needs its own contacts
-                if collides:
-                    pairs = int(w.info.pair_count)
-                    if has_broad_phase(broad):
-                        pairs = list_pairs(scene, w, broad)
-                    collide(scene, w, pairs)
-                if not (can_sleep(scene, w) and wake_islands(scene, w)):
-                    break
+            if collides:
+                open_allowance(scene, w)
             span = dt
 
     sync(w)

@@ -9,16 +9,18 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import warp as wp
 from newton import CollisionPipeline, State
 
-from steel.simulation.buffers import STRUCTS, Buffers
+from steel.simulation.buffers import KERNEL_WRITES, STRUCTS, Buffers
 from steel.simulation.compiled import STATE, CompiledModel
 from steel.simulation.kernel import simulation_kernel
+from steel.solver.checkpoint import Checkpoint
 from steel.solver.collision.binning import bin_contacts
-from steel.solver.compile import block_dim, find_device, load_kernel
+from steel.solver.compile import find_device, load_kernel
 from steel.solver.model.binding import Binding
-from steel.solver.model.capacity import launch_size
+from steel.solver.model.capacity import SCRATCH, launch_size
 
 # Threads pay for their start from about this many steps of a link, and a CUDA graph for its capture from these steps.
 _THREADED_WORK = 4000
@@ -45,6 +47,12 @@ def side_by_side(runs: Sequence[Callable[[], Any]], device: wp.DeviceLike) -> li
         return list(pool.map(operator.call, runs))
 
 
+def _is_saved(leaf: str) -> bool:
+    """A frame's `shape_force` is a sum that starts from the array's zeros."""
+    rewritten = leaf.removeprefix("scene.memory.") in SCRATCH or (leaf.startswith("out.") and leaf != "out.shape_force")
+    return leaf.startswith(KERNEL_WRITES) and not rewritten
+
+
 class Launcher:
     """Binds a simulation's buffers to the kernel, and runs it."""
 
@@ -59,8 +67,10 @@ class Launcher:
             if leaf.startswith("scene.layout.")
         }
         self._binding = Binding(STRUCTS, {})
+        buffers.replaced |= {leaf for leaf, value in buffers.values.items() if value is not None}
         self._threaded = self._device.is_cpu and self._layout["world_count"] > 1 and not compiled.uncovered
         self._command: wp.Launch | None = None
+        self._checkpoint: Checkpoint | None = None
         self._collide: Callable[[], None] | None = None
 
     @functools.cached_property
@@ -99,7 +109,7 @@ class Launcher:
             setattr(model, name, self._buffers.values[f"scene.model.{name}"])
         for name in ("body_q", "body_qd"):
             setattr(state, name, self._buffers.values[f"scene.state.{name}"])
-        pipeline = CollisionPipeline(model, publish_capacity=False)
+        pipeline = CollisionPipeline(model, rigid_contact_max=self._compiled.collided or None, publish_capacity=False)
         contacts = pipeline.contacts()
         self._binding.follow(model, contacts=contacts)
         self._command = None
@@ -111,15 +121,31 @@ class Launcher:
 
         return collide
 
+    def save(self) -> Checkpoint:
+        """All that the next run overwrites, and that it would not write anew if it were made again."""
+        self._bind()
+        if self._checkpoint is None:
+            leaves = [leaf for leaf in self._buffers.values if _is_saved(leaf)]
+            arrays = [value for value in map(self._buffers.values.get, leaves) if isinstance(value, wp.array)]
+            self._checkpoint = Checkpoint(arrays, self._device)
+        self._checkpoint.save()
+        return self._checkpoint
+
+    def _bind(self) -> None:
+        buffers = self._buffers
+        buffers.hand_over()
+        if buffers.replaced:
+            self._binding.bind({leaf: buffers.values[leaf] for leaf in buffers.replaced})
+            if any(_is_saved(leaf) and not np.isscalar(buffers.values[leaf]) for leaf in buffers.replaced):
+                self._checkpoint = None
+            buffers.replaced.clear()
+            self._command = None
+
     def _launch(self, steps: int) -> None:
         buffers = self._buffers
         if buffers.values.get("clock.steps") != steps:
             buffers.put({"clock.steps": steps})
-        buffers.hand_over()
-        if buffers.replaced:
-            self._binding.bind({leaf: buffers.values[leaf] for leaf in buffers.replaced})
-            buffers.replaced.clear()
-            self._command = None
+        self._bind()
         self._dispatch(steps)
         for name, result in self._results.items():
             wp.copy(buffers.values[f"scene.state.{name}"], result)
@@ -133,10 +159,8 @@ class Launcher:
             self._command.launch()
 
     def _record(self, binding: Binding, worlds: int) -> wp.Launch:
-        size, device = launch_size(self._layout, worlds), self._device
-        return wp.launch(
-            self._kernel, size, binding.arguments, device=device, block_dim=block_dim(device), record_cmd=True
-        )
+        size, threads = launch_size(self._layout, worlds), self._layout["threads"]
+        return wp.launch(self._kernel, size, binding.arguments, device=self._device, block_dim=threads, record_cmd=True)
 
     def _on_all_cores(self) -> None:
         """A launch releases the GIL. Each thread has a workspace, and takes the next few worlds when it is free."""

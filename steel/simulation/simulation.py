@@ -259,8 +259,9 @@ class Simulation:
         if not self._batch.buffers.read("status.alert")[0]:
             return
         self._batch.buffers.edit("status.alert")[0] = 0
-        self._batch.raise_if_singular()
-        for kind, message in complaints(self._batch.flags(), self._batch.compiled.options).items():
+        batch = self._batch
+        batch.raise_if_singular()
+        for kind, message in complaints(batch.flags(), batch.compiled.options, batch.advice()).items():
             if kind not in self._said:
                 self._said.append(kind)
                 warn(message)

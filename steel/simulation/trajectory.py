@@ -61,14 +61,15 @@ class Trajectory:
         return cls(**arrays | {"t": arrays["t"][:, 0], "overflow": arrays["overflow"] != 0})
 
 
-def complaints(flags: Mapping[str, np.ndarray], options: Mapping[str, Any]) -> dict[str, str]:
+def complaints(flags: Mapping[str, np.ndarray], options: Mapping[str, Any], advice: str = "") -> dict[str, str]:
     """What to warn of, by the name of its flag, unless the solver's options ask for silence."""
     found, gain = {}, flags["energy_gain"]
     if flags["overflow"].any() and options.get("warn_constraint_overflow", True):
-        found["overflow"] = (
-            f"{np.count_nonzero(flags['overflow'])} of {len(gain)} worlds dropped constraint rows or contacts. Raise "
-            "articulation_constraint_max or, for the contacts of free bodies, free_body_constraint_max. Among hundreds "
-            "of small shapes, lower their gap: too many others are within it."
+        count = np.count_nonzero(flags["overflow"])
+        found["overflow"] = f"{count} of {len(gain)} worlds dropped constraint rows or contacts. " + (
+            advice
+            or "If articulation_constraint_max or free_body_constraint_max is set, raise it or leave it out. "
+            "Otherwise Newton's collision pipeline had more triangles than it has room for: simplify the meshes."
         )
     if gain.any() and options.get("warn_energy_gain", True):
         found["energy_gain"] = (

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import warp as wp
 
-from steel.solver.lanes import BLOCKS, CPU_PREAMBLE, EXTENDED, MECHANISMS, MODULE_OPTIONS, THREADS
+from steel.solver.lanes import BLOCKS, CPU_PREAMBLE, EXTENDED, MECHANISMS, MODULE_OPTIONS, THREADS, WIDE_THREADS
 
 # Warp wraps negative indices and multiplies in 64 bits, which is a third of a step's instructions. No index here is
 # negative, and `capacity.layout` keeps every array under 4 GiB. It also aligns every struct whose size is a multiple
@@ -53,20 +53,22 @@ def find_device(device: wp.DeviceLike) -> wp.Device:
         raise ValueError(f"there is no device {device!r} here; this machine has {found}") from None
 
 
-def block_dim(device: wp.Device) -> int:
-    return THREADS if device.is_cuda else 1
+def block_dim(device: wp.Device, shared: bool = True) -> int:
+    return (THREADS if shared else WIDE_THREADS) if device.is_cuda else 1
 
 
 @functools.cache
 def for_cuda(kernel: wp.Kernel, shared: bool, tier: int = MECHANISMS) -> wp.Kernel:
     """The same source, with the settings that make it fast on CUDA. The workspace is in `shared` or global memory."""
-    preamble = "#define STEEL_SHARED_WORKSPACE\n" * shared + f"#define STEEL_TIER {tier}\n" + _PREAMBLE
+    kind = (
+        "STEEL_SHARED_WORKSPACE true" if shared else 'STEEL_BLOCK_BARRIER asm volatile("barrier.sync 0;" ::: "memory")'
+    )
+    preamble = f"#define {kind}\n#define STEEL_TIER {tier}\n{_PREAMBLE}"
+    bounds = (THREADS, BLOCKS) if shared else (WIDE_THREADS, 1)
     build = wp.ModuleBuildOptions(extra_cuda_preamble=preamble)
     options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True, "max_unroll": 16}
-    options |= {"block_dim": THREADS, "extra_build_options": build}
-    return wp.kernel(
-        kernel.func, module="unique", module_options=options, launch_bounds=(THREADS, BLOCKS), grid_stride=False
-    )
+    options |= {"block_dim": bounds[0], "extra_build_options": build}
+    return wp.kernel(kernel.func, module="unique", module_options=options, launch_bounds=bounds, grid_stride=False)
 
 
 @functools.cache
@@ -103,7 +105,7 @@ def load_kernel(kernel: wp.Kernel, device: wp.Device, shared: bool = True, tier:
         reporter.start()
         try:
             with quiet():
-                wp.load_module(kernel.module, device=device, block_dim=block_dim(device))
+                wp.load_module(kernel.module, device=device, block_dim=block_dim(device, shared))
         finally:
             done.set()
             reporter.join()

@@ -9,21 +9,12 @@ from newton import BodyFlags, Model, ModelFlags, State, StateFlags
 from newton.solvers.experimental.coupled import CouplingInterface
 
 from steel.solver.arrays import host
+from steel.solver.model.capacity import SCRATCH
 
 wp.set_module_options({"enable_backward": False})
 
-# The parts of `scene.Memory` that no step inherits from the one before, or that only report.
-_SCRATCH = (
-    "workspace",
-    "candidates",
-    "candidate_count",
-    "inertias",
-    "nodes",
-    "visits",
-    "islands",
-    "overflow",
-    "singular",
-)
+# These only report.
+_FLAGS = ("overflow", "demand", "singular")
 # A Jacobian this far below its columns' size is rounding: the joints do not move the point, or turn the body.
 _IMMOBILE = 1.0e-5
 
@@ -150,7 +141,11 @@ class Coupling(CouplingInterface):
 
     def _history(self) -> dict[str, wp.array]:
         memory = {name: array for name, array in self._arrays.items() if name.startswith("scene.memory.")}
-        return {name: array for name, array in memory.items() if name.rpartition(".")[2] not in _SCRATCH and len(array)}
+        return {
+            name: array
+            for name, array in memory.items()
+            if name.rpartition(".")[2] not in SCRATCH + _FLAGS and len(array)
+        }
 
     def _refuse_proxies(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise NotImplementedError(

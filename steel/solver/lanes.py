@@ -1,14 +1,15 @@
 """The few primitives by which several threads, or lanes, share one world.
 
-On CUDA a world has 2 to 32 lanes of one warp. Elsewhere it has one, and these reduce to nothing. Lanes only ever split
-loops of independent work, and any sum across them is taken in a fixed order, so their number changes no bit
-of a result.
+On CUDA a world has 2 to 32 lanes of one warp or, if it is large, a whole thread block, whose mask is 0. Elsewhere it
+has one, and these reduce to nothing. Lanes only ever split loops of independent work, and any sum across them is taken
+in a fixed order, so their number changes no bit of a result.
 """
 
 import warp as wp
 
 THREADS = 64  # in a block: few enough for each to have all 255 registers
 BLOCKS = 4  # that run at once on a multiprocessor
+WIDE_THREADS = THREADS * BLOCKS  # in a block of the kernel whose workspace is in global memory
 SHARED_WORDS = 12032  # 47 KiB a block
 
 # A CPU's compiler chooses better what to inline, in half the time.
@@ -78,10 +79,9 @@ def extended() -> bool:
 @wp.func_native(f"""
 #if defined(STEEL_SHARED_WORKSPACE)
     __shared__ __align__(16) float words[{SHARED_WORDS}];
-    return (wp::uint64)(words + offset);
-#else
-    return otherwise;
+    if (STEEL_SHARED_WORKSPACE) return (wp::uint64)(words + offset);
 #endif
+    return otherwise;
 """)
 def shared_memory(offset: int, otherwise: wp.uint64) -> wp.uint64:
     """The address of a word of the block's shared memory, in a kernel that is compiled to use it (`compile.py`)."""
@@ -95,6 +95,9 @@ def offset_address(address: wp.uint64, count: int) -> wp.uint64:
 
 
 @wp.func_native("""
+#if defined(STEEL_BLOCK_BARRIER)
+    if (mask == 0) { STEEL_BLOCK_BARRIER; return; }
+#endif
 #if defined(__CUDA_ARCH__)
     // Lanes that are here together need not wait, and __syncwarp is slow to find that out for part of a warp.
     if ((__activemask() & mask) != mask) __syncwarp(mask);
@@ -106,7 +109,29 @@ def barrier(mask: wp.uint32) -> None:
     ...
 
 
-@wp.func_native("""
+# Every thread of a block leaves its value on a board, for all to read.
+_POST = f"""
+        __shared__ float board[{WIDE_THREADS}];
+        STEEL_BLOCK_BARRIER;
+        board[threadIdx.x] = value;
+        STEEL_BLOCK_BARRIER;
+"""
+
+
+@wp.func_native(f"""
+#if defined(STEEL_BLOCK_BARRIER)
+    if (mask == 0) {{
+        const unsigned bits = __ballot_sync(~0u, predicate);
+        const float value = __popc(bits);
+        {_POST}
+        float before = __popc(bits & ((1u << (threadIdx.x & 31)) - 1u)), all = 0.0f;
+        for (unsigned last = 31; last < {WIDE_THREADS}; last += 32) {{
+            all += board[last];
+            before += last < threadIdx.x ? board[last] : 0.0f;
+        }}
+        return wp::vec2i(int(before), int(all));
+    }}
+#endif
 #if defined(__CUDA_ARCH__)
     const unsigned bits = __ballot_sync(mask, predicate) & mask;
     return wp::vec2i(__popc(bits & ((1u << (threadIdx.x & 31)) - 1u)), __popc(bits));
@@ -119,7 +144,10 @@ def ballot(mask: wp.uint32, predicate: bool) -> wp.vec2i:
     ...
 
 
-@wp.func_native("""
+@wp.func_native(f"""
+#if defined(STEEL_BLOCK_BARRIER)
+    if (mask == 0) {{ {_POST} return board[lane]; }}
+#endif
 #if defined(__CUDA_ARCH__)
     return __shfl_sync(mask, value, __ffs(mask) - 1 + lane);
 #else
@@ -128,4 +156,24 @@ def ballot(mask: wp.uint32, predicate: bool) -> wp.vec2i:
 """)
 def broadcast(mask: wp.uint32, value: float, lane: int) -> float:  # type: ignore[empty-body]
     """The value of one of the lanes of `mask`, counted from their first."""
+    ...
+
+
+@wp.func_native(f"""
+#if defined(STEEL_BLOCK_BARRIER)
+    if (mask == 0) {{
+        {_POST}
+        for (int lane = 0; lane < count; lane++) total += board[lane];
+        return total;
+    }}
+#endif
+#if defined(__CUDA_ARCH__)
+    for (int lane = 0; lane < count; lane++) total += __shfl_sync(mask, value, __ffs(mask) - 1 + lane);
+    return total;
+#else
+    return count > 0 ? total + value : total;
+#endif
+""")
+def sum_lanes(mask: wp.uint32, total: float, value: float, count: int) -> float:  # type: ignore[empty-body]
+    """`total` plus the values of the first `count` lanes, one by one."""
     ...

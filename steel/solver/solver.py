@@ -9,6 +9,7 @@ from newton import Contacts, Control, Model, ModelBuilder, ModelFlags, State
 from newton.solvers import SolverBase
 
 from steel.solver.arrays import HostModel, device_array, host, members, upload
+from steel.solver.checkpoint import Checkpoint
 from steel.solver.collision.binning import bin_contacts, reset_worlds
 from steel.solver.compile import block_dim, load_kernel
 from steel.solver.constraints.host_torsion import prepare_torsion
@@ -17,12 +18,28 @@ from steel.solver.model import capacity, properties
 from steel.solver.model.binding import Binding
 from steel.solver.model.checks import check_enabled, checked_model, singular_error
 from steel.solver.model.omissions import warn_ignored
-from steel.solver.model.scene import GIMBAL, HostTorsion, Observed, Scene, Settings, Tables
+from steel.solver.model.scene import (
+    COLLIDED,
+    GIMBAL,
+    HostTorsion,
+    Memory,
+    Observed,
+    Scene,
+    Settings,
+    StateArrays,
+    Tables,
+)
 from steel.solver.model.topology import topology
 from steel.solver.newton_interface import NewtonInterface
 from steel.solver.options import ACCEPTED, FIELDS, NEWTON_DEFAULTS, parse, suggestion
 from steel.solver.step_kernel import step_kernel
 from steel.solver.validate import time_step, warn
+
+_OTHER_CAUSES = (
+    "For meshes, raise the collision pipeline's max_triangle_pairs and contact_reduction_hashtable_size_factor. "
+    "A moving body outside every world can touch world 0 only."
+)
+_KEPT_IN_GROWING = (*capacity.GROWING, "anchor_count", "dormant_count", "sleepers")
 
 
 class SolverSteel(NewtonInterface):
@@ -51,6 +68,7 @@ class SolverSteel(NewtonInterface):
         super().__init__(model)
         self._arrays: dict[str, Any] = {}
         self._snapshot: wp.array | None = None
+        self._demand, self._captured = [0, 0], False
         self._configure(on_host)
         self._warned = warn_ignored(on_host, self._decided)
         self._probe()
@@ -92,7 +110,9 @@ class SolverSteel(NewtonInterface):
         tree = self._tree = topology(model)
         # An attribute that is there may be edited without notice. Room for the rows of speed caps does need one.
         editable = {name for name in properties.PROPERTIES if device_array(model.source, name) is not None}
-        self._room = capacity.capacity(model, tree, self._options, editable.difference(properties.SPEED_CAPS))
+        room = capacity.capacity(model, tree, self._options, editable.difference(properties.SPEED_CAPS))
+        self._room = room.grown(*self._demand)
+        self._checkpoints: dict[int, Checkpoint] = {}
         self._layout = capacity.layout(self._room, model.world_count, device.sm_count)
         self._has_gimbals = bool((tree.links["type"] == GIMBAL).any())
         self._kernel = load_kernel(step_kernel, device, self._layout["shared_words"] > 0, self._room.tier)
@@ -118,6 +138,29 @@ class SolverSteel(NewtonInterface):
         self._bindings = [Binding({"scene": Scene}, leaves) for _ in range(2)]
         self.constraint_overflow = arrays["scene.memory.overflow"]
 
+    def _checkpoint(self, state: State, result: State) -> Checkpoint:
+        """A step in place overwrites its state too."""
+        key = state.joint_q.ptr if state.joint_q is result.joint_q else 0
+        if key not in self._checkpoints:
+            kept = [self._arrays[f"scene.memory.{name}"] for name in members(Memory) if name not in capacity.SCRATCH]
+            kept += [device_array(state, name) for name in members(StateArrays) if key]
+            self._checkpoints = {key: Checkpoint(kept, self.model.device)}
+        return self._checkpoints[key]
+
+    def _grow(self, checkpoint: Checkpoint) -> bool:
+        """If the last step lacked room, undo it and make more."""
+        demand = self._arrays["scene.memory.demand"].numpy()[:COLLIDED].tolist()
+        if not any(demand) or self._room.grown(*demand) == self._room:
+            return False
+        checkpoint.restore()
+        kept = {name: self._arrays[f"scene.memory.{name}"].numpy().copy() for name in _KEPT_IN_GROWING}
+        self._demand = list(map(max, self._demand, demand))
+        self._configure(HostModel(self.model))
+        for name, saved in kept.items():
+            if len(array := self._arrays[f"scene.memory.{name}"]):
+                array.assign(capacity.resized(saved, len(array), self.model.world_count))
+        return True
+
     def _probe(self) -> None:
         """Take one step aside, to refuse a singular mass matrix now."""
         state = self.model.state()
@@ -136,6 +179,7 @@ class SolverSteel(NewtonInterface):
         dt: float,
         observed: Any,
         announce: bool,
+        grows: bool = False,
     ) -> None:
         if self._bindings[0].scene.state.joint_q is not state.joint_q:
             self._bindings.reverse()
@@ -160,8 +204,8 @@ class SolverSteel(NewtonInterface):
             wp.copy(result.body_q, state.body_q)
             wp.copy(result.body_qd, state.body_qd)
         size = capacity.launch_size(self._layout, self.model.world_count)
-        inputs = [scene, dt, announce]
-        wp.launch(self._kernel, size, inputs, device=device, block_dim=block_dim(device), record_tape=False)
+        inputs = [scene, dt, announce, grows]
+        wp.launch(self._kernel, size, inputs, device=device, block_dim=self._layout["threads"], record_tape=False)
 
     def _prepare_torsion(self, binding: Binding, contacts: Contacts) -> None:
         device = self.model.device
@@ -189,6 +233,9 @@ class SolverSteel(NewtonInterface):
     ) -> State:
         """Advance by `dt` seconds and return `state_out`. The call can be captured in a CUDA graph.
 
+        A step that lacks room for its rows is taken again with more, unless an option caps them or a step has been
+        captured.
+
         Args:
             state_in: Read for `joint_q`, `joint_qd` and `body_f`, and never written.
             state_out: Receives `joint_q`, `joint_qd`, `body_q` and `body_qd`.
@@ -199,12 +246,18 @@ class SolverSteel(NewtonInterface):
         """
         dt = time_step(dt)
         self.validate_observables(observables, contacts)
-        for name in members(Observed) if observables is not None else ():
-            if (array := getattr(observables, name)) is not None:
-                array.zero_()
         announce = bool(self._options.warn_constraint_overflow)
-        self._launch(state_in, state_out, control or self.model, contacts, dt, observables, announce)
-        return state_out
+        self._captured = self._captured or self.model.device.is_capturing  # a graph goes on using the present arrays
+        while True:
+            for name in members(Observed) if observables is not None else ():
+                if (array := getattr(observables, name)) is not None:
+                    array.zero_()
+            grows = self._room.grows and contacts is not None and not self._captured
+            if checkpoint := self._checkpoint(state_in, state_out) if grows else None:
+                checkpoint.save()
+            self._launch(state_in, state_out, control or self.model, contacts, dt, observables, announce, grows)
+            if not (checkpoint and self._grow(checkpoint)):
+                return state_out
 
     def reset(self, state: State, world_mask: wp.array | None = None, flags: int | None = None) -> None:
         """Clear the friction anchors, warm starts and overflow flags of some worlds, and mend their broken joints.
@@ -268,12 +321,13 @@ class SolverSteel(NewtonInterface):
             check_enabled(self.model, RuntimeError)
         worlds = np.flatnonzero(flags.numpy()[:-1])
         if worlds.size:
+            rows, candidates, collided = self._arrays["scene.memory.demand"].numpy().tolist()
+            advice = [self._room.advice(rows, self._room.rows)] * (rows > 0)
+            advice += [f"Give the collision pipeline rigid_contact_max={collided + collided // 2}."] * (collided > 0)
+            advice += [f"One world had {candidates} contacts: lower its shapes' gap."] * (candidates > 0)
             raise RuntimeError(
                 f"{worlds.size} of {self.model.world_count} worlds dropped constraint rows or contacts, world "
-                f"{worlds[0]} first. Raise articulation_constraint_max (now {self._room.rows}), "
-                f"free_body_constraint_max (now {self.free_body_constraint_max}) or the collision pipeline's "
-                "rigid_contact_max and, for meshes, its max_triangle_pairs and "
-                "contact_reduction_hashtable_size_factor. A moving body outside every world can touch world 0 only."
+                f"{worlds[0]} first. {' '.join(advice) or _OTHER_CAUSES}"
             )
 
     @property
@@ -290,4 +344,6 @@ class SolverSteel(NewtonInterface):
     @property
     def _memory_bytes(self) -> int:
         """The device memory that the solver has allocated."""
-        return sum(array.capacity for array in self._arrays.values() if array is not None)
+        return sum(array.capacity for array in self._arrays.values() if array is not None) + sum(
+            checkpoint.bytes for checkpoint in self._checkpoints.values()
+        )

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from steel.solver.collision.speculation import outruns_allowance
 from steel.solver.constraints.active_set import add_rows, drop_corrections, solve_rows
 from steel.solver.constraints.anchors import splits_impulses, store_anchors
 from steel.solver.constraints.breaking import break_joints
@@ -55,6 +56,8 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
         propagate_impulses(w)
         if moved:
             break
+        if outruns_allowance(w):
+            return
         iterations = int(s.settings[w.index].iterations)
         solved = int(w.block_count)
         broke = has_closures(w) and tracks_reactions(s) and counts and attempt < ROUNDS and break_joints(s, w)
@@ -99,6 +102,8 @@ def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> floa
         w.h = dt * p.span / float(p.parts)
         counts = wp.where(stable, p.parts == 3, p.taken == 0)
         euler_step(s, w, counts)
+        if w.outran:
+            return 0.0
         if counts and has_extras(w):
             p.span_work += w.h * settle_actuators(s, w)
         if counts and not single:

@@ -14,7 +14,7 @@ wp.set_module_options(MODULE_OPTIONS)
 
 
 @wp.kernel(grid_stride=False)
-def step_kernel(scene: Scene, dt: float, warn: bool) -> None:
+def step_kernel(scene: Scene, dt: float, warn: bool, grows: bool) -> None:
     w = open_workspace(scene, wp.tid())
     if w.index < 0:
         return
@@ -29,5 +29,5 @@ def step_kernel(scene: Scene, dt: float, warn: bool) -> None:
     store(scene, w)
     if w.lane == 0:
         scene.memory.candidate_count[w.index] = 0
-        if warn and not flagged and scene.memory.overflow[w.index]:
+        if warn and not flagged and scene.memory.overflow[w.index] and not (grows and w.row_max < 0):
             wp.printf("steel: world %d dropped rows or contacts. check_constraint_capacity() says more.\n", w.index)

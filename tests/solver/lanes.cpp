@@ -13,12 +13,13 @@ struct Lane {
     alignas(16) char stack[1 << 18];
 };
 
-Lane lanes[32];
+Lane lanes[256];
 jmp_buf scheduler;
-struct { unsigned x; } thread;
-unsigned ballot;
+struct Index { unsigned x; } thread;
+unsigned ballots[8];
+bool shared;
 
-inline Lane& own() { return lanes[thread.x % 32]; }
+inline Lane& own() { return lanes[thread.x % 256]; }
 
 inline void wait() {
     if (!_setjmp(own().place)) _longjmp(scheduler, 1);
@@ -27,13 +28,13 @@ inline void wait() {
 inline unsigned vote(bool predicate) {
     own().predicate = predicate;
     wait();
-    return ballot;
+    return ballots[thread.x % 256 / 32];
 }
 
 inline float shuffle(float value, int source) {
     own().value = value;
     wait();
-    value = lanes[source].value;
+    value = lanes[thread.x % 256 / 32 * 32 + source].value;
     wait();
     return value;
 }
@@ -51,7 +52,8 @@ __attribute__((noinline)) void resume(Lane& lane) {
 #define WP_FORCEINLINE inline  // which compiles sooner
 
 #define __CUDA_ARCH__ 900
-#define STEEL_SHARED_WORKSPACE
+#define STEEL_SHARED_WORKSPACE emulated::shared
+#define STEEL_BLOCK_BARRIER emulated::wait()
 #define __shared__ static
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __activemask() 0u
@@ -60,7 +62,7 @@ __attribute__((noinline)) void resume(Lane& lane) {
 #define __shfl_sync(mask, value, source) (__popc(mask) > 1 ? emulated::shuffle(value, source) : value)
 #define __ffs __builtin_ffs
 #define __popc __builtin_popcount
-#define threadIdx emulated::thread
+#define threadIdx (emulated::Index{emulated::thread.x % 256})
 #define atan2f(y, x) wp::atan2((double)(y), (double)(x))
 #define cbrtf(x) wp::cbrt((double)(x))
 #define sincospif(turns, sine, cosine) (*(sine) = wp::sin(0.5 * angle), *(cosine) = wp::cos(0.5 * angle))
@@ -76,11 +78,12 @@ static void live() {
 }
 
 // Run the `count` lanes of one world, from thread `first`. Returns 1 if some ended while others were at a barrier.
-extern "C" int run_world(ARGUMENTS* given, unsigned first, unsigned count, int backwards) {
+extern "C" int run_world(ARGUMENTS* given, unsigned first, unsigned count, int backwards, int in_shared) {
     using namespace emulated;
     arguments = given;
+    shared = in_shared;
     for (unsigned i = first; i < first + count; i++) {
-        Lane& lane = lanes[i % 32];
+        Lane& lane = lanes[i % 256];
         lane.begun = lane.ended = false;
         getcontext(&lane.start);
         lane.start.uc_stack.ss_sp = lane.stack;
@@ -89,14 +92,14 @@ extern "C" int run_world(ARGUMENTS* given, unsigned first, unsigned count, int b
     }
     unsigned ended = 0;
     while (!ended) {
-        unsigned bits = 0;
+        unsigned bits[8] = {};
         for (unsigned turn = 0; turn < count; turn++) {
             thread.x = first + (backwards ? count - 1 - turn : turn);
             resume(own());
             ended += own().ended;
-            bits |= unsigned(own().predicate) << thread.x % 32;
+            bits[thread.x % 256 / 32] |= unsigned(own().predicate) << thread.x % 32;
         }
-        ballot = bits;
+        for (unsigned warp = 0; warp < 8; warp++) ballots[warp] = bits[warp];
     }
     return ended != count;
 }

@@ -1,5 +1,7 @@
 """The kernels compile for a GPU, on a machine that has none."""
 
+import re
+
 import pytest
 import warp as wp
 
@@ -31,7 +33,8 @@ def test_every_stage_compiles_with_a_workspace_in_global_memory(monkeypatch):
     """As calls, because inlining them all takes minutes."""
     calls = "#undef WP_FORCEINLINE\n#define WP_FORCEINLINE __attribute__((noinline))\n"
     monkeypatch.setattr(compiling, "_PREAMBLE", calls + compiling._PREAMBLE)
-    assert ".shared" not in ptx_of(compiling.for_cuda.__wrapped__(simulation_kernel, False, EXTENDED).module)
+    code = ptx_of(compiling.for_cuda.__wrapped__(simulation_kernel, False, EXTENDED).module)
+    assert "barrier.sync" in code and all(int(size) <= 1024 for size in re.findall(r"\.shared .*\[(\d+)\]", code))
 
 
 def test_the_small_kernels_compile():

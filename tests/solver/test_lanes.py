@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import warp as wp
 
 import steel
 from steel.bench import scenes
@@ -44,7 +45,7 @@ def agree(request, monkeypatch):
         for world in range(layout.world_count):
             block, group = divmod(world, layout.worlds_per_block)
             first = block * layout.threads + group * layout.lanes
-            assert not library.run_world(ctypes.byref(packed), first, layout.lanes, backwards)
+            assert not library.run_world(ctypes.byref(packed), first, layout.lanes, backwards, layout.shared_words)
 
     def check(model, seconds, **options):
         right, laid = steel.rollout(model, seconds=seconds, **options), capacity.layout
@@ -108,3 +109,15 @@ def test_a_world_with_a_broad_phase(agree):
 def test_small_and_large_islands_that_sleep_and_wake(agree):
     options = {"enable_sleeping": True, "sleep_quiet_time": 0.02, "sensors": True}
     agree(worlds(pile(12), grid(3, 3, 2, 0.1), grid(3, 2, 2, 0.3), ground=True), 0.3, **options)
+
+
+def test_a_world_too_large_for_shared_memory_on_a_whole_block_or_on_a_warp(agree):
+    both = grid(4, 4, 2, 0.1)
+    both.add_builder(pile(27), xform=wp.transform((1.0, 0.0, -0.01)))
+    agree(worlds(both, ground=True), 0.05, fps=60, enable_sleeping=True, sleep_quiet_time=0.02)
+
+
+def test_rows_on_many_dofs(agree):
+    rope = scenes.chain(20, 1.57, armature=0.001)
+    rope.joint_X_p[0] = wp.transform((0.0, 0.0, 0.025))
+    agree(worlds(rope, ground=True), 0.15)

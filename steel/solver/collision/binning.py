@@ -6,7 +6,7 @@ from newton import Contacts
 from steel.solver.collision.contacts import owner_world
 from steel.solver.compile import block_dim
 from steel.solver.history import clear_history
-from steel.solver.model.scene import Memory, Scene, ShapeInfo
+from steel.solver.model.scene import CANDIDATES, Memory, Scene, ShapeInfo
 
 wp.set_module_options({"enable_backward": False})
 
@@ -21,7 +21,7 @@ def bin_contacts_kernel(
     candidate_max: int,
     threads: int,
 ) -> None:
-    """List each of the pipeline's contacts under its world. The order is left to `contact_rows.row_order`."""
+    """List each of the pipeline's contacts under its world. The order is left to `ordering.row_order`."""
     thread = wp.tid()
     for c in range(thread, wp.min(count[0], shape0.shape[0]), threads):
         if shape0[c] < 0 or shape1[c] < 0:
@@ -39,6 +39,7 @@ def bin_contacts_kernel(
             memory.candidates[world * candidate_max + place] = c
         else:
             memory.overflow[world] = True
+            wp.atomic_max(memory.demand, CANDIDATES, place + 1)
 
 
 def bin_contacts(contacts: Contacts, scene: Scene, device: wp.Device) -> None:
@@ -53,6 +54,8 @@ def reset_worlds(scene: Scene, mask: wp.array[wp.bool], globals_move: bool) -> N
     """Clear the history and the flags of the masked worlds, or of all when the mask is empty."""
     world = wp.tid()
     last = scene.layout.world_count
+    for kind in range(wp.where(mask.shape[0] == 0 and world == 0, scene.memory.demand.shape[0], 0)):
+        scene.memory.demand[kind] = 0
     if mask.shape[0] == 0 or mask[world] or (world == 0 and globals_move and mask[last]):
         scene.memory.overflow[world] = False
         if world < last:

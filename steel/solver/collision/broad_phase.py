@@ -7,10 +7,11 @@ there for good. The narrow phase makes the same contacts of either list.
 import warp as wp
 from newton import GeoType
 
-from steel.solver.collision.narrow_phase import bounding_radius, placed
+from steel.solver.collision.narrow_phase import bounding_radius, extent_of, placed
+from steel.solver.collision.speculation import speculative_margin
 from steel.solver.lanes import ballot, mechanisms, stage
-from steel.solver.model.scene import PairInfo, Scene
-from steel.solver.model.workspace import World, can_sleep, sync
+from steel.solver.model.scene import COLLIDED, PairInfo, Scene
+from steel.solver.model.workspace import World, can_sleep, lane_max, sync
 from steel.solver.sleeping.sleepers import AWAKE, activity, is_dormant
 from steel.solver.sorting import first_pass, is_sorted_before, next_pass, partner
 
@@ -34,7 +35,7 @@ class Members:
 @wp.struct
 class Bound:
     centre: wp.vec3
-    radius: float  # with the shape's gap and margin
+    radius: float  # with the shape's margins
     low: float  # along the axis
     member: int
     activity: int  # see `sleeping/sleepers.py`
@@ -54,6 +55,24 @@ class BroadPhase:
 @stage
 def has_broad_phase(broad: wp.ref[BroadPhase]) -> bool:
     return mechanisms() and broad.worlds.shape[0] > 0
+
+
+@stage
+def world_extent(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase]) -> float:
+    """The largest `extent_of` the shapes that can touch."""
+    members = Members()
+    members.count = 2 * w.info.pair_count
+    if has_broad_phase(broad):
+        members = broad.worlds[w.index]
+    extent = float(0.0)
+    for k in range(w.lane, members.count, w.lanes):
+        if has_broad_phase(broad):
+            shape = broad.shapes[members.start + k]
+        else:
+            pair = s.tables.pairs[w.info.pair_start + k // 2]
+            shape = wp.where(k % 2 == 0, pair.shape0, pair.shape1)
+        extent = wp.max(extent, extent_of(s, shape))
+    return lane_max(w, extent)
 
 
 @stage
@@ -78,7 +97,7 @@ def sort_bounds(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase], m
         shape = broad.shapes[members.start + bound.member]
         p = placed(s, w, shape)
         bound.centre = p.middle
-        reach = bounding_radius(s, shape) + s.model.shape_gap[shape] + p.margin
+        reach = bounding_radius(s, shape) + speculative_margin(s, w, shape) + p.margin
         bound.radius = wp.where(p.type == GeoType.PLANE, 1.0e18, 1.001 * reach + 1.0e-6 * wp.length(p.middle))
         bound.low = wp.dot(p.middle, SWEEP_AXIS) - bound.radius
         bound.low = wp.where(wp.isnan(bound.low), wp.inf, bound.low)
@@ -106,7 +125,7 @@ def sort_bounds(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase], m
 
 @stage
 def list_pairs(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase]) -> int:
-    """Returns how many. Their slots become the world's candidates."""
+    """Returns how many, which may be more than there was room for. Their slots become the world's candidates."""
     members = broad.worlds[w.index]
     sort_bounds(s, w, broad, members)
     end = members.start + members.count
@@ -137,7 +156,7 @@ def list_pairs(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase]) ->
             count += place[1]
     if count > w.info.pair_count:
         s.memory.overflow[w.index] = True
-        count = w.info.pair_count
-    w.candidate_count = count * members.width
+        wp.atomic_max(s.memory.demand, COLLIDED, count)
+    w.candidate_count = wp.min(count, w.info.pair_count) * members.width
     sync(w)
     return count

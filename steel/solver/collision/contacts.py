@@ -3,7 +3,7 @@
 import warp as wp
 
 from steel.solver.lanes import stage
-from steel.solver.model.scene import Scene, ShapeInfo
+from steel.solver.model.scene import COLLIDED, Scene, ShapeInfo
 from steel.solver.model.workspace import World, sync
 
 
@@ -36,3 +36,4 @@ def take_pipeline_contacts(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     if found > room or s.contacts.counters[2] != 0:  # the pipeline lost contacts, and any world may be short of them
         s.memory.overflow[w.index] = True
         s.memory.overflow[s.layout.world_count] = True
+        wp.atomic_max(s.memory.demand, COLLIDED, wp.where(found > room, found, 0))

@@ -20,6 +20,7 @@ from newton.geometry import (
 
 from steel.solver.collision.boxes import BOX_CONTACTS, Box, box_contacts
 from steel.solver.collision.clipping import convex_contacts
+from steel.solver.collision.speculation import UNKNOWN, speculative_margin
 from steel.solver.collision.support import convex
 from steel.solver.dynamics.kinematics import body_pose
 from steel.solver.lanes import extended, stage
@@ -72,6 +73,21 @@ def bounding_radius(s: wp.ref[Scene], shape: int) -> float:
     if hull_of(s, shape) >= 0:
         return wp.length(wp.cw_mul(size, s.hulls.info[hull_of(s, shape)].half))
     return s.model.shape_collision_radius[shape]
+
+
+@stage
+def extent_of(s: wp.ref[Scene], shape: int) -> float:
+    """From its link's centre of mass. Nothing bounds the speed of a plane that moves, or of a conveyor's surface."""
+    info = s.tables.shapes[shape]
+    if info.link < 0:
+        return wp.where(info.body >= 0 and wp.length_sq(s.state.body_qd[wp.max(info.body, 0)]) > 0.0, UNKNOWN, 0.0)
+    if s.model.shape_type[shape] == GeoType.PLANE:
+        return UNKNOWN
+    middle = wp.vec3()
+    if hull_of(s, shape) >= 0:
+        middle = wp.cw_mul(s.model.shape_scale[shape], s.hulls.info[hull_of(s, shape)].centre)
+    lever = wp.transform_point(s.model.shape_transform[shape], middle) - s.model.body_com[info.body]
+    return wp.length(lever) + bounding_radius(s, shape) + s.model.shape_margin[shape]
 
 
 @wp.struct
@@ -237,7 +253,8 @@ def collide(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
         apart = wp.length(b.middle - a.middle) - bounding_radius(s, pair.shape0)
         if a.type == GeoType.PLANE:
             apart = wp.dot(b.middle - a.centre, a.axis)
-        if apart - bounding_radius(s, pair.shape1) <= reach:
+        margins = speculative_margin(s, w, pair.shape0) + speculative_margin(s, w, pair.shape1) + a.margin + b.margin
+        if apart - bounding_radius(s, pair.shape1) <= margins:
             for c in range(pair.slot, pair.slot + pair.slot_count):
                 s.contacts.margin0[c] = wp.inf
             if extended() and pair.convex != 0:

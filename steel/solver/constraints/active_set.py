@@ -81,6 +81,8 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     Drives come first, so they are the last to be dropped. Velocity limits come last, so they have the last word.
     """
     listed = w.block_count
+    if w.row_max < 0:
+        return False
     if w.pulled and listed == 0:
         allocate_pull(s, w)
     allocate_joint_rows(s, w, DRIVE, UPPER, listed)

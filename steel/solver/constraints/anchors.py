@@ -41,7 +41,7 @@ def anchor_at(s: wp.ref[Scene], c: int) -> Anchor:
 
 @wp.func
 def has_lower_shapes(a: Anchor, b: Anchor) -> bool:
-    """The order of `contact_rows.row_order`."""
+    """The order of `ordering.row_order`."""
     ours = wp.min(a.shape0, a.shape1)
     theirs = wp.min(b.shape0, b.shape1)
     return ours < theirs or (ours == theirs and wp.max(a.shape0, a.shape1) < wp.max(b.shape0, b.shape1))

@@ -7,7 +7,7 @@ when the motion solved so far would close it within the step, so none is missed 
 import warp as wp
 
 from steel.solver.collision.contacts import owner_world
-from steel.solver.constraints.anchors import MANY_CONTACTS, find_anchor
+from steel.solver.constraints.anchors import find_anchor
 from steel.solver.constraints.compliance import is_soft, softened_row
 from steel.solver.constraints.materials import (
     adhesion_across,
@@ -18,6 +18,7 @@ from steel.solver.constraints.materials import (
     is_hydroelastic,
     max_depenetration,
 )
+from steel.solver.constraints.ordering import keys_at, row_order, sort_contacts
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.kinematics import body_pose, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about
@@ -26,14 +27,12 @@ from steel.solver.model.scene import Scene, property_of
 from steel.solver.model.workspace import (
     CONTACT,
     World,
-    block_at,
     can_sleep,
     has_extras,
     has_prescribed_motion,
     sync,
 )
 from steel.solver.sleeping.sleepers import contact_activity, is_dormant
-from steel.solver.sorting import first_pass, is_sorted_before, next_pass, partner
 
 # A contact gets its rows at once when the step would end this near to touching [m]. Later it must penetrate.
 CONTACT_SLOP = wp.constant(1.0e-3)
@@ -111,65 +110,6 @@ def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
 
 
 @stage
-def row_order(s: wp.ref[Scene], c: int) -> wp.vec4i:
-    """By shapes and then by position, whatever order the collision pass found the contacts in.
-
-    PGS stops early and leaves an error that depends on the order, so a change of order would shake a body at rest.
-    """
-    a = s.contacts.shape0[c]
-    b = s.contacts.shape1[c]
-    along = wp.dot(s.contacts.point0[c] + 0.61 * s.contacts.point1[c], wp.vec3(0.83, 0.47, 0.29))
-    return wp.vec4i(wp.min(a, b), wp.max(a, b), int(wp.clamp(along * 1.0e6, -2.0e9, 2.0e9)), c)
-
-
-@stage
-def order_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.vec4i:
-    """The `row_order` that a contact's block holds until it is built."""
-    return wp.cast(block_at(s, w, i)[0].scratch, wp.vec4i)
-
-
-@wp.func
-def comes_before(a: wp.vec4i, b: wp.vec4i) -> bool:
-    if a[0] != b[0]:
-        return a[0] < b[0]
-    if a[1] != b[1]:
-        return a[1] < b[1]
-    return a[2] < b[2] or (a[2] == b[2] and a[3] < b[3])
-
-
-@stage
-def sort_by_rank(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
-    for i in range(start + w.lane, end, w.lanes):
-        key = order_of(s, w, i)
-        rank = int(start)
-        for j in range(start, end):
-            rank += wp.where(comes_before(order_of(s, w, j), key), 1, 0)
-        block = block_at(s, w, rank)
-        block[0].source = key[3]
-    sync(w)
-
-
-@stage
-def sort_by_merging(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
-    now = first_pass()
-    while not is_sorted_before(now, end - start):
-        for i in range(w.lane, end - start, w.lanes):
-            j = partner(i, now)
-            if i < j and j < end - start and comes_before(order_of(s, w, start + j), order_of(s, w, start + i)):
-                a = block_at(s, w, start + i)
-                b = block_at(s, w, start + j)
-                key = a[0].scratch
-                a[0].scratch = b[0].scratch
-                b[0].scratch = key
-        sync(w)
-        now = next_pass(now)
-    for i in range(start + w.lane, end, w.lanes):
-        block = block_at(s, w, i)
-        block[0].source = order_of(s, w, i)[3]
-    sync(w)
-
-
-@stage
 def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
     """Add the contacts that the motion so far would close, beyond the `listed` blocks that are solved.
 
@@ -193,18 +133,15 @@ def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
                 wanted = is_active(s, w, c, listed == 0) and (marks or not is_allocated(s, w, listed, CONTACT, c))
         index = allocate_block(s, w, wanted, CONTACT, c, 3)
         if index >= 0:
-            block = block_at(s, w, index)
-            block[0].scratch = wp.cast(row_order(s, c), wp.vec4)
+            keys = keys_at(s, w, index)
+            keys[0] = row_order(s, c)
             if marks:
                 s.memory.candidates[place] = ~c
     end = w.block_count
     if end > start:
         w.touching = True
         sync(w)
-        if mechanisms() and end - start > MANY_CONTACTS:
-            sort_by_merging(s, w, start, end)
-        else:
-            sort_by_rank(s, w, start, end)
+        sort_contacts(s, w, start, end)
 
 
 @stage

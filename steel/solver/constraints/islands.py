@@ -2,7 +2,8 @@
 
 The visits of a large island are shared among the lanes by level scheduling. A visit's level is one above that of the
 last visit to either of its trees, so visits of one level touch nothing in common, and taking the levels in turn gives
-the result of taking the blocks in turn.
+the result of taking the blocks in turn. In a pile that would make hundreds of levels, so past the first few a contact
+takes the lowest that both its trees have free, as in greedy graph colouring.
 """
 
 import warp as wp
@@ -13,6 +14,7 @@ from steel.solver.model.workspace import CONTACT, NODE_WORDS, VISIT_WORDS, Block
 
 # An island with more visits than this is solved by all lanes.
 LARGE_ISLAND = wp.constant(24)
+ORDERED_LEVELS = wp.constant(8)
 # Node.flags
 UNSOLVED = wp.constant(1)
 TOUCHING = wp.constant(2)
@@ -38,6 +40,13 @@ def find(nodes: wp.array[Node], link: int) -> int:
         nodes[i].label = nodes[nodes[i].label].label
         i = nodes[i].label
     return i
+
+
+@wp.func
+def occupy(nodes: wp.array[Node], tree: int, level: int) -> None:
+    nodes[tree].level = wp.max(nodes[tree].level, level + 1)
+    if level < 31:
+        nodes[tree].taken = nodes[tree].taken | (1 << level)
 
 
 @stage
@@ -77,6 +86,7 @@ def label_islands(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         visits[i].head = -1
         visits[i].next = block[0].manifold
         if block[0].manifold > 0:
+            visits[i].level = int(block[0].kind == CONTACT)
             trees = trees_of(w, nodes, block)
             visits[i].trees = wp.vec2i(trees[0], trees[1])
             tangled = tangled or trees[2] != 0
@@ -89,8 +99,13 @@ def label_islands(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
             b = visits[i].trees[1]
             if a >= 0:
                 level = wp.max(nodes[a].level, nodes[b].level)
-                nodes[a].level = level + 1
-                nodes[b].level = level + 1
+                taken = nodes[a].taken | nodes[b].taken
+                if level >= ORDERED_LEVELS and visits[i].level != 0 and taken != 0x7FFFFFFF:
+                    level = int(0)
+                    while (taken >> level) & 1 != 0:
+                        level += 1
+                occupy(nodes, a, level)
+                occupy(nodes, b, level)
                 visits[i].next = visits[level].head
                 visits[level].head = i
                 ours = find(nodes, a)

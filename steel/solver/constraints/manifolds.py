@@ -8,7 +8,8 @@ its solution.
 
 import warp as wp
 
-from steel.solver.constraints.rows import UNBOUNDED, pressure, residual
+from steel.solver.constraints.projection import shared_residual
+from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import CONTACT, World, block_at, entries_of, sync
@@ -63,15 +64,11 @@ def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
     lead = block_at(s, w, first)
     entries = entries_of(lead)
     count = lead[0].manifold
-    for i in range(first + w.lane, first + count, w.lanes):
-        block = block_at(s, w, i)
-        block[0].scratch[0] = residual(w, block)[0]
-    sync(w)
     error = float(0.0)
     least = float(UNBOUNDED)
     for i in range(first, first + count):
         block = block_at(s, w, i)
-        error += block[0].scratch[0]
+        error += shared_residual(w, block)[0]
         least = wp.min(least, pressure(block[0], block[0].impulse[0]))
     change = wp.max(-error * lead[0].manifold_step, -wp.max(least, 0.0))  # extrapolation may leave one below zero
 

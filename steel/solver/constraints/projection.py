@@ -3,9 +3,35 @@
 import warp as wp
 
 from steel.solver.constraints.rows import pressure, residual
-from steel.solver.lanes import extended, stage
+from steel.solver.lanes import broadcast, extended, on_cuda, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import TORSION, Block, World, block_at, entries_of, sync
+
+STRANDS = wp.constant(8)
+Strands = wp.types.matrix((STRANDS, 3), float)
+
+
+@stage
+def shared_residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
+    """The `residual` as eight partial sums, which lanes share if there are enough. All must call this together."""
+    entries = entries_of(block)
+    support = block[0].support
+    if on_cuda() and w.lanes >= STRANDS:
+        part = wp.vec3()
+        for k in range(w.lane & 7, support, STRANDS):
+            part += entries[k].z * w.dofs[entries[k].dof].u
+        for level in range(3):
+            other = w.lane ^ (4 >> level)
+            part += wp.vec3(
+                broadcast(w.mask, part[0], other), broadcast(w.mask, part[1], other), broadcast(w.mask, part[2], other)
+            )
+        return block[0].offset + part
+    p = Strands()
+    for base in range(0, support, STRANDS):
+        for j in range(wp.static(STRANDS)):
+            if base + j < support:
+                p[j] = p[j] + entries[base + j].z * w.dofs[entries[base + j].dof].u
+    return block[0].offset + (((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7])))
 
 
 @stage
@@ -80,7 +106,7 @@ def update_sizes(b: Block, impulse: wp.vec3) -> wp.vec2:
 def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], relaxation: float) -> wp.vec2:
     """Returns its `update_sizes`. All lanes must call this together."""
     b = block[0]
-    impulse = next_impulse(s, w, b, residual(w, block), relaxation)
+    impulse = next_impulse(s, w, b, shared_residual(w, block), relaxation)
     sizes = update_sizes(b, impulse)
     sync(w)  # every lane has read what is about to change
     if sizes[0] > 0.0:

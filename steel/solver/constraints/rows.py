@@ -9,7 +9,7 @@ import warp as wp
 from steel.solver.dynamics.kinematics import twist_of
 from steel.solver.dynamics.spatial import cross_rows, solve_positive_definite
 from steel.solver.lanes import ballot, extended, mechanisms, stage
-from steel.solver.model.scene import Scene
+from steel.solver.model.scene import ROWS, Scene
 from steel.solver.model.workspace import CHUNK, Block, Entry, World, block_at, entries_of
 
 UNBOUNDED = wp.constant(1.0e30)
@@ -63,21 +63,25 @@ def unbounded_rows() -> Rows:
 def allocate_block(s: wp.ref[Scene], w: wp.ref[World], wanted: bool, kind: int, source: int, size: int) -> int:
     """Give a block of `size` rows to each lane that wants one, in lane order. All lanes must call this together.
 
-    Returns the block's index, or -1. Rows that do not fit are dropped, and the world is flagged.
+    Returns the block's index, or -1. From the first row that does not fit, all are dropped but still counted, and
+    the world is flagged.
     """
     place = ballot(w.mask, wanted)
     index = int(-1)
     if place[1] > 0:
         granted = wp.min(place[1], wp.min((w.row_max - w.row_count) // size, s.layout.block_max - w.block_count))
+        granted = wp.max(granted, 0)
         if wanted and place[0] < granted:
             index = w.block_count + place[0]
             block = block_at(s, w, index)
             block[0].kind = kind
             block[0].source = source
-        if granted < place[1]:
-            s.memory.overflow[w.index] = True
         w.block_count += granted
-        w.row_count += granted * size
+        w.row_count += place[1] * size
+        if granted < place[1]:
+            w.row_max = -1
+            s.memory.overflow[w.index] = True
+            wp.atomic_max(s.memory.demand, ROWS, w.row_count)
     return index
 
 

@@ -1,14 +1,14 @@
 """How many rows a world has room for, and where its workspace lies."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import warp as wp
 from newton import GeoType, JointType, Model
 
 from steel.solver.arrays import host, properties_in_use, records
-from steel.solver.lanes import BLOCKS, EXTENDED, SHARED_WORDS, THREADS
+from steel.solver.lanes import BLOCKS, EXTENDED, SHARED_WORDS, THREADS, WIDE_THREADS
 from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES, SPEED_CAPS
 from steel.solver.model.scene import (
     HAS_ANGULAR_FRICTION,
@@ -48,12 +48,17 @@ _FREE_CONTACTS_A_SHAPE = 24, 64
 _FREE_CONTACTS = 171  # a world has room for these in any case
 _BYTES_A_CONTACT = 400
 _SPARE_BYTES = 1 << 28
+# Worlds that are too large for shared memory get a multiprocessor each, if they need not take more turns than this.
+_WIDE_ROUNDS = 2
 # The options and attributes that only an extended kernel has the stages for. "sensors" asks for `Memory.reactions`.
 NEEDS_EXTENDED = frozenset(
     {"contact_regularization", "contact_compliance", "enable_sleeping", "controllers", "sensors", *PROPERTIES}
     - {"min_torsional_patch_radius"}
 )
 _NEEDS_REACTIONS = frozenset({"sensors", "joint_friction_load_coefficient", *BREAKING_LOADS})
+# The parts of `scene.Memory` that no step inherits from the one before, and those that grow with a world's contacts.
+SCRATCH = ("workspace", "candidates", "candidate_count", "inertias", "nodes", "visits", "islands")
+GROWING = ("anchors", "dormant")
 # The targets on which a world's room, or the tier of its kernel, depends.
 NEEDS_ROOM = frozenset(
     {"joint_armature", "integrator", "collide", "drive_mode", "articulation_constraint_max"}
@@ -82,15 +87,37 @@ class Capacity:
     candidates: int
     anchors: int
     tier: int  # of the least kernel that has all the stages
+    blocks_a_contact: int
+    capped: str  # the option by which the user has fixed the rows, if any
+    grows: bool  # none has, and there could be more contacts than there is room for
+
+    def grown(self, rows: int, candidates: int) -> "Capacity":
+        """With room for half as much again as a world has asked for."""
+        rows = (rows + rows // 2) * self.grows
+        anchors = max(self.anchors, -(-rows // 3))
+        return replace(
+            self,
+            free_rows=max(self.free_rows, rows - self.rows),
+            blocks=self.blocks + self.blocks_a_contact * (anchors - self.anchors),
+            anchors=anchors,
+            candidates=max(self.candidates, candidates + candidates // 2),
+        )
+
+    def advice(self, wanted: int, limit: int) -> str:
+        """For a world that has asked for so many rows, with `limit` as its `articulation_constraint_max`."""
+        free = self.capped == "free_body_constraint_max" or not (self.capped or limit)
+        name, other = ("free_body", limit) if free else ("articulation", self.free_rows)
+        value = max(wanted + wanted // 2, limit + self.free_rows + 3) - other
+        return f"One step needed {wanted} rows: set {name}_constraint_max={value}."
 
 
-def allowance(least: int, most: int, bytes_each: int) -> int:
+def _affordable(least: int, most: int, bytes_each: int) -> int:
     """The most, unless the model is so large that this would take much memory."""
     return int(np.clip(_SPARE_BYTES // max(bytes_each, 1), least, most))
 
 
-def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Per world: the contacts to leave room for on articulated bodies and on single free ones, and the candidates."""
+def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.ndarray, ...]:
+    """Per world: room for the contacts of articulated bodies, of free ones and of candidates; and the most possible."""
     count, shapes, pairs = len(tree.worlds), tree.shapes, tree.pairs
     both = np.stack([pairs["shape0"], pairs["shape1"]])
     single = (tree.links["type"] == JointType.FREE) & (tree.links["child_count"] == 0) & (tree.links["parent"] < 0)
@@ -108,11 +135,11 @@ def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.nd
     likely = np.bincount(shapes["world"][touching], each[touching], count)
     listed = _CANDIDATES_A_SHAPE * np.bincount(shapes["world"][touching], minlength=count)
     loose = touching & ~jointed
-    most = allowance(*_FREE_CONTACTS_A_SHAPE, int(loose.sum()) * _BYTES_A_CONTACT)
+    most = _affordable(*_FREE_CONTACTS_A_SHAPE, int(loose.sum()) * _BYTES_A_CONTACT)
     spare = np.where(types == GeoType.SPHERE, most // 3, most)  # one contact a neighbour
     ample = np.bincount(shapes["world"][loose], np.maximum(each, spare)[loose], count).clip(min=_FREE_CONTACTS)
     free = np.minimum(possible[1], ample) if options.free_body_constraint_max is None else possible[1]
-    return np.minimum(possible[0], likely), free, np.minimum(possible[0] + possible[1], listed)
+    return np.minimum(possible[0], likely), free, np.minimum(sum(possible), listed), sum(possible)
 
 
 def _support(tree: Topology) -> int:
@@ -150,7 +177,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     joint_rows = joint_rows + CAP_ROWS * len(used.intersection(SPEED_CAPS)) * tree.worlds["link_count"]
     closures = tree.worlds["closure_count"]
     closure_rows = np.bincount(np.arange(count).repeat(closures), 3 - (kinds == HINGE) - 2 * (kinds < PIN), count)
-    dense, free, candidates = _contact_room(model, tree, options)
+    dense, free, candidates, possible = _contact_room(model, tree, options)
     angular = (tree.worlds["features"] & HAS_ANGULAR_FRICTION).any()
     torsion = 3 if angular else int(host(model, "min_torsional_patch_radius").size > 0)
 
@@ -165,6 +192,9 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     single = np.bincount(tree.link_world, (links["type"] == JointType.FREE) & (links["child_count"] == 0), count)
     usual = always + closures + np.minimum(dense, tree.worlds["link_count"] * 0.7) + np.minimum(free, 4 * single)
     blocks = min(rows + free_rows, int((joint_rows + closures).max()) + (1 + bool(torsion)) * anchors)
+    capped = "free_body_constraint_max" * (free_rows == options.free_body_constraint_max)
+    if options.articulation_constraint_max is not None or "articulation_constraint_max" in varied:
+        capped = capped or "articulation_constraint_max"
     return Capacity(
         links=int(tree.worlds["link_count"].max()),
         spare_links=int(tree.worlds["link_count"][tree.worlds["features"] & HAS_EXTRAS != 0].max(initial=0)),
@@ -182,6 +212,9 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         candidates=int(candidates.max()),
         anchors=anchors,
         tier=EXTENDED if used & NEEDS_EXTENDED else tier,
+        blocks_a_contact=1 + bool(torsion),
+        capped=capped,
+        grows=not capped and bool((dense + free < possible).any() or anchors < possible.max()),
     )
 
 
@@ -251,14 +284,13 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
     }
     if processors:
         sharing = _worlds_per_block(size(0), size(room.usual_blocks), world_count / processors)
-        worlds = sharing or THREADS // 32
-        fields |= {"threads": THREADS, "worlds_per_block": worlds, "lanes": min(THREADS // worlds, 32)}
-        fields["global_words"] = size(room.blocks)
+        threads = THREADS if sharing else WIDE_THREADS
+        worlds = sharing or (1 if world_count <= _WIDE_ROUNDS * processors else threads // 32)
+        lanes = min(threads // worlds, 32 if sharing else threads)
+        fields |= {"threads": threads, "worlds_per_block": worlds, "lanes": lanes, "global_words": size(room.blocks)}
         if sharing:
             fields |= cut(_shared_words(worlds)) | {"shared_words": _shared_words(worlds)}
-            # Room to spill as on a full GPU, so that what a few worlds take tells what many will.
-            crowded = cut(_shared_words(_worlds_per_block(size(0), 0, np.inf)))
-            fields["global_words"] = (room.blocks - crowded["near_blocks"]) * block_words
+            fields["global_words"] = (room.blocks - fields["near_blocks"]) * block_words
     if workspace_words(fields) >= 2**31 or world_count * max(room.anchors * words(Anchor), room.candidates) >= 2**30:
         raise ValueError(
             f"{world_count} worlds with room for {room.rows + room.free_rows} rows each are too many for one solver"
@@ -298,8 +330,17 @@ def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
         "dormant": (asleep * fields["anchor_max"], Anchor),
         "dormant_count": (asleep, wp.int32),
         "overflow": (count + 1, wp.bool),
+        "demand": (3, wp.int32),
         "singular": (count, wp.int32),
     }
+
+
+def resized(saved: np.ndarray, length: int, worlds: int) -> np.ndarray:
+    """One of the arrays of `scene.Memory`, with another amount of room for each world."""
+    array = np.zeros((worlds, length // worlds), saved.dtype)
+    room = min(length, len(saved)) // worlds
+    array[:, :room] = saved.reshape(worlds, len(saved) // worlds)[:, :room]
+    return array.ravel()
 
 
 def settings(options: Options, room: Capacity, world_count: int, dt: float = 0.0, collide: bool = True) -> np.ndarray:

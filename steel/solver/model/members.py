@@ -4,16 +4,14 @@ import numpy as np
 
 from steel.solver.arrays import records
 from steel.solver.collision.broad_phase import CONVEX, Members
-from steel.solver.model.capacity import allowance
 from steel.solver.model.scene import PairInfo
 from steel.solver.model.topology import Topology
 
-_PAIRS_A_SHAPE = 32, 160  # within each other's gap: the least and the most that there is room for
-_BYTES_A_SLOT = 60
+PAIRS_A_SHAPE = 16  # there is room for these at first: a cube in a block of cubes has 13
 
 
-def broad_phase_tables(tree: Topology, types: np.ndarray) -> dict[str, np.ndarray]:
-    """The arrays of `BroadPhase`, and the `worlds` and `pairs` of `Tables` that have room for what it lists."""
+def broad_phase_tables(tree: Topology, types: np.ndarray, wanted: int = 0) -> dict[str, np.ndarray]:
+    """The arrays of `BroadPhase`, and the `worlds` and `pairs` of `Tables` with room for at least `wanted` pairs."""
     pairs, world, count = tree.pairs, tree.pair_world, len(tree.worlds)
     by_type = np.argsort(types, kind="stable")
     keys = world * len(types) + np.argsort(by_type)[[pairs["shape0"], pairs["shape1"]]]
@@ -25,9 +23,8 @@ def broad_phase_tables(tree: Topology, types: np.ndarray) -> dict[str, np.ndarra
     kinds[kind_start[world] + second * (second - 1) // 2 + first] = pairs["slot_count"] + CONVEX * pairs["convex"]
 
     width = int(pairs["slot_count"].max())
-    each = allowance(*_PAIRS_A_SHAPE, len(members) * width * _BYTES_A_SLOT)
     worlds = tree.worlds.copy()
-    worlds["pair_count"] = room = np.minimum(worlds["pair_count"], each * sizes)
+    worlds["pair_count"] = room = np.minimum(worlds["pair_count"], np.maximum(PAIRS_A_SHAPE * sizes, wanted))
     worlds["pair_start"] = np.cumsum(room) - room
     slots = width * np.arange(room.sum())
     return {

@@ -468,7 +468,8 @@ class Node:
 
     tree: int  # its root
     label: int  # towards that first root
-    level: int  # of the last visit to its tree
+    level: int  # above every visit to its tree
+    taken: int  # a bit for each of the first levels that has one
     visit_count: int
     member_count: int
     flags: int
@@ -528,7 +529,14 @@ class Memory:
     dormant: wp.array[Anchor]  # world × anchor_max: the contacts of sleeping islands, with the normal force as slip[0]
     dormant_count: wp.array[int]
     overflow: wp.array[wp.bool]
+    demand: wp.array[int]  # the most that any world has asked for and not had room for, or 0
     singular: wp.array[int]  # per world: 1 + a DOF that was found without inertia, or 0
+
+
+# The entries of Memory.demand.
+ROWS = wp.constant(0)
+CANDIDATES = wp.constant(1)
+COLLIDED = wp.constant(2)  # the broad phase's pairs, or the contacts of Newton's pipeline
 
 
 @wp.struct

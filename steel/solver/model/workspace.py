@@ -12,7 +12,17 @@ import ctypes
 import warp as wp
 from newton import JointType
 
-from steel.solver.lanes import barrier, broadcast, extended, mechanisms, offset_address, on_cuda, shared_memory, stage
+from steel.solver.lanes import (
+    barrier,
+    broadcast,
+    extended,
+    mechanisms,
+    offset_address,
+    on_cuda,
+    shared_memory,
+    stage,
+    sum_lanes,
+)
 from steel.solver.model.scene import (
     ASLEEP,
     HAS_ANGULAR_FRICTION,
@@ -170,7 +180,10 @@ class World:
     alone: bool  # every contact is this world's, so that none needed listing in `Memory.candidates`
     block_count: int
     row_count: int
-    row_max: int
+    row_max: int  # -1 once a row has been dropped
+    extent: float  # this and the next two: see `collision/speculation.py`
+    allowance: float
+    outran: bool
     pulled: bool  # `Scene.pulls` has a pull on it
     touching: bool  # some of the blocks are contacts
     fresh: bool  # no step has been taken: a vanishing pivot is then the model's fault, not a divergence
@@ -191,7 +204,8 @@ def open_workspace(s: wp.ref[Scene], thread: int) -> World:
         group = (thread % s.layout.threads) // w.lanes
         w.index = (thread // s.layout.threads) * s.layout.worlds_per_block + group
         w.lane = thread % w.lanes
-        w.mask = (~wp.uint32(0) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
+        if w.lanes <= 32:
+            w.mask = (~wp.uint32(0) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
         own = offset_address(base, w.index * s.layout.global_words)
         w.spill = offset_address(own, -s.layout.near_blocks * s.layout.block_words)
         w.near_blocks = s.layout.near_blocks
@@ -287,7 +301,7 @@ def split_lanes(w: wp.ref[World], apart: bool) -> wp.vec3i:
     """If `apart`, let this lane act as the only one until `join_lanes` is given what this returns."""
     together = wp.vec3i(w.lane, w.lanes, int(w.mask))
     if on_cuda() and apart:
-        w.mask = (w.mask & ~(w.mask - wp.uint32(1))) << wp.uint32(w.lane)
+        w.mask = wp.max(w.mask & ~(w.mask - wp.uint32(1)), wp.uint32(1)) << wp.uint32(w.lane & 31)
         w.lane = 0
         w.lanes = 1
     return together
@@ -304,9 +318,17 @@ def join_lanes(w: wp.ref[World], together: wp.vec3i) -> None:
 @stage
 def add_in_order(w: wp.ref[World], total: float, term: float, count: int) -> float:
     """`total` plus the terms of the first `count` lanes, one by one. All lanes must call this together."""
-    result = float(total)
-    for lane in range(wp.min(count, w.lanes)):
-        result += broadcast(w.mask, term, lane)
+    return sum_lanes(w.mask, total, term, wp.min(count, w.lanes))
+
+
+@stage
+def lane_max(w: wp.ref[World], value: float) -> float:
+    """The largest of all the lanes' values."""
+    result = float(value)
+    distance = int(1)
+    while distance < w.lanes:
+        result = wp.max(result, broadcast(w.mask, result, w.lane ^ distance))
+        distance *= 2
     return result
 
 

@@ -1,0 +1,101 @@
+"""The order of a round's contacts."""
+
+import warp as wp
+
+from steel.solver.constraints.anchors import MANY_CONTACTS
+from steel.solver.lanes import mechanisms, stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import World, block_at, sync
+
+
+@stage
+def row_order(s: wp.ref[Scene], c: int) -> wp.vec4i:
+    """By shapes and then by position, whatever order the collision pass found the contacts in.
+
+    PGS stops early and leaves an error that depends on the order, so a change of order would shake a body at rest.
+    """
+    a = s.contacts.shape0[c]
+    b = s.contacts.shape1[c]
+    along = wp.dot(s.contacts.point0[c] + 0.61 * s.contacts.point1[c], wp.vec3(0.83, 0.47, 0.29))
+    return wp.vec4i(wp.min(a, b), wp.max(a, b), int(wp.clamp(along * 1.0e6, -2.0e9, 2.0e9)), c)
+
+
+@stage
+def keys_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[wp.vec4i]:
+    """Until a contact's block is built, its first words hold its `row_order`, and the next are spare."""
+    return wp.array(ptr=block_at(s, w, i).ptr, shape=(0,), dtype=wp.vec4i)
+
+
+@wp.func
+def comes_before(a: wp.vec4i, b: wp.vec4i) -> bool:
+    if a[0] != b[0]:
+        return a[0] < b[0]
+    if a[1] != b[1]:
+        return a[1] < b[1]
+    return a[2] < b[2] or (a[2] == b[2] and a[3] < b[3])
+
+
+@stage
+def sort_by_rank(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    for i in range(start + w.lane, end, w.lanes):
+        key = keys_at(s, w, i)[0]
+        rank = int(start)
+        for j in range(start, end):
+            rank += wp.where(comes_before(keys_at(s, w, j)[0], key), 1, 0)
+        block = block_at(s, w, rank)
+        block[0].source = key[3]
+
+
+@stage
+def merge(s: wp.ref[Scene], w: wp.ref[World], side: int, runs: wp.vec3i, first: int, last: int) -> None:
+    """Write places `first` to `last` of the merger of two runs, which are given by their start, middle and end."""
+    a = wp.max(runs[0], first - (runs[2] - runs[1]))
+    high = wp.min(first, runs[1])
+    while a < high:  # where the merge path crosses `first`
+        probe = (a + high) // 2
+        if comes_before(keys_at(s, w, probe)[side], keys_at(s, w, runs[1] + first - probe - 1)[side]):
+            a = probe + 1
+        else:
+            high = probe
+    b = runs[1] + first - a
+    for i in range(first, last):
+        ours = keys_at(s, w, wp.min(a, runs[1] - 1))[side]
+        theirs = keys_at(s, w, wp.min(b, runs[2] - 1))[side]
+        left = b == runs[2] or (a < runs[1] and comes_before(ours, theirs))
+        keys = keys_at(s, w, i)
+        keys[1 - side] = wp.where(left, ours, theirs)
+        a += wp.where(left, 1, 0)
+        b += wp.where(left, 0, 1)
+
+
+@stage
+def sort_by_merging(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    """Bottom-up merge sort. Each lane writes its own stretch in every pass."""
+    share = (end - start + w.lanes - 1) // w.lanes
+    own = start + w.lane * share
+    stop = wp.min(own + share, end)
+    side = int(0)
+    width = int(1)
+    while width < end - start:
+        first = int(own)
+        while first < stop:
+            low = first - ((first - start) & (2 * width - 1))
+            runs = wp.vec3i(low, wp.min(low + width, end), wp.min(low + 2 * width, end))
+            merge(s, w, side, runs, first, wp.min(runs[2], stop))
+            first = runs[2]
+        sync(w)
+        side = 1 - side
+        width *= 2
+    for i in range(own, stop):
+        block = block_at(s, w, i)
+        block[0].source = keys_at(s, w, i)[side][3]
+
+
+@stage
+def sort_contacts(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    """Give the blocks their contacts in order of their keys."""
+    if mechanisms() and end - start > MANY_CONTACTS:
+        sort_by_merging(s, w, start, end)
+    else:
+        sort_by_rank(s, w, start, end)
+    sync(w)
