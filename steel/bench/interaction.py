@@ -81,11 +81,11 @@ def time_moves(root: Locator, where: str, target: float) -> bool:
 
 
 def explorers(page: Page, path: Path) -> Iterator[Locator]:
-    """Open a built page, and show each of its explorers in turn."""
+    """Open a built page, and show in turn each of its explorers that is more than a replay."""
     page.goto(path.as_uri())
     count = path.read_text("utf-8").count('"_scenery": {')
     expect(page.locator(".steel-explorer")).to_have_count(count, timeout=PATIENCE)
-    return map(shown, page.locator(".steel-explorer").all())
+    return map(shown, page.locator('.steel-explorer:not([data-solver="none"])').all())
 
 
 def published(page: Page, path: Path) -> list[bool]:

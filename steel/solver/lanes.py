@@ -129,7 +129,7 @@ _POST = f"""
             all += board[last];
             before += last < threadIdx.x ? board[last] : 0.0f;
         }}
-        return wp::vec2i(int(before), int(all));
+        return wp::vec2i((int)before, (int)all);
     }}
 #endif
 #if defined(__CUDA_ARCH__)

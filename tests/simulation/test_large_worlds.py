@@ -7,6 +7,7 @@ import warp as wp
 
 import steel
 from steel import signals as s
+from steel.simulation import compiled
 from steel.solver.model import members, topology
 from tests.solver.support import device, worlds  # noqa: F401
 
@@ -74,10 +75,39 @@ def test_a_sweep_of_a_pile_equals_its_single_runs():
     np.testing.assert_array_equal(swept, [heap.run(mu=mu).readout("Energy")[0] for mu in (0.1, 0.4, 0.9)])
 
 
-def test_pairs_that_do_not_fit_are_named(monkeypatch):
-    monkeypatch.setattr(members, "_PAIRS_A_SHAPE", (2, 2))
-    with pytest.warns(steel.SteelWarning, match="gap"):
-        assert steel.rollout(worlds(pile(), ground=True), seconds=0.05).overflow.all()
+def beads():
+    """A ball is shot at a row of beads, each of which it sets moving within a step."""
+    builder = newton.ModelBuilder()
+    for i in range(8):
+        builder.add_shape_sphere(builder.add_body(xform=wp.transform((0.024 * i, 0, 0.01))), radius=0.01)
+    builder.add_shape_sphere(builder.add_body(xform=wp.transform((-0.3, 0, 0.03))), radius=0.03)
+    builder.joint_qd[-6] = 6.0
+    return builder
+
+
+@pytest.mark.parametrize("options", [{}, {"contact_speculative_scale": 0.3}, {"dt": 1 / 60}])
+def test_the_speculative_margin_changes_no_bit(monkeypatch, options):
+    """Not when a force throws a body from rest, either."""
+    model = worlds(cubes([(0, 0, 0.05), (0.13, 0, 0.05)]), beads(), pile(), pile(6), ground=True)
+    kick = np.zeros((round(0.5 / options.get("dt", 1 / 240)), model.joint_dof_count))
+    kick[1, 0] = 4000.0
+
+    def run():
+        return vars(steel.rollout(model, seconds=0.5, inputs={"joint_f": kick}, warn_energy_gain=False, **options))
+
+    culled = run()
+    monkeypatch.setattr(compiled, "SPECULATES", False)
+    np.testing.assert_equal(culled, run())
+
+
+def test_small_shapes_with_a_wide_gap_list_few_pairs():
+    """All 125 beads are within each other's gap, which would make 7,750 pairs."""
+    builder = newton.ModelBuilder()
+    for place in np.argwhere(np.ones((5, 5, 5))) * [0.025, 0.025, 0.02] + [0, 0, 0.01]:
+        builder.add_shape_sphere(builder.add_body(xform=wp.transform(tuple(place))), radius=0.01)
+    sim = steel.Simulation(worlds(builder, ground=True))
+    sim.step(20)
+    assert not sim.overflow.any() and sim._batch.compiled.counts["pairs"] <= 126 * members.PAIRS_A_SHAPE
 
 
 def test_an_island_owes_nothing_to_the_others():
@@ -91,8 +121,20 @@ def test_an_island_owes_nothing_to_the_others():
 
 
 def test_level_scheduling_gives_the_result_of_taking_the_blocks_in_turn(monkeypatch):
-    """Without momentum or an early stop, one large island is plain Gauss-Seidel in either order."""
-    model, options = worlds(grid(3, 3, 3, 0.1), ground=True), {"accelerate_sweeps": False, "iterations": 3}
+    """Without momentum or an early stop, columns are plain Gauss-Seidel in either order."""
+    model, options = worlds(grid(2, 2, 6, 0.3), ground=True), {"accelerate_sweeps": False, "iterations": 3}
     by_levels = steel.rollout(model, seconds=1 / 240, fps=240, **options)
     monkeypatch.setattr(topology, "MANY_TREES", 10**9)
     np.testing.assert_equal(vars(by_levels), vars(steel.rollout(model, seconds=1 / 240, fps=240, **options)))
+
+
+def test_a_coloured_island_converges_to_the_same_motion(monkeypatch):
+    """Without friction, the speeds after a step are unique, whatever the order of the rows."""
+    block = grid(3, 3, 3, 0.1)
+    block.joint_qd = np.random.default_rng(0).uniform(-0.1, 0.1, block.joint_dof_count).tolist()
+    model, options = worlds(block, ground=True), {"contact_friction_scale": 0, "iterations": 1000}
+    coloured = steel.rollout(model, seconds=1 / 240, fps=240, **options).joint_qd[-1]
+    monkeypatch.setattr(topology, "MANY_TREES", 10**9)
+    in_turn = steel.rollout(model, seconds=1 / 240, fps=240, **options).joint_qd[-1]
+    assert (coloured != in_turn).any()
+    np.testing.assert_allclose(coloured, in_turn, atol=1e-4)

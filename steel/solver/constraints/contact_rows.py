@@ -36,6 +36,8 @@ from steel.solver.sleeping.sleepers import contact_activity, is_dormant
 
 # A contact gets its rows at once when the step would end this near to touching [m]. Later it must penetrate.
 CONTACT_SLOP = wp.constant(1.0e-3)
+# A rigid row closes a gap only to within rounding, so regularisation begins this far above it [m].
+TOUCHING = wp.constant(1.0e-5)
 
 
 @stage
@@ -189,6 +191,6 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], c: int, contact: Rows) -> R
         rows.impulse = rows.axes * anchor.force * (w.h * settings.contact_warmstart_decay)
     if spring[0] > 0.0:
         return as_spring(w, rows, spring, gap)
-    if extended() and gap <= 0.0 and rebound == 0.0:
+    if extended() and gap <= TOUCHING and rebound == 0.0:
         rows.regularization = settings.contact_regularization
     return softened_row(w, rows, contact_compliance(s, w, a, b), gap)
