@@ -1,10 +1,15 @@
+import re
+
 import newton
 import numpy as np
 import pytest
+import warp as wp
 
 import steel
 from tests.book.chapter import read
 from tests.book.test_by_hand import Hand
+from tests.simulation.test_capacity import tray
+from tests.solver.support import Sim
 
 END = "Difference at the end"
 
@@ -68,6 +73,21 @@ def test_a_box_takes_12_rows_and_a_reset_clears_the_flag(c, rows, dropped):
     assert solver.constraint_overflow.numpy()[0] == dropped
     solver.reset(state)
     solver.check_constraint_capacity()
+
+
+def test_a_graph_keeps_the_room_that_it_was_captured_with():
+    def replay(steps_before, **options):
+        sim = Sim(tray(12).finalize(), warn_constraint_overflow=False, **options).step(steps_before)
+        with wp.ScopedCapture() as capture:
+            sim.step(2)
+        for _ in range(12):
+            wp.capture_launch(capture.graph)
+        sim.solver.check_constraint_capacity()
+
+    with pytest.raises(RuntimeError, match="dropped") as raised:
+        replay(0)
+    replay(24)
+    replay(0, articulation_constraint_max=int(re.search(r"constraint_max=(\d+)", str(raised.value))[1]))
 
 
 def test_an_edit_reaches_the_solver_at_once_and_a_simulation_only_through_set(c):
