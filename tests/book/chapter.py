@@ -37,11 +37,13 @@ class Chapter(SimpleNamespace):
         return experiment.run(next(item.values for item in experiment.tries if item.label == label))
 
 
+def prose(name):
+    return "\n".join(text for kind, _, text in chapters.cells(BOOK / f"{name}.ipynb") if kind == "markdown")
+
+
 @functools.cache
 def read(name):
-    path = BOOK / f"{name}.ipynb"
-    prose = "\n".join(text for kind, _, text in chapters.cells(path) if kind == "markdown")
-    return Chapter(**{**chapters.load(path), "prose": prose})
+    return Chapter(**{**chapters.load(BOOK / f"{name}.ipynb"), "prose": prose(name)})
 
 
 def grid(sweep):

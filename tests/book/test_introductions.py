@@ -12,7 +12,7 @@ def test_only_one_of_the_first_pages_chains_gains_energy():
     c = read("index")
     run = c.welcome.run()
     assert run.curve("Energy gained", 0).max() > 100 and abs(run.curve("Energy gained", 1)).max() < 6
-    c.says("five tutorials of Skild AI's Steel solver (Apache-2.0)")
+    c.says("tutorials of Skild AI's Steel solver (Apache-2.0)")
 
 
 def test_the_rollout_and_the_loop_give_the_same_motion():

@@ -99,8 +99,11 @@ def test_every_name_exists():
             assert hasattr(data, attribute), name
         elif element == "equality":
             assert hasattr(mujoco.mjtEq, f"mjEQ_{attribute.upper()}"), name
+        elif element == "sensor":
+            assert hasattr(mujoco.mjtSensor, f"mjSENS_{attribute.upper()}"), name
         else:
             assert re.search(rf"\b{element} \([^)]\)[^()]*\b{attribute}\b", schema), name
+    assert [name for name in re.findall(r"`(mj_\w+)", PAGE) if not hasattr(mujoco, name)] == []
 
 
 def test_a_delay_of_whole_steps_is_mujocos():
@@ -350,6 +353,57 @@ def test_a_bodys_damping_weightlessness_and_speed_cap():
     np.testing.assert_allclose(ours(ball, sets=rates | {"rigid_body_disable_gravity": 1})[1], their, atol=1e-4)
     capped = ours(ball, sets={"rigid_body_max_linear_velocity": 2})[1]
     assert np.linalg.norm(capped[-1, :3]) == pytest.approx(2, rel=1e-3)
+
+
+@rows("`Model.body_mass`")
+def test_a_mass_its_centre_and_its_inertia_are_the_same():
+    inertial = '<inertial mass="2" pos=".1 0 -.2" fullinertia=".03 .04 .05 .01 0 .005"/>'
+    their = theirs(f'<joint axis="0 .6 .8"/>{inertial}')[0]
+    arm, inertia = newton.ModelBuilder(), wp.mat33(0.03, 0.01, 0, 0.01, 0.04, 0.005, 0, 0.005, 0.05)
+    arm.add_link(mass=2, com=(0.1, 0, -0.2), inertia=inertia)
+    arm.add_articulation([arm.add_joint_revolute(-1, 0, axis=(0, 0.6, 0.8))])
+    assert np.ptp(their) > 0.3
+    np.testing.assert_allclose(ours(arm)[0], their, atol=2e-5)
+
+
+@rows("A kinematic body")
+def test_a_surface_velocity_carries_a_load_in_both_and_a_mocap_bodys_motion_does_not():
+    part, slab = '<freejoint/><geom type="box" size=".04 .04 .03"/>', 'type="box" size="1 1 .1" pos="0 0 -.13"'
+    belt = newton.ModelBuilder()
+    belt.add_shape_box(belt.add_link(is_kinematic=True), xform=wp.transform((0, 0, -0.13)), hx=1, hy=1, hz=0.1)
+    belt.body_qd[0] = wp.spatial_vector(0.2, 0, 0, 0, 0, 0)
+    belt.add_shape_box(belt.add_body(), hx=0.04, hy=0.04, hz=0.03)
+    their = theirs(part, world=f'<geom {slab} surfacevel=".2 0 0 0 0 0"/>')[1]
+    assert [ours(belt)[1][-1, 0], their[-1, 0]] == pytest.approx([0.2, 0.2], rel=0.01)
+
+    bodies = f'<body mocap="true"><geom {slab}/></body><body>{part}</body>'
+    data = mujoco.MjData(model := mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{bodies}</worldbody></mujoco>"))
+    for _ in range(250):
+        data.mocap_pos[0, 0] = 0.2 * data.time
+        mujoco.mj_step(model, data)
+    assert data.ncon and abs(data.qpos[0]) < 1e-3
+
+
+@rows("A convex hull")
+def test_their_mesh_collides_as_its_hull():
+    points = [(x, y, z) for x in (-1, 1) for y, z in ((-1, 0), (0, -0.5), (1, 0))]  # a trough
+    faces = [0, 1, 4, 0, 4, 3, 1, 2, 5, 1, 5, 4]
+    vertex, face = (" ".join(map(str, np.ravel(numbers))) for numbers in (points, faces))
+    asset = f'<asset><mesh name="m" inertia="shell" vertex="{vertex}" face="{face}"/></asset>'
+    their = theirs('<freejoint/><geom size=".1"/>', attributes='pos="0 0 .1"', world='<geom type="mesh" mesh="m"/>', more=asset)[0]
+    scene = newton.ModelBuilder()
+    scene.add_shape_convex_hull(-1, mesh=newton.Mesh(points, faces, compute_inertia=False))
+    scene.add_shape_sphere(scene.add_body(xform=wp.transform((0, 0, 0.1))), radius=0.1)
+    assert [ours(scene)[0][-1, 2], their[-1, 2]] == pytest.approx([0.1, 0.1], abs=1e-3)
+
+
+@rows("`enable_sleeping`")
+@pytest.mark.parametrize("on", [False, True])
+def test_a_ball_at_rest_sleeps_only_if_asked_to(on):
+    sim = steel.Simulation(our_ball().finalize(), **({"enable_sleeping": True} if on else {}))
+    sim.step(240)
+    speed = their_ball(flag='sleep="enable"' * on, steps=100)[1][-1, 2]
+    assert (not sim.body_awake[0]) == (speed == 0) == on
 
 
 @rows("`s.joint_force`", "`s.touch`")

@@ -12,9 +12,8 @@ import pytest
 
 import steel
 from steel import signals as s
-from steel.experiment import chapters
 from steel.solver.options import FIELDS
-from tests.book.chapter import BOOK, WITH_SCENES, read
+from tests.book.chapter import WITH_SCENES, prose, read
 
 CHAPTERS = ["start/getting_started", *WITH_SCENES]
 SLOW = {"frequency": 1, "damping_ratio": 2}
@@ -255,8 +254,7 @@ def test_the_tables_of_key_parameters_give_the_real_defaults():
     defaults = vars(builder.default_joint_cfg) | vars(builder.ShapeConfig()) | {"gap": builder.rigid_gap}
     defaults |= {name: entry.default for name, entry in FIELDS.items()}
     for chapter in CHAPTERS:
-        prose = "\n".join(text for kind, _, text in chapters.cells(BOOK / f"{chapter}.ipynb") if kind == "markdown")
-        for name, stated in re.findall(r'^\| `(\w+)` \|[^|]*\| ([\d.e]+|`"?\w+"?`) \|', prose, re.MULTILINE):
+        for name, stated in re.findall(r'^\| `(\w+)` \|[^|]*\| ([\d.e]+|`"?\w+"?`) \|', prose(chapter), re.MULTILINE):
             if (default := defaults.get(name)) is not None:
                 checked += 1
                 assert stated.strip('`"') == str(default) or float(stated) == default, (chapter, name)

@@ -6,11 +6,15 @@ import pytest
 
 from steel import Experiment, Slider
 from steel import signals as s
-from tests.book.chapter import BOOK, read
+from tests.book.chapter import BOOK, CHAPTERS, read
 
 PAGE = (BOOK / "start/symptoms.md").read_text()
 ENTRY = r'^(.+)\n: .+<br>\n  <a href="(.+?)">See it</a> · <a href="(.+?)">See the cure</a>(?: · watch “(.+)”)?$'
-ENTRIES = {cause: rest for cause, *rest in re.findall(ENTRY, PAGE, re.MULTILINE)}
+BOTH = r'^(.+)\n: .+<br>\n  <a href="(.+?)">See both</a> · “(.+)” has the fault, and “(.+)” the cure$'
+# For each cause, the link and the variant that show the fault, and those that show the cure.
+ENTRIES = {cause: [(bad, x), (good, x)] for cause, bad, good, x in re.findall(ENTRY, PAGE, re.MULTILINE)}
+ENTRIES |= {cause: [(link, bad), (link, good)] for cause, link, bad, good in re.findall(BOTH, PAGE, re.MULTILINE)}
+READ = re.findall(r"^(.+)\n: .+<br>\n  \[Read the cure\]\(\.\./(.+)\.ipynb#.+\)$", PAGE, re.MULTILINE)
 
 
 def diverged(run, i):
@@ -19,6 +23,10 @@ def diverged(run, i):
 
 def readout(label, blank=np.nan):
     return lambda run, i: np.nan_to_num(abs(run.readout(label)[i]), nan=blank)
+
+
+def off_theory(label):
+    return lambda run, i: abs(run.readout(label)[i] - run.readout(label, theory=True)[i])
 
 
 # How bad a run is, the least that counts as the fault, and the most that counts as cured.
@@ -57,6 +65,39 @@ FAULTS = {
         0.99,
         0.2,
     ),
+    "A spinning body is stepped explicitly": (readout("Energy gained"), 100, 0.1),
+    "The parts start inside each other": (readout("Parts outside at the end"), 1, 0),
+    "The contact's friction is not the one that you set": (readout("Acceleration"), 0.5, 0),
+    "A ball has no rolling friction": (readout("Speed after 3 s"), 0.7, 0),
+    "There is no air": (readout("Spin after 0.5 s"), 5.99, 1.5),
+    "The centre of mass is near the edge": (readout("Furthest lean", np.inf), np.inf, 4),
+    "It spins about its intermediate axis": (lambda run, i: np.isfinite(run.readout("First flip")[i]), 1, 0),
+    "Friction grows with the load": (lambda run, i: np.isnan(run.readout("Table speed at 3 s")[i]), 1, 0),
+    "The conveyor has no surface velocity": (lambda run, i: 0.5 - run.curve("Speed of the part", i)[24], 0.49, 0.01),
+    "A slow body fell asleep": (lambda run, i: 0.1 - run.curve("Puck's travel", i)[-1], 0.07, 0.001),
+    "A suction cup is too weak for the lift": (lambda run, i: np.isnan(run.readout("Lifted by")[i]), 1, 0),
+    "The part slipped on the belt": (lambda run, i: np.isnan(run.readout("Lifted by")[i]), 1, 0),
+    "The world ran out of constraint rows": (lambda run, i: 9 - run.readout("Balls on the floor")[i], 2, 0),
+    "A cable is sized for the weight alone": (lambda run, i: np.isfinite(run.readout("Breaks at")).any(), 1, 0),
+    "Rigid feet share a load in no unique way": (off_theory("Front left"), 5, 0.5),
+    "A rigid impact lasts one step": (readout("Peak force"), 2000, 130),
+    "A rope was modelled as a rod": (lambda run, i: -np.nanmin(run.curve("Tension", i)), 10, 0.01),
+    "A scripted body has unlimited force": (readout("Turns at", 0), 1.19, 0),
+    "The randomised motors do not include the real one": (readout("Log outside the band by", 0), 5, 0),
+    "The mass was changed without the inertia": (
+        lambda run, i: abs(run.readout("Period")[i] - run.readout("Period", theory=True)[1]),
+        0.07,
+        0.005,
+    ),
+    "The floor's random friction does not reach the foot": (
+        lambda run, i: 1.5**2 / (2 * 0.15 * 9.81) - run.readout("Stopping distance")[i],
+        0.5,
+        0.01,
+    ),
+    "Joint friction was measured with no load": (readout("Table speed at 3 s", 0), 4.9, 0),
+    "The inputs differ slightly": (readout("Difference at the end", 0), 10, 0),
+    "The batch waits for its longest episode": (lambda run, i: 100 - run.readout("Steps that count")[i], 50, 5),
+    "Objects at rest are solved in every step": (readout("Bodies awake, on average"), 7, 4),
 }
 
 
@@ -72,6 +113,10 @@ OTHER_CURES = [
     ("A heavy body rests on a light one", {"mass": 4}, None),
     ("A drive sags under its load", {}, "arm and load fed forward"),
     ("It twists out of a pinch", {"offset": 2}, None),
+    ("The parts start inside each other", {}, "speed limit"),
+    ("Friction grows with the load", {"effort_limit": 0.5}, None),
+    ("The part slipped on the belt", {"speed": 0.25}, None),
+    ("The world ran out of constraint rows", {}, "default room"),
 ]
 # What the text says does not help.
 NO_CURES = [
@@ -80,6 +125,9 @@ NO_CURES = [
     ("Explicit damping acts on light links", {"damping": 0.1}),
     ("The effort limit is under the load", {"target_ke": 30_000}),
     ("A linkage turns far in one step", {"iterations": 30}),
+    ("A ball has no rolling friction", {"mu": 1}),
+    ("Rigid feet share a load in no unique way", {"iterations": 200}),
+    ("A rigid impact lasts one step", {"rate": 4000}),
 ]
 
 
@@ -103,26 +151,32 @@ def follow(link):
 
 def test_every_symptom_has_causes_and_every_link_is_checked():
     symptoms = dict(re.findall(r"^## (.+)\n\n(.+)", PAGE, re.MULTILINE))
-    wanted = ["explodes", "gains energy", "jitters", "creeps", "sinks", "cannot lift", "drops the object"]
+    wanted = ["explodes", "gains energy", "jitters", "creeps or slips", "sinks", "cannot lift", "drops the object"]
     assert {f"It {words}" for words in [*wanted, "passes through"]} <= set(symptoms)
-    assert set(symptoms.values()) <= set(ENTRIES) == set(FAULTS)
-    assert PAGE.count("<a ") == 2 * len(ENTRIES)
+    assert set(symptoms.values()) <= {*ENTRIES, *dict(READ)} and set(ENTRIES) == set(FAULTS)
+    assert PAGE.count("\n: ") == len(ENTRIES) + len(READ)
+    assert PAGE.count("<a ") == sum(len({link for link, _ in entry}) for entry in ENTRIES.values())
+    assert re.findall(r"\]\(#([\w-]+)\)", PAGE) == [symptom.lower().replace(" ", "-") for symptom in symptoms]
+
+
+def test_some_symptom_leads_to_every_chapter():
+    assert [chapter for chapter in CHAPTERS if f"../{chapter}." not in PAGE] == []
 
 
 @pytest.mark.parametrize("cause", FAULTS)
 def test_the_fault_shows_and_the_cure_works(cause):
-    *links, watched = ENTRIES[cause]
+    links, watched = zip(*ENTRIES[cause], strict=True)
     (experiment, faulty), (same, cured) = map(follow, links)
     assert same is experiment and experiment.obstacle is None
-    assert watched or len(experiment.variants) == 1
-    variant = experiment.index(watched or 0)
+    assert all(watched) or len(experiment.variants) == 1
+    bad, good = (experiment.index(label or 0) for label in watched)
     badness, fault, cure = FAULTS[cause]
-    assert badness(experiment.run(faulty), variant) >= fault
-    assert badness(experiment.run(cured), variant) <= cure
+    assert badness(experiment.run(faulty), bad) >= fault
+    assert badness(experiment.run(cured), good) <= cure
 
 
 def badness_with(cause, changes, watch=None):
-    link, _, watched = ENTRIES[cause]
+    link, watched = ENTRIES[cause][0]
     experiment, faulty = follow(link)
     return FAULTS[cause][0](experiment.run(faulty | changes), experiment.index(watch or watched or 0))
 
@@ -148,6 +202,6 @@ def test_the_numbers_of_the_partial_cures():
 
 
 def test_an_undamped_robot_bounces_a_few_times_a_second():
-    experiment, faulty = follow(ENTRIES["The drives have too little damping"][0])
+    experiment, faulty = follow(ENTRIES["The drives have too little damping"][0][0])
     height = experiment.run(faulty).curve("Hip height")[60:]
     assert 2 <= np.count_nonzero(np.diff(np.sign(np.diff(height))) < 0) / 2 <= 8

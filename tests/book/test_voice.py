@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import steel
-from steel.experiment.chapters import cells
-from tests.book.chapter import BOOK, WITH_SCENES, read
+from tests.book.chapter import BOOK, WITH_SCENES, prose, read
 
 CHAPTERS = [*WITH_SCENES, "control/fit", "inside/one_step"]
 # What an engineer searches for, and the chapter that explains it.
@@ -27,15 +26,25 @@ TERMS = {
     "zero-order hold": "control/rate_and_delay",
     "sim-to-real": "robots/legged",
     "backlash": "control/motors",
+    "gear ratio": "joints/gearbox",
+    "distance joint": "joints/cable",
+    "gyroscopic torque": "joints/tumbling",
+    "combine rule": "contact/materials",
+    "rolling friction": "contact/rolling",
+    "depenetration": "contact/bin",
+    "compliant contact": "contact/compliance",
+    "surface velocity": "contact/conveyor",
+    "force-torque sensor": "robots/force_sensors",
+    "two-way coupling": "robots/cloth",
+    "CUDA graph": "training/throughput",
+    "domain randomisation": "training/actuator_randomisation",
+    "centre of mass": "training/payload",
+    "determinism": "training/determinism",
 }
 
 
 def reference(name):
     return (BOOK / f"reference/{name}.md").read_text("utf-8")
-
-
-def prose(chapter):
-    return "\n".join(text for kind, _, text in cells(BOOK / f"{chapter}.ipynb") if kind == "markdown")
 
 
 def section(text, heading):
