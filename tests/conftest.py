@@ -6,10 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from steel.publish.compiling import share_compiles
+
+share_compiles()
+
 # The slowest files start first. While one worker's book compiles the CPU's kernels, the other has no use for them.
 FIRST = ["book/test_pages.py", "solver/test_cuda_build.py", "solver/test_lanes.py", "simulation/test_rollout.py"]
 # These would otherwise come last, and leave one worker idle while the other finishes.
 FIRST += ["view/test_grabbing.py", "view/test_in_browser.py", "view/test_controls.py"]
+WIDE = {"width": 1280, "height": 900}
 
 
 def pytest_collection_modifyitems(items):
@@ -31,10 +36,29 @@ def browser():
         chromium.close()
 
 
+@pytest.fixture(scope="session")
+def tab(browser):
+    """One tab for test after test, so that the scripts which all pages share are compiled once."""
+    yield from watched_page(browser, viewport=WIDE)
+
+
 @pytest.fixture
-def page(browser):
-    """A fresh page. It may reach files and this machine; its console errors and other requests gather in `problems`."""
-    yield from watched_page(browser, viewport={"width": 1280, "height": 900})
+def page(browser, request):
+    """A blank page. It may reach files and this machine; its console errors and other requests gather in `problems`.
+
+    A test that leaves scripts, listeners or a server's state in its tab is marked `own_tab`.
+    """
+    if request.node.get_closest_marker("own_tab"):
+        yield from watched_page(browser, viewport=WIDE)
+        return
+    tab = request.getfixturevalue("tab")
+    tab.problems.clear()
+    yield tab
+    tab.mouse.up()
+    tab.evaluate("location.protocol === 'about:' || (localStorage.clear(), sessionStorage.clear())")
+    tab.goto("about:blank")
+    tab.emulate_media(media="null", color_scheme="light", reduced_motion="no-preference")
+    tab.set_viewport_size(WIDE)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from steel.simulation.launch import cores
 from steel.solver.compile import load_kernel, quiet
 
 from . import notebooks
+from .compiling import share_compiles
 from .fork_server import ForkServer
 from .progress import say, working
 from .wasm import solver_script
@@ -36,7 +37,8 @@ def execute_all(paths: Mapping[str, Path], timeout: int | None) -> tuple[dict[st
             say(f"note: in {name}, {note}")
         return result
 
-    pool = ThreadPoolExecutor(min(cores(), MAX_KERNELS))
+    share_compiles()
+    pool = ThreadPoolExecutor(min(cores() + 1, MAX_KERNELS))  # a notebook may be waiting for another's compile
     try:
         script = pool.submit(solver_script)
         if len(paths) > 1:

@@ -94,6 +94,9 @@ def _serve() -> None:
     with contextlib.redirect_stdout(sys.stderr):
         for name in _PRELOADED:
             importlib.import_module(name)
+        from .compiling import share_compiles
+
+    share_compiles()
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # kernels that end leave no zombies

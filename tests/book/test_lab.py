@@ -8,6 +8,8 @@ from tests.book.chapter import BOOK, read
 from tests.view.driving import PATIENCE
 from tests.view.lab import explorers, open_in_lab
 
+pytestmark = pytest.mark.own_tab
+
 
 @pytest.fixture
 def reader(page, tmp_path):

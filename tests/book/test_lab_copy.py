@@ -1,6 +1,7 @@
 """A reader's copy of the book in a real JupyterLab, started with its default limits: links, and uploads."""
 
 import nbformat
+import pytest
 import trimesh
 from playwright.sync_api import expect
 
@@ -10,6 +11,8 @@ from steel.publish.lab import copy_book
 from tests.book.chapter import BOOK
 from tests.check.samples import edited
 from tests.view.driving import Reader
+
+pytestmark = pytest.mark.own_tab
 
 RUN = "jupyterapp.commands.execute('notebook:run-cell').then(() => null)"
 

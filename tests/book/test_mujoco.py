@@ -366,7 +366,7 @@ def test_a_mass_its_centre_and_its_inertia_are_the_same():
     np.testing.assert_allclose(ours(arm)[0], their, atol=2e-5)
 
 
-@rows("A kinematic body")
+@rows("A kinematic body", "`geom/surfacevel`")
 def test_a_surface_velocity_carries_a_load_in_both_and_a_mocap_bodys_motion_does_not():
     part, slab = '<freejoint/><geom type="box" size=".04 .04 .03"/>', 'type="box" size="1 1 .1" pos="0 0 -.13"'
     belt = newton.ModelBuilder()
@@ -390,7 +390,9 @@ def test_their_mesh_collides_as_its_hull():
     faces = [0, 1, 4, 0, 4, 3, 1, 2, 5, 1, 5, 4]
     vertex, face = (" ".join(map(str, np.ravel(numbers))) for numbers in (points, faces))
     asset = f'<asset><mesh name="m" inertia="shell" vertex="{vertex}" face="{face}"/></asset>'
-    their = theirs('<freejoint/><geom size=".1"/>', attributes='pos="0 0 .1"', world='<geom type="mesh" mesh="m"/>', more=asset)[0]
+    their = theirs(
+        '<freejoint/><geom size=".1"/>', attributes='pos="0 0 .1"', world='<geom type="mesh" mesh="m"/>', more=asset
+    )[0]
     scene = newton.ModelBuilder()
     scene.add_shape_convex_hull(-1, mesh=newton.Mesh(points, faces, compute_inertia=False))
     scene.add_shape_sphere(scene.add_body(xform=wp.transform((0, 0, 0.1))), radius=0.1)

@@ -151,6 +151,11 @@ def test_a_page_is_under_3_mb_beside_the_shared_scripts(built_book, name):
     assert sum(file.stat().st_size for file in (path, *(path.parent / image for image in images))) < 3e6
 
 
+@pytest.mark.parametrize("name", PAGES)
+def test_no_cell_shows_the_index_that_a_builder_returned(built_book, name):
+    assert 'class="output text_plain' not in (built_book / f"{name}.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize("name", PAGES[:2])  # one at each depth of folders
 def test_the_same_holds_on_a_wide_page_from_a_sub_path(visit, page, book_url, name):
     assert_the_page_works(visit(book_url, name), page, name)
@@ -222,6 +227,7 @@ def test_search_quotes_prose_and_nothing_of_the_widgets_or_the_hidden_code(page,
     assert "explicit" in text and not re.search(r"model_id|IPY_MODEL|\.ipynb|steel\.Try\(|Show the code", text)
 
 
+@pytest.mark.own_tab
 def test_a_search_for_a_term_has_its_chapter_among_the_first_three_pages(page, book_url):
     page.route("**/book/**/*.html", lambda route: route.fulfill(body=""))  # or it loads each result, to quote it
     page.goto(f"{book_url}search.html")
@@ -257,6 +263,7 @@ def test_in_firefox_a_slider_runs_the_solver_and_back_restores_it(firefox, built
     until(f"return {session}?.result.values.stiffness === {stiffness} && {handle}.ariaValueNow == {stiffness}")
 
 
+@pytest.mark.own_tab
 def test_springs_diverge_past_their_limit_and_survive_500_fast_moves(visit, page, book_url):
     reader = next(visit(book_url, "book/joints/springs"))
     for name, value in {"damping": 0, "heavy_damping": 0, "stiffness": "22,000"}.items():

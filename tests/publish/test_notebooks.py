@@ -1,5 +1,7 @@
 """What counts as a fault in an executed notebook."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from nbformat import v4
 
@@ -50,6 +52,20 @@ def test_forked_kernels_share_nothing_and_find_their_folders_modules(tmp_path, s
     assert first.faults == second.faults == []
     assert first.notebook.cells[0].outputs != second.notebook.cells[0].outputs
     assert "image/png" in first.notebook.cells[2].outputs[0].data
+
+
+def test_notebooks_that_need_one_kernel_at_the_same_time_compile_it_once(tmp_path, server):
+    (tmp_path / "mine.py").write_text("import warp as wp\n\n@wp.kernel\ndef idle():\n    pass\n")
+    cells = [
+        f"import warp as wp; wp.config.kernel_cache_dir = {str(tmp_path / 'cache')!r}; wp.init(); import mine",
+        "import glob, os, time; open(f'ready{os.getpid()}', 'w').close()",
+        "while len(glob.glob('ready*')) < 2: time.sleep(0.01)",
+        "wp.config.log_level = wp.LOG_INFO; wp.launch(mine.idle, 1, device='cpu')",
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(lambda _: run(cells, tmp_path, server), range(2)))
+    said = "".join(output.text for result in results for output in result.notebook.cells[-1].outputs)
+    assert said.count("(compiled)") == said.count("(cached)") == 1
 
 
 @pytest.mark.parametrize(("cell", "words"), [("import os; os._exit(1)", "died"), ("while True: pass", "timed out")])

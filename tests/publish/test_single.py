@@ -12,6 +12,7 @@ from tests.test_stored import STORED
 MARKUP = "</script><!--<script><b id=bold>$title</b> é"
 
 
+@pytest.mark.own_tab
 def test_one_file_runs_the_solver_and_keeps_text_as_text(tmp_path, page):
     path = steel.save_html(scenes.swing(MARKUP), tmp_path / "a #b.html", title=MARKUP, before="<p id=mine>Hello</p>")
     assert list(tmp_path.iterdir()) == [path]

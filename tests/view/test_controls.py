@@ -134,6 +134,7 @@ ipywidgets.VBox([heard, first.controls["stiffness"], first, second])
 """
 
 
+@pytest.mark.own_tab
 def test_in_jupyterlab_a_drag_fires_an_observer_and_a_link_moves_a_second_explorer(page, tmp_path, pytestconfig):
     notebook, folder = tmp_path / "linked.ipynb", tmp_path / "lab"
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}

@@ -192,6 +192,7 @@ def test_without_a_solver_the_controls_are_off_and_the_replay_plays(visit):
     assert reader.picture() != picture
 
 
+@pytest.mark.own_tab
 def test_without_webgl_the_view_says_so_and_the_sliders_still_run(saved, page):
     page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
     page.goto(f"{saved}#arms.stiffness=20000")
