@@ -114,3 +114,12 @@ def test_the_table_of_combine_rules(c):
 
     c.says('the default | 0.4 | {:.2f} m |\n| `"max"` | 0.8 | {:.2f} m |', rebound("average"), rebound("max"))
     assert all(abs(rebound(rule)) < 1e-5 for rule in ("min", "multiply", "geometric"))
+
+
+def test_a_speculative_scale_closes_that_fraction_of_the_gap_in_a_step():
+    drop = newton.ModelBuilder(gravity=(0, 0, 0))
+    drop.add_ground_plane()
+    drop.add_shape_sphere(drop.add_body(), radius=0.03)
+    drop.joint_q[2], drop.joint_qd[2] = 0.03 + 0.08, -40.0
+    run = steel.rollout(drop.finalize(), seconds=3 * H, fps=240, contact_speculative_scale=0.5)
+    assert run.joint_q[:, 2] - 0.03 == pytest.approx([0.08, 0.04, 0.02, 0.01], rel=1e-3)

@@ -86,3 +86,11 @@ def test_the_brake_ignores_the_effort_limit_and_the_stop_its_gains(c):
     run = steel.Experiment("pushed", model, seconds=1, collide=False, sets=sets, options=options).run()
     assert run.evaluate(c.s.max(c.s.qd(0))) == pytest.approx(2, rel=1e-4)
     assert run.evaluate(c.s.max(c.s.q(0))) == pytest.approx(STOP, abs=1e-5)
+
+
+@pytest.mark.parametrize(("fraction", "steps_over"), [(0, 0), (0.9, 1)])
+def test_a_gated_velocity_limit_acts_one_step_late(c, fraction, steps_over):
+    options = {"enable_joint_velocity_limits": True, "enable_joint_limits": True}
+    options |= {"velocity_limit_activation_fraction": fraction, "collide": False}
+    run = steel.rollout(c.gate.finalize(), seconds=0.1, fps=240, inputs={"joint_f": 300 * c.inertia}, **options)
+    assert np.count_nonzero(run.joint_qd > 2.001) == steps_over and run.joint_qd[-1, 0] == pytest.approx(2, abs=1e-3)

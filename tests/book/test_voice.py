@@ -8,7 +8,7 @@ import pytest
 import steel
 from tests.book.chapter import BOOK, WITH_SCENES, prose, read
 
-CHAPTERS = [*WITH_SCENES, "control/fit", "inside/one_step"]
+CHAPTERS = [*WITH_SCENES, "robots/cloth", "control/fit", "inside/one_step"]
 # What an engineer searches for, and the chapter that explains it.
 TERMS = {
     "iterations": "contact/stacks",
