@@ -114,10 +114,12 @@ def test_what_only_steel_leaves_out_is_not_checked_only_for_steel(tmp_path):
     assert steel.check_robot(path).sound
 
 
-def test_rolling_friction_is_noted_and_leaves_the_verdict(tmp_path):
-    path = mjcf(tmp_path, WRAPPED.replace('size=".05"', 'size=".05" condim="6"'))
+@pytest.mark.parametrize("paired", [False, True])
+def test_only_a_pairs_own_rolling_friction_is_noted_and_it_leaves_the_verdict(tmp_path, paired):
+    pair = '<contact><pair geom1="drum" geom2="ball" condim="6"/></contact>'
+    path = mjcf(tmp_path, WRAPPED.replace('size=".05"', 'name="ball" size=".05" condim="6"'), pair * paired)
     report = steel.check_robot(path, simulator="steel")
-    assert report.sound and "rolling friction" in report.notes[0]
+    assert report.sound and ["rolling friction" in note for note in report.notes] == [True] * paired
 
 
 @pytest.mark.parametrize(

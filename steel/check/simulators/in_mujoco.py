@@ -41,6 +41,7 @@ class InMujoco:
         self._model.opt.enableflags |= int(mujoco.mjtEnableBit.mjENBL_ENERGY)
         self._model.opt.disableactuator = 0  # the file's disabled actuators have no gains
         self._data, self._inertias = mujoco.MjData(self._model), b""
+        self._warnings, self._qvel = self._data.warning.number, self._data.qvel  # views, which are slow to make
 
     def simulate(self, runs: Sequence[Run], seconds: float, fps: float) -> list[Motion]:
         with quietly():
@@ -89,7 +90,9 @@ class InMujoco:
             mujoco.mj_step(self._model, self._data, steps)
         except mujoco.FatalError:
             return False
-        return not self._data.warning.number[_UNSTABLE].any() and bool(np.abs(self._data.qvel).max() < _HOPELESS)
+        # Plain Python, because NumPy's overhead on so few numbers is more than a step.
+        unstable = any(map(self._warnings.item, _UNSTABLE))
+        return not unstable and all(-_HOPELESS < speed < _HOPELESS for speed in self._qvel.tolist())
 
     def _prepare(self, run: Run) -> None:
         robot, model, data, setup, own = self._robot, self._model, self._data, run.setup, self._robot.model
