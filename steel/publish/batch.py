@@ -14,7 +14,6 @@ from steel.simulation.launch import cores
 from steel.solver.compile import load_kernel, quiet
 
 from . import notebooks
-from .compiling import share_compiles
 from .fork_server import ForkServer
 from .progress import say, working
 from .wasm import solver_script
@@ -37,13 +36,12 @@ def execute_all(paths: Mapping[str, Path], timeout: int | None) -> tuple[dict[st
             say(f"note: in {name}, {note}")
         return result
 
-    share_compiles()
     pool = ThreadPoolExecutor(min(cores() + 1, MAX_KERNELS))  # a notebook may be waiting for another's compile
     try:
-        script = pool.submit(solver_script)
-        if len(paths) > 1:
-            with quiet():  # or each of the first notebooks would compile it
+        if len(paths) > 1 and not server:  # only forked kernels share their compiles
+            with quiet():
                 load_kernel(simulation_kernel, wp.get_device())
+        script = pool.submit(solver_script)  # not sooner: a kernel's hash is wrong while its code is being generated
         with working(f"executing {len(paths)} notebook{'s' * (len(paths) != 1)}"):
             return dict(zip(paths, pool.map(execute, paths), strict=True)), script.result()
     finally:
