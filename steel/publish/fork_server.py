@@ -21,6 +21,7 @@ from jupyter_client.provisioning import LocalProvisioner
 _PRELOADED = (
     "ipykernel.kernelapp",  # first, so that the widgets find its comms
     "newton",
+    "steel.solver.solver",
     "steel.experiment.experiment",
     "steel.view.explorer",
     "steel.view.figure",
