@@ -161,6 +161,13 @@ def test_the_same_holds_on_a_wide_page_from_a_sub_path(visit, page, book_url, na
     assert_the_page_works(visit(book_url, name), page, name)
 
 
+@pytest.mark.parametrize("name", ["mujoco", "isaac_lab", "topics"])
+def test_tables_of_long_names_fit_a_wide_page(page, built_book, name):
+    page.goto((built_book / f"book/reference/{name}.html").as_uri())
+    widths = page.locator("table.table").evaluate_all("all => all.map((x) => x.scrollWidth)")
+    assert max(widths) <= page.locator(".bd-article > section").bounding_box()["width"] + 1
+
+
 def test_tables_and_the_colophon_stand_on_the_pages_own_ground_in_the_dark(page, built_book):
     page.emulate_media(color_scheme="dark")
     page.goto((built_book / "book/inside/performance.html").as_uri())
