@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 import newton
 import numpy as np
@@ -24,7 +25,7 @@ from .soundness import Inspector
 STEPS_A_FRAME, FRAMES_A_ROUND = 8, 10
 # The rows and the contacts that the other engines get room for in a large scene, for each of its bodies.
 _NEWTON_ROWS = {"columns": 130, "rope": 40, "pile": 60, "hand": 30}
-_MUJOCO_CONTACTS = {"columns": 8, "rope": 5, "pile": 12, "hand": 6}
+_MUJOCO_CONTACTS = {"columns": 8, "rope": 10, "pile": 12, "hand": 6}
 _inspector = functools.cache(Inspector)
 
 
@@ -336,4 +337,9 @@ class MuJoCo(Timed):
 def prepare(case: Case, device: wp.Device) -> Timed:
     modes = {"step": Loop, "rollout": Rollout, "map": Map, "control": Control, "simulation": Stepped, "cold": Cold}
     kind = MuJoCo if case.engine == "mujoco" else modes[case.mode]
-    return kind(case, device)
+    # In a large world, MuJoCo Warp picks a block size that one of its kernels cannot be launched with.
+    suggest = wp.get_suggested_block_size
+    with mock.patch.object(
+        wp, "get_suggested_block_size", lambda *given: (min(suggest(*given)[0], 512), suggest(*given)[1])
+    ):
+        return kind(case, device)

@@ -14,6 +14,7 @@ from steel.solver.lanes import BLOCKS, CPU_PREAMBLE, EXTENDED, MECHANISMS, MODUL
 # Warp wraps negative indices and multiplies in 64 bits, which is a third of a step's instructions. No index here is
 # negative, and `capacity.layout` keeps every array under 4 GiB. It also aligns every struct whose size is a multiple
 # of 16 bytes, and none of Newton's arrays that a step reads has such entries. No range counts down, either.
+# A lane goes round most loops once, so unrolling them would only add branches, code and minutes of compiling.
 _PREAMBLE = """
 namespace wp {
 template <typename T> __device__ __forceinline__ T* address(const array_t<T>& a, int i)
@@ -21,7 +22,11 @@ template <typename T> __device__ __forceinline__ T* address(const array_t<T>& a,
     void* p = (char*)a.data + (unsigned)i * (unsigned)a.strides[0];
     return (T*)(sizeof(T) % 16 ? p : __builtin_assume_aligned(p, 16));
 }
-__device__ __forceinline__ bool iter_cmp(range_t& r) { return r.i < r.end; }
+__device__ __forceinline__ bool iter_cmp(range_t& r)
+{
+    asm volatile(".pragma \\"nounroll\\";" : "+r"(r.i));
+    return r.i < r.end;
+}
 }
 """
 

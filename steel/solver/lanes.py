@@ -109,6 +109,15 @@ def barrier(mask: wp.uint32) -> None:
     ...
 
 
+def _among_lanes(statement: str) -> str:
+    """With `lanes` as its mask. One that differs within a warp is slow, so the active lanes stand in if they can."""
+    return f"""
+    const unsigned active = __activemask();
+    if (__all_sync(active, (active & mask) == mask)) {{ const unsigned lanes = active; {statement} }}
+    else {{ const unsigned lanes = mask; {statement} }}
+"""
+
+
 # Every thread of a block leaves its value on a board, for all to read.
 _POST = f"""
         __shared__ float board[{WIDE_THREADS}];
@@ -133,7 +142,8 @@ _POST = f"""
     }}
 #endif
 #if defined(__CUDA_ARCH__)
-    const unsigned bits = __ballot_sync(mask, predicate) & mask;
+    unsigned bits;
+    {_among_lanes("bits = __ballot_sync(lanes, predicate) & mask;")}
     return wp::vec2i(__popc(bits & ((1u << (threadIdx.x & 31)) - 1u)), __popc(bits));
 #else
     return wp::vec2i(0, predicate ? 1 : 0);
@@ -149,10 +159,9 @@ def ballot(mask: wp.uint32, predicate: bool) -> wp.vec2i:
     if (mask == 0) {{ {_POST} return board[lane]; }}
 #endif
 #if defined(__CUDA_ARCH__)
-    return __shfl_sync(mask, value, __ffs(mask) - 1 + lane);
-#else
-    return value;
+    {_among_lanes("value = __shfl_sync(lanes, value, __ffs(mask) - 1 + lane);")}
 #endif
+    return value;
 """)
 def broadcast(mask: wp.uint32, value: float, lane: int) -> float:  # type: ignore[empty-body]
     """The value of one of the lanes of `mask`, counted from their first."""
@@ -168,7 +177,11 @@ def broadcast(mask: wp.uint32, value: float, lane: int) -> float:  # type: ignor
     }}
 #endif
 #if defined(__CUDA_ARCH__)
-    for (int lane = 0; lane < count; lane++) total += __shfl_sync(mask, value, __ffs(mask) - 1 + lane);
+    _Pragma("unroll 1") for (int first = 0; first < count; first += 4) {{
+        float terms[4];
+        {_among_lanes("for (int k = 0; k < 4; k++) terms[k] = __shfl_sync(lanes, value, __ffs(mask) - 1 + first + k);")}
+        for (int k = 0; k < 4; k++) total = first + k < count ? total + terms[k] : total;
+    }}
     return total;
 #else
     return count > 0 ? total + value : total;
@@ -176,4 +189,22 @@ def broadcast(mask: wp.uint32, value: float, lane: int) -> float:  # type: ignor
 """)
 def sum_lanes(mask: wp.uint32, total: float, value: float, count: int) -> float:  # type: ignore[empty-body]
     """`total` plus the values of the first `count` lanes, one by one."""
+    ...
+
+
+_BUTTERFLY = """
+        for (int distance = 4; distance > 0; distance /= 2)
+            for (int k = 0; k < 3; k++) part[k] += __shfl_sync(lanes, part[k], (threadIdx.x & 31) ^ distance);
+"""
+
+
+@wp.func_native(f"""
+#if defined(__CUDA_ARCH__)
+    mask = mask ? mask : ~0u;
+    {_among_lanes(_BUTTERFLY)}
+#endif
+    return part;
+""")
+def sum_of_eight(mask: wp.uint32, part: wp.vec3) -> wp.vec3:
+    """Over each eight neighbouring lanes, as ((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))."""
     ...

@@ -34,7 +34,7 @@ inline unsigned vote(bool predicate) {
 inline float shuffle(float value, int source) {
     own().value = value;
     wait();
-    value = lanes[thread.x % 256 / 32 * 32 + source].value;
+    value = lanes[thread.x % 256 / 32 * 32 + source % 32].value;
     wait();
     return value;
 }
@@ -57,6 +57,7 @@ __attribute__((noinline)) void resume(Lane& lane) {
 #define __shared__ static
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __activemask() 0u
+#define __all_sync(mask, predicate) false
 #define __syncwarp(mask) (__popc(mask) > 1 ? emulated::wait() : void())
 #define __ballot_sync(mask, predicate) (__popc(mask) > 1 ? emulated::vote(predicate) : (predicate) ? mask : 0u)
 #define __shfl_sync(mask, value, source) (__popc(mask) > 1 ? emulated::shuffle(value, source) : value)

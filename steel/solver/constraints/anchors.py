@@ -12,7 +12,7 @@ from steel.solver.constraints.rows import pressure, residual
 from steel.solver.dynamics.spatial import frame_about
 from steel.solver.lanes import ballot, mechanisms, stage
 from steel.solver.model.scene import Anchor, Scene
-from steel.solver.model.workspace import CONTACT, World, block_at, sync
+from steel.solver.model.workspace import CONTACT, World, block_at, lane_max, sync
 
 # A contact at the Coulomb limit lets go of its anchor once it has slipped this far [m].
 RELEASE = wp.constant(1.0e-4)
@@ -61,11 +61,19 @@ def first_not_below(s: wp.ref[Scene], start: int, end: int, anchor: Anchor) -> i
 
 
 @stage
-def mark_runs(s: wp.ref[Scene], start: int, end: int) -> None:
+def begins_run(s: wp.ref[Scene], i: int, end: int) -> bool:
+    return i == end or (i < end and has_lower_shapes(s.memory.anchors[i], s.memory.anchors[i - 1]))
+
+
+@stage
+def mark_runs(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
     """Each round of a step adds its contacts in order of their shapes, so the anchors are a few sorted runs."""
     first = int(start)
-    for i in range(start + 1, end + 1):
-        if i == end or has_lower_shapes(s.memory.anchors[i], s.memory.anchors[i - 1]):
+    for base in range(start + 1, end + 1, w.lanes):
+        own = base + w.lane
+        begins = begins_run(s, own, end)
+        for _run in range(ballot(w.mask, begins)[1]):
+            i = -int(lane_max(w, wp.where(begins and own > first, -float(w.lane), -float(w.lanes)))) + base
             s.memory.anchors[first].run = i - first
             first = i
 
@@ -129,8 +137,7 @@ def store_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     count = wp.min(count, s.layout.anchor_max)
     if mechanisms() and count > MANY_CONTACTS:
         sync(w)
-        if w.lane == 0:
-            mark_runs(s, w.index * s.layout.anchor_max, w.index * s.layout.anchor_max + count)
+        mark_runs(s, w, w.index * s.layout.anchor_max, w.index * s.layout.anchor_max + count)
     if w.lane == 0:
         s.memory.anchor_count[w.index] = count
     sync(w)

@@ -3,7 +3,7 @@
 import warp as wp
 
 from steel.solver.constraints.rows import pressure, residual
-from steel.solver.lanes import broadcast, extended, on_cuda, stage
+from steel.solver.lanes import extended, on_cuda, stage, sum_of_eight
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import TORSION, Block, World, block_at, entries_of, sync
 
@@ -18,14 +18,11 @@ def shared_residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
     support = block[0].support
     if on_cuda() and w.lanes >= STRANDS:
         part = wp.vec3()
-        for k in range(w.lane & 7, support, STRANDS):
-            part += entries[k].z * w.dofs[entries[k].dof].u
-        for level in range(3):
-            other = w.lane ^ (4 >> level)
-            part += wp.vec3(
-                broadcast(w.mask, part[0], other), broadcast(w.mask, part[1], other), broadcast(w.mask, part[2], other)
-            )
-        return block[0].offset + part
+        for base in range(w.lane & 7, support, 4 * STRANDS):
+            for j in range(4):  # with no branch, so that the loads overlap
+                entry = entries[wp.min(base + j * STRANDS, support - 1)]
+                part += entry.z * wp.where(base + j * STRANDS < support, w.dofs[entry.dof].u, 0.0)
+        return block[0].offset + sum_of_eight(w.mask, part)
     p = Strands()
     for base in range(0, support, STRANDS):
         for j in range(wp.static(STRANDS)):
@@ -62,32 +59,31 @@ def pair_impulse(b: Block, error: wp.vec2, radius: float, relaxation: float) -> 
     inverse = b.pair_inverse
     stop = wp.vec2(inverse[0] * error[0] + inverse[1] * error[1], inverse[1] * error[0] + inverse[2] * error[1])
     new = old - relaxation * stop
-    if b.cone > 0.0 and wp.length_sq(new) > radius * radius:
-        new = old - (relaxation * b.pair_step) * error
-        size = wp.length(new)
-        if size > radius:
-            new *= radius / size
+    slides = b.cone > 0.0 and wp.length_sq(new) > radius * radius
+    if slides or on_cuda():  # where a branch would cost more than the arithmetic
+        leaning = old - (relaxation * b.pair_step) * error
+        size = wp.length(leaning)
+        new = wp.where(slides, leaning * wp.where(size > radius, radius / size, 1.0), new)
     return new
 
 
 @stage
-def next_impulse(s: wp.ref[Scene], w: wp.ref[World], b: Block, residue: wp.vec3, relaxation: float) -> wp.vec3:
-    """From the block's `residual`."""
+def next_impulse(b: Block, residue: wp.vec3, relaxation: float, torsion: bool, loads: wp.vec2) -> wp.vec3:
+    """From the block's `residual` and, for a `torsion` row, its `patch_loads`."""
     error = wp.vec3(residue)
     low = b.low
     high = b.high
-    loads = wp.vec2()
-    if b.kind == TORSION:
-        loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
+    if torsion:
         high *= wp.where(b.scratch[2] > 0.0, loads[1], loads[0])
         low = -high
     first = wp.clamp(b.impulse[0] - relaxation * b.step * (error[0] + b.softness * b.impulse[0]), low, high)
     pair = wp.vec2(b.impulse[1], b.impulse[2])
-    if b.pair_step > 0.0:
+    if b.pair_step > 0.0 or on_cuda():
         if extended() and b.cone < 0.0:
             error += b.softness * b.impulse
-        radius = b.cone * wp.where(extended() and b.kind == TORSION, loads[0], pressure(b, first))
-        pair = pair_impulse(b, wp.vec2(error[1], error[2]) + b.coupling * (first - b.impulse[0]), radius, relaxation)
+        radius = b.cone * wp.where(extended() and torsion, loads[0], pressure(b, first))
+        new = pair_impulse(b, wp.vec2(error[1], error[2]) + b.coupling * (first - b.impulse[0]), radius, relaxation)
+        pair = wp.where(b.pair_step > 0.0, new, pair)
     return wp.vec3(first, pair[0], pair[1])
 
 
@@ -106,7 +102,10 @@ def update_sizes(b: Block, impulse: wp.vec3) -> wp.vec2:
 def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], relaxation: float) -> wp.vec2:
     """Returns its `update_sizes`. All lanes must call this together."""
     b = block[0]
-    impulse = next_impulse(s, w, b, shared_residual(w, block), relaxation)
+    loads = wp.vec2()
+    if b.kind == TORSION:
+        loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
+    impulse = next_impulse(b, shared_residual(w, block), relaxation, b.kind == TORSION, loads)
     sizes = update_sizes(b, impulse)
     sync(w)  # every lane has read what is about to change
     if sizes[0] > 0.0:

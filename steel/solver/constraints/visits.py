@@ -1,90 +1,83 @@
 """A visit of PGS: the contacts of one manifold, or a single block. All its blocks lie on the same DOFs.
 
 Most have few DOFs. One lane then keeps their u in registers for the whole visit, which needs no barrier and no
-load that waits for another. The result is the same as when all lanes share the work through memory.
+load that waits for another. There is a copy of that code for each number of entries, so that it has no branch.
 """
 
 import warp as wp
 
+from steel.solver.constraints.held import after_impulse, row_velocities
 from steel.solver.constraints.manifolds import solve_manifold
 from steel.solver.constraints.projection import next_impulse, solve_block, update_sizes
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import CHUNK, World, block_at, entries_of, sync
+from steel.solver.model.workspace import CHUNK, TORSION, World, block_at, entries_of, sync
 
-CHUNKS = wp.constant(5)
-Held = wp.types.matrix((CHUNKS, CHUNK), float)
+HELD = wp.constant(5 * CHUNK)  # the most entries
+Places = wp.types.vector(HELD, int)
 
 
 @stage
-def share_load(s: wp.ref[Scene], w: wp.ref[World], first: int, u: wp.ref[Held]) -> float:
-    """`solve_manifold`, on a u that is held."""
+def share_load(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int, u: wp.ref[wp.mat44]) -> wp.vec2:
+    """`solve_manifold`, on a u that is held. Returns the impulse to add to each contact, and its squared size."""
     lead = block_at(s, w, first)
-    support = lead[0].support
-    end = first + lead[0].manifold
-    summed = Held()
+    summed = wp.mat44()
     error = float(0.0)
     least = float(UNBOUNDED)
-    for i in range(first, end):
+    for i in range(first, first + lead[0].manifold):
         block = block_at(s, w, i)
         entries = entries_of(block)
-        own = block[0].offset[0]
-        for g in range(CHUNKS):
-            if support > wp.static(CHUNK * g):
-                z = wp.vec3(entries[3 * g].z[0], entries[3 * g + 1].z[0], entries[3 * g + 2].z[0])
-                own = own + z[0] * u[g][0] + z[1] * u[g][1] + z[2] * u[g][2]
-                summed[g] = summed[g] + z
-        error += own
+        for k in range(wp.static(HELD)):
+            if k < count:
+                summed[wp.static(k // 4), wp.static(k % 4)] += entries[k].z[0]
+        error += block[0].offset[0]
         least = wp.min(least, pressure(block[0], block[0].impulse[0]))
+    parts = wp.vec4()
+    for k in range(wp.static(HELD)):
+        if k < count:
+            parts[wp.static(k % 4)] += (
+                summed[wp.static(k // 4), wp.static(k % 4)] * u[wp.static(k // 4), wp.static(k % 4)]
+            )
+    error += (parts[0] + parts[2]) + (parts[1] + parts[3])
     change = wp.max(-error * lead[0].manifold_step, -wp.max(least, 0.0))
-    for i in range(first, end):
-        block = block_at(s, w, i)
-        block[0].impulse[0] = block[0].impulse[0] + change
     u += summed * change
-    return change * change / lead[0].manifold_step
+    return wp.vec2(change, change * change / lead[0].manifold_step)
 
 
 @stage
-def visit_in_registers(s: wp.ref[Scene], w: wp.ref[World], first: int, relaxation: float, so_far: wp.vec2) -> wp.vec2:
+def visit_in_registers(
+    s: wp.ref[Scene], w: wp.ref[World], first: int, count: int, relaxation: float, so_far: wp.vec2
+) -> wp.vec2:
+    """Its blocks have `count` entries, with their padding."""
     lead = block_at(s, w, first)
-    support = lead[0].support
     places = entries_of(lead)
     sizes = wp.vec2(so_far)
-    u = Held()
-    for g in range(CHUNKS):
-        if support > wp.static(CHUNK * g):
-            u[g] = wp.vec3(
-                w.dofs[places[3 * g].dof].u, w.dofs[places[3 * g + 1].dof].u, w.dofs[places[3 * g + 2].dof].u
-            )
+    u = wp.mat44()
+    for k in range(wp.static(HELD)):
+        if k < count:
+            u[wp.static(k // 4), wp.static(k % 4)] = w.dofs[places[k].dof].u
+    shared = wp.vec2()
     if lead[0].manifold_step > 0.0:
-        sizes[0] += share_load(s, w, first, u)
+        shared = share_load(s, w, first, count, u)
+    sizes[0] += shared[1]
     for i in range(first, first + lead[0].manifold):
         block = block_at(s, w, i)
         entries = entries_of(block)
         b = block[0]
-        error = wp.vec3(b.offset)
-        for g in range(CHUNKS):
-            if support > wp.static(CHUNK * g):
-                held = u[g]
-                error = (
-                    error + entries[3 * g].z * held[0] + entries[3 * g + 1].z * held[1] + entries[3 * g + 2].z * held[2]
-                )
-        impulse = next_impulse(s, w, b, error, relaxation)
-        update = update_sizes(b, impulse)
-        sizes += update
-        if update[0] > 0.0:
-            change = impulse - b.impulse
-            for g in range(CHUNKS):
-                if support > wp.static(CHUNK * g):
-                    rows = wp.matrix_from_rows(entries[3 * g].z, entries[3 * g + 1].z, entries[3 * g + 2].z)
-                    u[g] = u[g] + wp.vec3(wp.dot(rows[0], change), wp.dot(rows[1], change), wp.dot(rows[2], change))
-            block[0].impulse = impulse
-    for g in range(CHUNKS):
-        if support > wp.static(CHUNK * g):  # backwards, as padding repeats the last DOF
-            w.dofs[places[3 * g + 2].dof].u = u[g][2]
-            w.dofs[places[3 * g + 1].dof].u = u[g][1]
-            w.dofs[places[3 * g].dof].u = u[g][0]
+        b.impulse = wp.vec3(b.impulse[0] + shared[0], b.impulse[1], b.impulse[2])
+        impulse = next_impulse(b, b.offset + row_velocities(entries.ptr, count, u), relaxation, False, wp.vec2())
+        u = after_impulse(entries.ptr, count, u, impulse - b.impulse)
+        sizes += update_sizes(b, impulse)
+        block[0].impulse = impulse
+    dofs = Places()
+    for k in range(wp.static(HELD)):
+        if k < count:
+            dofs[k] = places[k].dof
+    for back in range(wp.static(HELD)):  # backwards, as padding repeats the last DOF
+        if wp.static(HELD - 1 - back) < count:
+            held = u[wp.static((HELD - 1 - back) // 4), wp.static((HELD - 1 - back) % 4)]
+            w.dofs[dofs[wp.static(HELD - 1 - back)]].u = held
     return sizes
 
 
@@ -92,11 +85,20 @@ def visit_in_registers(s: wp.ref[Scene], w: wp.ref[World], first: int, relaxatio
 def visit(s: wp.ref[Scene], w: wp.ref[World], first: int, relaxation: float, so_far: wp.vec2) -> wp.vec2:
     """Returns `so_far` plus the `update_sizes`, to the first lane. All lanes must call this together."""
     lead = block_at(s, w, first)
+    support = lead[0].support
     sizes = wp.vec2(so_far)
-    if lead[0].support <= CHUNK * CHUNKS:
-        if w.lane == 0:
-            sizes = visit_in_registers(s, w, first, relaxation, sizes)
-        return sizes
+    if support > 0 and support <= HELD and lead[0].kind != TORSION:
+        if w.lane != 0:
+            return sizes
+        if support <= 6:
+            if support <= 3:
+                return visit_in_registers(s, w, first, 3, relaxation, sizes)
+            return visit_in_registers(s, w, first, 6, relaxation, sizes)
+        if support <= 9:
+            return visit_in_registers(s, w, first, 9, relaxation, sizes)
+        if support <= 12:
+            return visit_in_registers(s, w, first, 12, relaxation, sizes)
+        return visit_in_registers(s, w, first, 15, relaxation, sizes)
     sync(w)
     if lead[0].manifold_step > 0.0:
         sizes[0] += solve_manifold(s, w, first)
