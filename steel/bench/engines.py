@@ -116,12 +116,13 @@ class Loop(Timed):
             family = "free_body" if scene in ("columns", "pile") else "articulation"
             room = {f"{family}_constraint_max": links * _NEWTON_ROWS[scene]} if scene in _NEWTON_ROWS else {}
             return newton.solvers.SolverSteel(self.model, **self.options, **room)
-        rows, contacts = (20, 4) if scene == "chain" else (220, 50)
+        room = {"njmax": 20, "nconmax": 4} if scene == "chain" else {"njmax": 220, "nconmax": 50}
         if scene in _MUJOCO_CONTACTS:
             contacts = links * _MUJOCO_CONTACTS[scene]
-            rows = 4 * contacts
+            room = {"njmax": 4 * contacts, "nconmax": contacts}
+            room["njmax_nnz"] = 4 * contacts * (links if scene == "rope" else 12)
         solver = newton.solvers.SolverMuJoCo(
-            self.model, integrator="implicitfast", iterations=12, ls_iterations=10, njmax=rows, nconmax=contacts
+            self.model, integrator="implicitfast", iterations=12, ls_iterations=10, **room
         )
         solver.mjw_model.opt.warn_overflow = 0  # its kernels would spend the timed rounds printing
         if scene in _MUJOCO_CONTACTS:
@@ -208,7 +209,7 @@ class Cold(Timed):
 
 def _rollout_seconds(case: Case, device: wp.Device) -> int:
     if "chain" not in case.scene:
-        return 2 if case.links > 20 else 10
+        return 10 if case.scene in ROBOTS + FALLEN else 2
     return 100 if case.worlds == 1 and not device.is_cuda else 30
 
 

@@ -47,26 +47,39 @@ class Energy:
 
 
 @stage
+def link_energy(s: wp.ref[Scene], w: wp.ref[World], i: int) -> Energy:
+    """With its joint's."""
+    held = Energy()
+    link = w.links[i]
+    if link.info.role == DYNAMIC or is_asleep(w, i):
+        mass = s.model.body_mass[link.info.body]
+        gravity = gravity_on(s, link.info)
+        spin = wp.quat_rotate_inv(wp.transform_get_rotation(link.pose), wp.spatial_bottom(link.twist))
+        held.stored = 0.5 * wp.dot(spin, s.model.body_inertia[link.info.body] * spin)
+        held.stored += 0.5 * mass * wp.length_sq(wp.spatial_top(link.twist))
+        held.height = -mass * wp.dot(gravity, link.com + w.origin)
+        if link.info.dof_count > 0 or link.info.parent >= 0:
+            held.mass = mass
+            held.weight = mass * wp.length(gravity)
+    for d in range(link.info.dof, link.info.dof + link.info.dof_count):
+        index = w.dofs[d].index
+        held.stored += 0.5 * s.model.joint_armature[index] * w.dofs[d].qd * w.dofs[d].qd
+        if is_actuated(w, d) and s.model.joint_stiffness[index] != 0.0:
+            x = distance_to(s, w, d, s.model.joint_rest_q)
+            held.stored += 0.5 * s.model.joint_stiffness[index] * x * x
+    return held
+
+
+@stage
 def energy(s: wp.ref[Scene], w: wp.ref[World]) -> Energy:
     held = Energy()
-    for i in range(w.info.link_count):
-        link = w.links[i]
-        if link.info.role == DYNAMIC or is_asleep(w, i):
-            mass = s.model.body_mass[link.info.body]
-            gravity = gravity_on(s, link.info)
-            spin = wp.quat_rotate_inv(wp.transform_get_rotation(link.pose), wp.spatial_bottom(link.twist))
-            held.stored += 0.5 * wp.dot(spin, s.model.body_inertia[link.info.body] * spin)
-            held.stored += 0.5 * mass * wp.length_sq(wp.spatial_top(link.twist))
-            held.height -= mass * wp.dot(gravity, link.com + w.origin)
-            if link.info.dof_count > 0 or link.info.parent >= 0:
-                held.mass += mass
-                held.weight += mass * wp.length(gravity)
-    for d in range(w.info.dof_count):
-        i = w.dofs[d].index
-        held.stored += 0.5 * s.model.joint_armature[i] * w.dofs[d].qd * w.dofs[d].qd
-        if is_actuated(w, d) and s.model.joint_stiffness[i] != 0.0:
-            x = distance_to(s, w, d, s.model.joint_rest_q)
-            held.stored += 0.5 * s.model.joint_stiffness[i] * x * x
+    for base in range(0, w.info.link_count, w.lanes):
+        own = link_energy(s, w, wp.min(base + w.lane, w.info.link_count - 1))
+        count = w.info.link_count - base
+        held.stored = add_in_order(w, held.stored, own.stored, count)
+        held.height = add_in_order(w, held.height, own.height, count)
+        held.mass = add_in_order(w, held.mass, own.mass, count)
+        held.weight = add_in_order(w, held.weight, own.weight, count)
     if has_extras(w):
         for t in range(w.info.tendon_start, w.info.tendon_start + w.info.tendon_count):
             i = s.tables.tendons[t].index

@@ -11,7 +11,7 @@ import steel
 from steel.simulation import launch
 from steel.solver.model import capacity, members
 from tests.simulation.test_large_worlds import grid, pile
-from tests.solver.support import G, Material, Sim, add_box, at, device, floor, worlds  # noqa: F401
+from tests.solver.support import G, Sim, add_box, at, device, floor, worlds  # noqa: F401
 
 
 @pytest.fixture
@@ -123,7 +123,7 @@ def test_a_cap_stays_and_the_message_gives_the_value_that_would_do(scene, option
     Sim(model, **advised(raised.value)).step(24).solver.check_constraint_capacity()
 
 
-def test_a_captured_step_cannot_grow_and_says_what_would_do(device):  # noqa: F811
+def test_a_captured_step_cannot_grow_and_says_what_would_do():
     model = worlds(tray(12))
 
     def replayed(**options):
@@ -134,8 +134,6 @@ def test_a_captured_step_cannot_grow_and_says_what_would_do(device):  # noqa: F8
             wp.capture_launch(capture.graph)
         sim.solver.check_constraint_capacity()
 
-    if not device.is_cuda:
-        pytest.skip("only CUDA captures a step")
     with pytest.raises(RuntimeError, match="articulation_constraint_max") as raised:
         replayed()
     replayed(**advised(raised.value))

@@ -28,11 +28,11 @@ def keys_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[wp.vec4i]:
 
 @wp.func
 def comes_before(a: wp.vec4i, b: wp.vec4i) -> bool:
-    if a[0] != b[0]:
-        return a[0] < b[0]
-    if a[1] != b[1]:
-        return a[1] < b[1]
-    return a[2] < b[2] or (a[2] == b[2] and a[3] < b[3])
+    """With no branch: each entry outweighs all that follow it."""
+    total = int(0)
+    for k in range(wp.static(4)):
+        total += (int(a[k] < b[k]) - int(a[k] > b[k])) * wp.static(8 >> k)
+    return total > 0
 
 
 @stage

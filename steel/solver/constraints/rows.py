@@ -7,7 +7,7 @@ acts, which velocity it aims for, how softly and within which bounds. Nothing af
 import warp as wp
 
 from steel.solver.dynamics.kinematics import twist_of
-from steel.solver.dynamics.spatial import cross_rows, solve_positive_definite
+from steel.solver.dynamics.spatial import solve_positive_definite
 from steel.solver.lanes import ballot, extended, mechanisms, stage
 from steel.solver.model.scene import ROWS, Scene
 from steel.solver.model.workspace import CHUNK, Block, Entry, World, block_at, entries_of
@@ -107,25 +107,47 @@ def velocity_of(w: wp.ref[World], rows: Rows) -> wp.vec3:
     return rows.axes * wp.where(rows.angular, wp.spatial_bottom(relative), wp.spatial_top(relative))
 
 
+# Three wrenches side by side, with a row for each component. The fourth column fills out a CPU's vector registers.
+Wrenches = wp.types.matrix((6, 4), float)
+Products = wp.types.matrix((3, 4), float)
+
+
 @wp.struct
 class Load:
-    """Three wrenches, a row of each matrix apiece, about the centre of mass of one link."""
+    """About the centre of mass of one link."""
 
     link: int
-    force: wp.mat33
-    torque: wp.mat33
+    wrenches: Wrenches
+
+
+@wp.func
+def moved(m: Wrenches, r: wp.vec3) -> Wrenches:
+    """The same, about a point r further on."""
+    result = m
+    result[3] = m[3] + (m[1] * r[2] - m[2] * r[1])
+    result[4] = m[4] + (m[2] * r[0] - m[0] * r[2])
+    result[5] = m[5] + (m[0] * r[1] - m[1] * r[0])
+    return result
+
+
+@wp.func
+def row_of(m: Wrenches, motion: wp.spatial_vector, own: float, root: float) -> wp.vec4:
+    """One DOF's entry of z, where `own` is the first row's weight on that DOF itself."""
+    slide = m[0] * motion[0] + m[1] * motion[1] + m[2] * motion[2]
+    turn = m[3] * motion[3] + m[4] * motion[4] + m[5] * motion[5]
+    return (slide + turn + wp.vec4(own, 0.0, 0.0, 0.0)) * root
 
 
 @stage
 def load_on(w: wp.ref[World], link: int, point: wp.vec3, axes: wp.mat33, angular: bool) -> Load:
-    load = Load()
-    load.link = link
-    if angular:
-        load.torque = axes
-    elif link >= 0:
-        load.force = axes
-        load.torque = cross_rows(axes, w.links[link].com - point)
-    return load
+    m = Wrenches()
+    for k in range(3):
+        column = wp.vec4(axes[0, k], axes[1, k], axes[2, k], 0.0)
+        m[k] = wp.where(angular, wp.vec4(), column)
+        m[wp.static(k + 3)] = wp.where(angular, column, wp.vec4())
+    if link >= 0:
+        m = moved(m, w.links[link].com - point)
+    return Load(link, m)  # type: ignore[call-arg]
 
 
 @stage
@@ -137,7 +159,7 @@ def project(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Bloc
     entries = entries_of(block)
     near = load_on(w, rows.link_a, rows.point_a, -rows.axes, rows.angular)
     far = load_on(w, rows.link_b, rows.point_b, rows.axes, rows.angular)
-    response = wp.mat33()
+    products = Products()
     count = int(0)
     while near.link >= 0 or far.link >= 0:
         if near.link > far.link:
@@ -145,35 +167,33 @@ def project(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Bloc
             near = far
             far = deeper
         elif near.link == far.link:
-            far.force += near.force
-            far.torque += near.torque
+            far.wrenches += near.wrenches
             near.link = -1
         info = w.links[far.link].info
         for k in range(info.dof_count):
             d = info.dof + info.dof_count - 1 - k
             dof = w.dofs[d]
             if dof.root != 0.0:
-                z = far.force * wp.spatial_top(dof.motion) + far.torque * wp.spatial_bottom(dof.motion)
-                z[0] += wp.where(d == rows.dof_a, rows.weight_a, 0.0) + wp.where(d == rows.dof_b, rows.weight_b, 0.0)
-                z *= dof.root
-                far.force -= wp.outer(z, wp.spatial_top(dof.reaction))
-                far.torque -= wp.outer(z, wp.spatial_bottom(dof.reaction))
-                response += wp.outer(z, z)
+                own = wp.where(d == rows.dof_a, rows.weight_a, 0.0) + wp.where(d == rows.dof_b, rows.weight_b, 0.0)
+                z = row_of(far.wrenches, dof.motion, own, dof.root)
+                far.wrenches -= wp.outer(dof.reaction, z)
+                products += wp.outer(wp.vec3(z[0], z[1], z[2]), z)
                 if count < s.layout.support_max:
                     entry = Entry()
-                    entry.z = z
+                    entry.z = wp.vec3(z[0], z[1], z[2])
                     entry.dof = d
                     entries[count] = entry
                 count += 1
         if info.parent >= 0:
-            far.torque += cross_rows(far.force, w.links[info.parent].com - w.links[far.link].com)
+            far.wrenches = moved(far.wrenches, w.links[info.parent].com - w.links[far.link].com)
         far.link = info.parent
     if count > s.layout.support_max:  # a pair of shapes that the model's own list of pairs did not foresee
         s.memory.overflow[w.index] = True
         count = 0
-        response = wp.mat33()
+        products = Products()
     block[0].support = count
-    return response
+    p = products
+    return wp.mat33(p[0, 0], p[0, 1], p[0, 2], p[1, 0], p[1, 1], p[1, 2], p[2, 0], p[2, 1], p[2, 2])
 
 
 @wp.func

@@ -45,23 +45,24 @@ def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
     """The link's pose and its DOFs' axes, for now in the parent body's frame."""
     info = w.links[i].info
     mount = s.model.joint_X_p[info.joint]
-    shift = wp.vec3()
-    rotation = wp.quat_identity()
+    position = wp.transform_get_translation(mount)
+    rotation = wp.transform_get_rotation(mount)
     for k in range(info.dof_count):
+        # Each axis of a D6 joint rides on the turns before it. Those of a ball joint stay with the parent.
         axis = joint_axis(s, info.qd_start + k)
+        riding = wp.quat_rotate(rotation, axis)
         if k < info.linear_count:
-            shift += axis * w.coords[info.coord + k].q
-            w.dofs[info.dof + k].motion = wp.spatial_vector(wp.transform_vector(mount, axis), wp.vec3())
+            position += riding * w.coords[info.coord + k].q
+            w.dofs[info.dof + k].motion = wp.spatial_vector(riding, wp.vec3())
         else:
-            # Each axis of a D6 joint rides on the turns before it. Those of a ball joint stay with the parent.
-            riding = wp.transform_vector(mount, wp.quat_rotate(rotation, axis))
             w.dofs[info.dof + k].motion = wp.spatial_vector(wp.vec3(), riding)
             if not has_quaternion(info):
                 rotation = rotation * axis_angle_rotation(axis, reduced_angle(s, w, info.coord + k))
     if has_quaternion(info):
-        rotation = quaternion_at(w, info.coord + info.linear_count)
+        rotation = rotation * quaternion_at(w, info.coord + info.linear_count)
     seat = s.model.joint_X_c[info.joint]
-    w.links[i].pose = mount * wp.transform(shift, rotation) * wp.transform_inverse(seat)
+    rotation = rotation * wp.quat_inverse(wp.transform_get_rotation(seat))
+    w.links[i].pose = wp.transform(position - wp.quat_rotate(rotation, wp.transform_get_translation(seat)), rotation)
     # A free joint's velocity is that of the centre of mass, so it turns about it.
     com = s.model.body_com[info.body]
     w.links[i].com = com
