@@ -36,6 +36,8 @@ MODULE_OPTIONS = {
 
 # A function that takes the scene or the workspace must be inlined, or CUDA copies them into slow local memory.
 stage = wp.func(inline=True)
+# One that is large and takes neither is better called: compiling takes far longer than in proportion to a function.
+routine = wp.func(inline=False)
 
 
 @wp.func_native("""
@@ -85,6 +87,16 @@ def extended() -> bool:
 """)
 def shared_memory(offset: int, otherwise: wp.uint64) -> wp.uint64:
     """The address of a word of the block's shared memory, in a kernel that is compiled to use it (`compile.py`)."""
+    ...
+
+
+@wp.func_native("""
+#if defined(__CUDA_ARCH__) && defined(__CUDACC_RTC__) && !defined(STEEL_SHARED_WORKSPACE)
+    asm volatile("prefetch.L1 [%0];" :: "l"(address));
+#endif
+""")
+def prefetch(address: wp.uint64) -> None:
+    """Start to fetch a line of a workspace that lies in a GPU's global memory."""
     ...
 
 

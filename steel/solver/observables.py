@@ -70,6 +70,9 @@ def observe(s: wp.ref[Scene], w: wp.ref[World], last: bool, tracked: bool, drows
 
     The joints' reactions are also found if they are `tracked`, or links are `drowsy`, which will keep theirs.
     """
+    observed = s.observed.body_qdd.shape[0] | s.observed.contact_f.shape[0] | s.observed.body_parent_f.shape[0]
+    if not ((last and observed != 0) or tracked or drowsy):  # one jump over all of it
+        return
     if last and s.observed.body_qdd.shape[0] > 0:
         for i in range(w.lane, w.info.link_count, w.lanes):
             link = w.links[i]

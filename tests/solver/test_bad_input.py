@@ -32,7 +32,7 @@ both = pytest.mark.parametrize(
         ({"relaxation": "1"}, ValueError, "relaxation"),
         ({"drive_mode": "row"}, ValueError, "drive_mode.*'rows'"),
         ({"enable_joint_limits": "yes"}, ValueError, "enable_joint_limits"),
-        ({"enable_sleeping": True}, NotImplementedError, "enable_sleeping"),
+        ({"row_watermark": True}, NotImplementedError, "row_watermark"),
     ],
 )
 def test_a_bad_option(start, options, error, words):

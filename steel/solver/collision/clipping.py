@@ -11,7 +11,7 @@ from newton import GeoType
 from steel.solver.collision.features import feature
 from steel.solver.collision.gjk import Separation, separation
 from steel.solver.collision.support import HALF, HUGE, ONE, TINY, ZERO, Convex, perpendicular, real, support, unit
-from steel.solver.lanes import stage
+from steel.solver.lanes import routine, stage
 from steel.solver.model.scene import MAX_CORNERS, Hulls
 
 MAX_CONTACTS = wp.constant(8)
@@ -181,7 +181,7 @@ def with_nearest(kept: wp.array[wp.vec3d], count: int, most: int, distance: real
     return wp.max(count, place + 1)
 
 
-@stage
+@routine
 def convex_contacts(
     hulls: Hulls,
     a: Convex,

@@ -91,19 +91,18 @@ def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool
 def allocate_joint_rows(s: wp.ref[Scene], w: wp.ref[World], first_kind: int, last_kind: int, listed: int) -> None:
     """Add the rows of these kinds that the motion so far calls for, beyond the `listed` blocks that are solved."""
     settings = s.settings[w.index]
-    for kind in range(first_kind, last_kind + 1):
-        enabled = settings.enable_joint_velocity_limits != 0.0
-        if kind == DRIVE:
-            enabled = settings.drive_mode != 0.0 and listed == 0
-        elif kind == FRICTION:
-            enabled = settings.enable_joint_friction != 0.0 and listed == 0
-        elif kind == LOWER or kind == UPPER:
-            enabled = settings.enable_joint_limits != 0.0
-        if enabled:
-            for base in range(0, w.info.dof_count, w.lanes):
-                d = base + w.lane
-                wanted = d < w.info.dof_count and needs_row(s, w, kind, d, listed == 0)
-                allocate_block(s, w, wanted and not is_allocated(s, w, listed, kind, d), kind, d, 1)
+    kinds = wp.where(settings.drive_mode != 0.0 and listed == 0, 1 << DRIVE, 0)
+    kinds |= wp.where(settings.enable_joint_friction != 0.0 and listed == 0, 1 << FRICTION, 0)
+    kinds |= wp.where(settings.enable_joint_limits != 0.0, 1 << LOWER | 1 << UPPER, 0)
+    kinds |= wp.where(settings.enable_joint_velocity_limits != 0.0, 1 << TOO_SLOW | 1 << TOO_FAST, 0)
+    kinds &= (2 << last_kind) - (1 << first_kind)
+    kind = int(first_kind)
+    while kinds >> kind != 0:
+        for base in range(0, wp.where(kinds >> kind & 1 != 0, w.info.dof_count, 0), w.lanes):
+            d = base + w.lane
+            wanted = d < w.info.dof_count and needs_row(s, w, kind, d, listed == 0)
+            allocate_block(s, w, wanted and not is_allocated(s, w, listed, kind, d), kind, d, 1)
+        kind += 1
 
 
 @stage

@@ -31,7 +31,7 @@ def comes_before(a: wp.vec4i, b: wp.vec4i) -> bool:
     """With no branch: each entry outweighs all that follow it."""
     total = int(0)
     for k in range(wp.static(4)):
-        total += (int(a[k] < b[k]) - int(a[k] > b[k])) * wp.static(8 >> k)
+        total += (int(a[k] < b[k]) - int(a[k] > b[k])) * (8 >> k)
     return total > 0
 
 

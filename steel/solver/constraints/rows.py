@@ -144,7 +144,7 @@ def load_on(w: wp.ref[World], link: int, point: wp.vec3, axes: wp.mat33, angular
     for k in range(3):
         column = wp.vec4(axes[0, k], axes[1, k], axes[2, k], 0.0)
         m[k] = wp.where(angular, wp.vec4(), column)
-        m[wp.static(k + 3)] = wp.where(angular, column, wp.vec4())
+        m[k + 3] = wp.where(angular, column, wp.vec4())
     if link >= 0:
         m = moved(m, w.links[link].com - point)
     return Load(link, m)  # type: ignore[call-arg]

@@ -10,7 +10,7 @@ from steel.solver.constraints.held import after_impulse, row_velocities
 from steel.solver.constraints.manifolds import solve_manifold
 from steel.solver.constraints.projection import next_impulse, solve_block, update_sizes
 from steel.solver.constraints.rows import UNBOUNDED, pressure
-from steel.solver.lanes import stage
+from steel.solver.lanes import offset_address, on_cuda, prefetch, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import CHUNK, TORSION, World, block_at, entries_of, sync
 
@@ -30,15 +30,13 @@ def share_load(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int, u: wp
         entries = entries_of(block)
         for k in range(wp.static(HELD)):
             if k < count:
-                summed[wp.static(k // 4), wp.static(k % 4)] += entries[k].z[0]
+                summed[k // 4, k % 4] += entries[k].z[0]
         error += block[0].offset[0]
         least = wp.min(least, pressure(block[0], block[0].impulse[0]))
     parts = wp.vec4()
     for k in range(wp.static(HELD)):
         if k < count:
-            parts[wp.static(k % 4)] += (
-                summed[wp.static(k // 4), wp.static(k % 4)] * u[wp.static(k // 4), wp.static(k % 4)]
-            )
+            parts[k % 4] += summed[k // 4, k % 4] * u[k // 4, k % 4]
     error += (parts[0] + parts[2]) + (parts[1] + parts[3])
     change = wp.max(-error * lead[0].manifold_step, -wp.max(least, 0.0))
     u += summed * change
@@ -56,7 +54,7 @@ def visit_in_registers(
     u = wp.mat44()
     for k in range(wp.static(HELD)):
         if k < count:
-            u[wp.static(k // 4), wp.static(k % 4)] = w.dofs[places[k].dof].u
+            u[k // 4, k % 4] = w.dofs[places[k].dof].u
     shared = wp.vec2()
     if lead[0].manifold_step > 0.0:
         shared = share_load(s, w, first, count, u)
@@ -75,9 +73,9 @@ def visit_in_registers(
         if k < count:
             dofs[k] = places[k].dof
     for back in range(wp.static(HELD)):  # backwards, as padding repeats the last DOF
-        if wp.static(HELD - 1 - back) < count:
-            held = u[wp.static((HELD - 1 - back) // 4), wp.static((HELD - 1 - back) % 4)]
-            w.dofs[dofs[wp.static(HELD - 1 - back)]].u = held
+        last = HELD - 1 - back
+        if last < count:
+            w.dofs[dofs[last]].u = u[last // 4, last % 4]
     return sizes
 
 
@@ -99,6 +97,10 @@ def visit(s: wp.ref[Scene], w: wp.ref[World], first: int, relaxation: float, so_
         if support <= 12:
             return visit_in_registers(s, w, first, 12, relaxation, sizes)
         return visit_in_registers(s, w, first, 15, relaxation, sizes)
+    if on_cuda() and first + lead[0].manifold < w.block_count:
+        prefetch(
+            offset_address(block_at(s, w, first + lead[0].manifold).ptr, wp.min(32 * w.lane, s.layout.block_words - 1))
+        )
     sync(w)
     if lead[0].manifold_step > 0.0:
         sizes[0] += solve_manifold(s, w, first)

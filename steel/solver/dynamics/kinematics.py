@@ -170,12 +170,13 @@ def kinematics(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     w.posed = w.posed and wp.length_sq(w.origin) == 0.0
 
     start = int(0)
+    if count > 0:
+        start = w.links[0].info.level_end
     while start < count:
         end = w.links[start].info.level_end
-        if start > 0:
-            for i in range(start + w.lane, end, w.lanes):
-                w.links[i].pose = w.links[w.links[i].info.parent].pose * w.links[i].pose
-            sync(w)
+        for i in range(start + w.lane, end, w.lanes):
+            w.links[i].pose = w.links[w.links[i].info.parent].pose * w.links[i].pose
+        sync(w)
         start = end
 
     for i in range(w.lane, count, w.lanes):

@@ -284,9 +284,11 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
     }
     if processors:
         sharing = _worlds_per_block(size(0), size(room.usual_blocks), world_count / processors)
+        if sharing == 1 and size(room.usual_blocks) > _shared_words(1):
+            sharing = 0  # most rows would spill, and are read faster if the cache has the room of the shared memory
         threads = THREADS if sharing else WIDE_THREADS
         worlds = sharing or (1 if world_count <= _WIDE_ROUNDS * processors else threads // 32)
-        lanes = min(threads // worlds, 32 if sharing else threads)
+        lanes = min(threads // worlds, threads if room.islands and not sharing else 32)
         fields |= {"threads": threads, "worlds_per_block": worlds, "lanes": lanes, "global_words": size(room.blocks)}
         if sharing:
             fields |= cut(_shared_words(worlds)) | {"shared_words": _shared_words(worlds)}
