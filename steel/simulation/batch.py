@@ -219,7 +219,7 @@ class Batch:
         values = grown.arguments(self.copies, buffers.device.sm_count)
         fresh = {leaf: value for leaf, value in values.items() if leaf.startswith(_SIZED_BY_ROOM)}
         for leaf in (f"scene.memory.{name}" for name in GROWING):
-            fresh[leaf] = resized(buffers.read(leaf), *values[leaf].shape, self.worlds)
+            fresh[leaf] = resized(buffers.read(leaf), values[leaf].shape[0], self.worlds)
         buffers.put(fresh)
         self.compiled, self._launcher = grown, Launcher(grown, buffers)
 

@@ -134,6 +134,7 @@ def simulation_kernel(
     step = clock.step[w.index]
     frame = clock.frame[w.index]
     frames = out.t.shape[0]
+    frame_time = clock.start + wp.float64(frame) / clock.fps
     left = int(clock.steps)
     load(scene, w, scene.state.joint_q, scene.state.joint_qd)
     if has_extras(w):
@@ -185,9 +186,9 @@ def simulation_kernel(
         # A frame is the step nearest to its time. A world that has diverged fills all its frames at once.
         while True:
             ahead = wp.float64(0.0)
-            due = frame < frames
+            due = frame < frames and (frame_time - time < wp.float64(dt) or not sound)
             if due:
-                ahead = (clock.start + wp.float64(frame) / clock.fps - time) / wp.float64(dt) + wp.float64(0.5)
+                ahead = (frame_time - time) / wp.float64(dt) + wp.float64(0.5)
                 due = ahead < wp.float64(1.0) or not sound
             if due or is_check_due(balance):
                 held = energy(scene, w)
@@ -198,6 +199,7 @@ def simulation_kernel(
                         record_probes(w, controllers, out.commands, frame, wp.where(sound, 1.0, wp.nan))
                     out.t[frame, w.index] = float(time + wp.max(wp.floor(ahead), wp.float64(0.0)) * wp.float64(dt))
                     frame += 1
+                    frame_time = clock.start + wp.float64(frame) / clock.fps
             if not due:
                 break
         if left == 0 or not sound or (frames > 0 and frame == frames):

@@ -7,8 +7,6 @@ Faces that share only a sliver make none, or diagonal neighbours in a wall would
 
 import warp as wp
 
-from steel.solver.lanes import routine
-
 BOX_CONTACTS = wp.constant(8)
 # As fractions of the smallest half side: by how much a later axis must be better, and the widths of rim and sliver.
 PREFERENCE = wp.constant(1.0e-3)
@@ -117,7 +115,7 @@ def face_contacts(
     return count
 
 
-@routine
+@wp.func
 def box_contacts(
     a: Box, b: Box, reach: float, distances: wp.array[float], points: wp.array[wp.vec3], slot: int
 ) -> tuple[int, wp.vec3]:

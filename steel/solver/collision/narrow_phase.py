@@ -23,12 +23,10 @@ from steel.solver.collision.clipping import convex_contacts
 from steel.solver.collision.speculation import UNKNOWN, speculative_margin
 from steel.solver.collision.support import convex
 from steel.solver.dynamics.kinematics import body_pose
-from steel.solver.lanes import extended, routine, stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import PairInfo, Scene
 from steel.solver.model.workspace import World, can_sleep, sync
 from steel.solver.sleeping.sleepers import activity, is_dormant
-
-TwoVectors = wp.types.matrix((2, 3), float)
 
 # The shapes that collide here, with each other and with an infinite plane.
 SOLIDS = (
@@ -175,13 +173,6 @@ def against_sphere(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
     found(s, slot, distance, point, normal)
 
 
-@routine
-def capsule_on_box(a: Placed, b: Placed) -> tuple[wp.vec2, TwoVectors, TwoVectors]:
-    rotation = wp.quat_to_matrix(b.rotation)
-    distances, points, normals = collide_capsule_box(a.centre, a.axis, a.radius, a.size[1], b.centre, rotation, b.size)
-    return distances, points, normals
-
-
 @stage
 def against_capsule(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
     if b.type == GeoType.CAPSULE:
@@ -191,7 +182,9 @@ def against_capsule(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
         for k in range(2):
             found(s, slot + k, distances[k], points[k], normal)
     else:
-        distances, points, normals = capsule_on_box(a, b)
+        distances, points, normals = collide_capsule_box(
+            a.centre, a.axis, a.radius, a.size[1], b.centre, wp.quat_to_matrix(b.rotation), b.size
+        )
         for k in range(2):
             found(s, slot + k, distances[k], points[k], normals[k])
 

@@ -7,7 +7,7 @@ that get rows are the same as without. An allowance of 0 stands for none.
 
 import warp as wp
 
-from steel.solver.lanes import extended, stage
+from steel.solver.lanes import ballot, extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World, lane_max
 
@@ -21,7 +21,7 @@ UNKNOWN = wp.constant(1.0e9)
 
 @stage
 def furthest_travel(w: wp.ref[World], share: float) -> float:
-    """In this step, with `share` of its change of velocity."""
+    """Of this lane's links in this step, with `share` of their change of velocity."""
     speed = float(0.0)
     for i in range(w.lane, w.info.link_count, w.lanes):
         twist = w.links[i].twist
@@ -29,7 +29,7 @@ def furthest_travel(w: wp.ref[World], share: float) -> float:
             twist += w.links[i].change * share
         own = wp.length(wp.spatial_top(twist)) + wp.length(wp.spatial_bottom(twist)) * w.extent
         speed = wp.max(speed, wp.where(own < UNKNOWN, own, UNKNOWN))
-    return lane_max(w, speed) * w.h
+    return speed * w.h
 
 
 @stage
@@ -37,7 +37,7 @@ def open_allowance(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Only a plain Euler step can begin again."""
     w.allowance = 0.0
     if w.extent < UNKNOWN and s.settings[w.index].integrator == 0.0:
-        w.allowance = 2.0 * furthest_travel(w, 0.0) + ACCELERATION * w.h * w.h
+        w.allowance = 2.0 * lane_max(w, furthest_travel(w, 0.0)) + ACCELERATION * w.h * w.h
 
 
 @stage
@@ -45,8 +45,9 @@ def outruns_allowance(w: wp.ref[World]) -> bool:
     """With the motion solved so far."""
     if w.allowance > 0.0:
         travel = furthest_travel(w, 1.0)
-        w.outran = travel > w.allowance
-        w.allowance = wp.where(w.outran, 2.0 * travel, w.allowance)
+        w.outran = ballot(w.mask, travel > w.allowance)[1] > 0
+        if w.outran:
+            w.allowance = 2.0 * lane_max(w, travel)
     return w.outran
 
 

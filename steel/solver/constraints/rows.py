@@ -4,6 +4,8 @@ A drive, a joint's friction, a limit, a loop closure, a contact and its torsion 
 acts, which velocity it aims for, how softly and within which bounds. Nothing after that tells them apart.
 """
 
+from typing import TypeAlias
+
 import warp as wp
 
 from steel.solver.dynamics.kinematics import twist_of
@@ -108,7 +110,7 @@ def velocity_of(w: wp.ref[World], rows: Rows) -> wp.vec3:
 
 
 # Three wrenches side by side, with a row for each component. The fourth column fills out a CPU's vector registers.
-Wrenches = wp.types.matrix((6, 4), float)
+Wrenches: TypeAlias = wp.types.matrix((6, 4), float)  # type: ignore[valid-type]
 Products = wp.types.matrix((3, 4), float)
 
 

@@ -139,7 +139,8 @@ def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.nd
     spare = np.where(types == GeoType.SPHERE, most // 3, most)  # one contact a neighbour
     ample = np.bincount(shapes["world"][loose], np.maximum(each, spare)[loose], count).clip(min=_FREE_CONTACTS)
     free = np.minimum(possible[1], ample) if options.free_body_constraint_max is None else possible[1]
-    return np.minimum(possible[0], likely), free, np.minimum(sum(possible), listed), sum(possible)
+    most_possible = possible[0] + possible[1]
+    return np.minimum(possible[0], likely), free, np.minimum(most_possible, listed), most_possible
 
 
 def _support(tree: Topology) -> int:

@@ -83,6 +83,7 @@ class Articulated:
     coupling: wp.mat33
     spin: wp.mat33
     impulse: wp.spatial_vector
+    padding: wp.vec3
 
 
 @wp.struct
