@@ -16,7 +16,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -119,7 +119,12 @@ def chapter_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def measure_chapters(parser: argparse.ArgumentParser, on_page: Measure, on_notebook: Measure) -> int:
+def measure_chapters(
+    parser: argparse.ArgumentParser,
+    on_page: Measure,
+    on_notebook: Measure,
+    others: Sequence[Callable[[Page], list[bool]]] = (),
+) -> int:
     """Measure the pages and the notebooks that the command line asks for, and return the exit status."""
     args = parser.parse_args()
     pages = {path.stem: path for path in sorted(args.book.resolve().glob("book/**/*.html"))}
@@ -146,6 +151,8 @@ def measure_chapters(parser: argparse.ArgumentParser, on_page: Measure, on_noteb
             met += on_page(fresh(), pages[name])
         for name in args.lab:
             met += on_notebook(fresh(), notebooks[name])
+        for measure in others:
+            met += measure(fresh())
     return 0 if all(met) else 1
 
 

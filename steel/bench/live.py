@@ -5,7 +5,7 @@
 In Chromium, the keyboard grabs an explorer's heaviest body and shakes it. The plots scroll and the spring is drawn, but
 the 3D view is not, because without a GPU that takes the cores that are being timed. The result is the wall time of a
 simulated second. Beside it stands the solver's share: what a second costs when each 60th of it is asked for as soon as
-the last has come. The exit status is 1 if a scene falls behind.
+the last has come. A page of 200 boxes comes last. The exit status is 1 if a scene falls behind.
 """
 
 import sys
@@ -14,11 +14,14 @@ from pathlib import Path
 
 from playwright.sync_api import Locator, Page
 
+import steel
+from steel.bench import scenes
 from steel.bench.browser import open_in_lab, run_to_explorers
 from steel.bench.interaction import chapter_parser, explorers, measure_chapters, report, shown
 
 REAL_TIME = 1.02  # wall seconds for a simulated one
 WARM_UP, SECONDS = 1, 3
+BOXES = 200
 
 SHAKE = """async (root, [warmUp, seconds]) => {
   const { session, clock, stage, live, grab } = root.parts;
@@ -70,5 +73,12 @@ def in_lab(page: Page, notebook: Path) -> list[bool]:
         ]
 
 
+def boxes(page: Page) -> list[bool]:
+    with tempfile.TemporaryDirectory() as folder:
+        scene = steel.Experiment("boxes", scenes.model("columns", 1, BOXES, False, "cpu"), seconds=0.5)
+        page.goto(steel.save_html(scene, Path(folder, "boxes.html")).as_uri())
+        return [time_shaking(shown(page.locator(".steel-explorer")), f"{BOXES} in columns")]
+
+
 if __name__ == "__main__":
-    sys.exit(measure_chapters(chapter_parser(__doc__), published, in_lab))
+    sys.exit(measure_chapters(chapter_parser(__doc__), published, in_lab, [boxes]))

@@ -2,7 +2,7 @@
 
 from steel.experiment.chart import Chart, chart, colour
 
-from .cases import ENGINES, ROBOTS, Case
+from .cases import ENGINES, ROBOTS, SIZES, Case
 from .results import Record, Suites, find, trouble
 
 
@@ -69,5 +69,20 @@ def time_by_links(suites: Suites) -> Chart | None:
         axes.loglog(links, times, "o-", color=colour(0), label="Steel", markersize=4)
         even = [times[0] * count / links[0] for count in links]
         axes.loglog(links, even, "--", color="#888888", label="In proportion to the links")
+        axes.grid()
+    return figure
+
+
+def time_by_size(suites: Suites) -> Chart | None:
+    if not _sound(suites, "cpu-size"):
+        return None
+    alt = "The time for one step against a world's bodies, on logarithmic axes. The table below has the numbers."
+    with chart("Bodies in one world, one CPU core", "ms a step", alt) as (figure, axes):
+        for i, scene in enumerate(SIZES):
+            for engine, style in (("steel", "o-"), ("mujoco", "x--")):
+                if records := _sound(suites, "cpu-size", scene=scene, engine=engine):
+                    bodies, times = ([record[field] for record in records] for field in ("links", "ms_per_step"))
+                    label = f"{scene.replace('-', ' ')}, {ENGINES[engine]}"
+                    axes.loglog(bodies, times, style, color=colour(i), label=label, markersize=4)
         axes.grid()
     return figure

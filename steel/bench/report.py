@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from .cases import ENGINES, Case
+from .cases import ENGINES, Case, gpu_large_cases
+from .large_targets import large_targets
 from .results import Record, Suites, case_of, describe, find, trouble
 from .table import Table
 from .targets import Target, losses, targets, title
@@ -26,7 +27,14 @@ def _verdict(group: list[Target]) -> str:
 
 
 def targets_table(suites: Suites) -> Table:
-    every = targets(suites)
+    return _judged(targets(suites))
+
+
+def large_targets_table(suites: Suites) -> Table:
+    return _judged(large_targets(suites))
+
+
+def _judged(every: list[Target]) -> Table:
     groups: dict[tuple[str, str], list[Target]] = {}
     for target in every:
         groups.setdefault((target.work, target.goal), []).append(target)
@@ -58,7 +66,13 @@ def losses_table(suites: Suites) -> Table:
     if not compared:
         return Table([], [], "The results file has no sound run of another engine to compare with.")
     rows = [
-        [f"{suite.upper()}, {title(case_of(a))}", f"{a['worlds']:,}", _ms(a), ENGINES[b["engine"]], _ms(b)]
+        [
+            f"{suite.partition('-')[0].upper()}, {title(case_of(a))}",
+            f"{a['worlds']:,}",
+            _ms(a),
+            ENGINES[b["engine"]],
+            _ms(b),
+        ]
         for suite, a, b in losses(suites)
     ]
     note = f"Another engine was faster in {len(rows) or 'none'} of {len(compared)} comparisons."
@@ -82,6 +96,31 @@ def times_table(suites: Suites, suite: str) -> Table:
         rows.append(row)
     note = "Milliseconds for one step of all the worlds, and in brackets that time over Steel's."
     return Table(["Work", "Worlds", "Steel", *(ENGINES[name] for name in rivals)], rows, note)
+
+
+def large_times_table(suites: Suites) -> Table:
+    if "gpu-large" not in suites:
+        return missing("gpu-large")
+    ways = [("steel", "step"), ("steel", "simulation"), ("newton", "step"), ("mujoco-warp", "step")]
+    rows = [
+        [title(case), f"{case.worlds:,}"]
+        + [_ms(find(suites, "gpu-large", replace(case, engine=engine, mode=mode))) for engine, mode in ways]
+        for case in gpu_large_cases()
+    ]
+    head = ["Work", "Worlds", "SolverSteel", "Simulation", ENGINES["newton"], ENGINES["mujoco-warp"]]
+    return Table(head, rows, "Milliseconds to collide and step all the worlds.")
+
+
+def size_table(suites: Suites) -> Table:
+    if "cpu-size" not in suites:
+        return missing("cpu-size")
+    rows = []
+    for record in (record for record in _records(suites, "cpu-size") if record["engine"] == "steel"):
+        case = case_of(record)
+        memory = "–" if trouble(record) else f"{(record.get('memory_bytes') or 0) / 1e6:.2f}"
+        theirs = find(suites, "cpu-size", replace(case, engine="mujoco"))
+        rows.append([case.scene.replace("-", " "), f"{case.links:,}", _ms(record), _ms(theirs), memory])
+    return Table(["Scene", "Bodies", "Steel, ms", "MuJoCo (C), ms", "Steel's memory, MB"], rows)
 
 
 # Each field of a record that tells how well the work was done: its label, and its scale and format.

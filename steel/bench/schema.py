@@ -68,7 +68,9 @@ def check_suites(suites: Any) -> None:
             if "error" in record:
                 continue
             _check(record, where, {}, ("ms_per_step", "samples", "steps", "faults"))
-            if name in ("worlds", "links") or (record["engine"], record["mode"]) == ("steel", "step"):
+            if name in ("worlds", "links") or (
+                record["engine"] == "steel" and record["mode"] in ("step", "simulation")
+            ):
                 _check(record, where, {"memory_bytes": _positive}, ["memory_bytes"])
 
 

@@ -7,6 +7,14 @@ from .cases import ENGINES, MAP_SIDE, ROBOTS, Case
 from .results import Record, Suites, case_of, find, trouble
 
 WORK = {"plain": "", "rows": ", drive rows", "friction": ", joint friction"}
+_TITLES = {
+    "stack": "stack of 8 boxes",
+    "boxes": "{:,} boxes apart",
+    "columns": "{:,} boxes in columns",
+    "rope": "rope of {} links",
+    "pile": "pile of {} shapes",
+    "hand": "hand and cube",
+}
 _NOISE = 1.1  # "no faster than the worlds" allows this for the scatter of two timings
 _SAG_RESOLUTION = 1e-6  # m: about ten roundings of a float32 height
 
@@ -20,7 +28,9 @@ class Target:
     worlds: int = 0  # where the same goal stands for several counts
 
 
-def _ratio(suites: Suites, suite: str, work: str, ours: Case, theirs: Case, least: float, rival: str = "") -> Target:
+def ratio_target(
+    suites: Suites, suite: str, work: str, ours: Case, theirs: Case, least: float, rival: str = ""
+) -> Target:
     goal = f"{least:g}× {rival or ENGINES[theirs.engine]}"
     a, b = find(suites, suite, ours), find(suites, suite, theirs)
     if a is None or trouble(a):
@@ -33,7 +43,7 @@ def _ratio(suites: Suites, suite: str, work: str, ours: Case, theirs: Case, leas
 
 def title(case: Case) -> str:
     """The work, whichever engine does it."""
-    scene = {"passive-chain": "passive chain", "stack": "stack of 8 boxes"}.get(case.scene, case.scene)
+    scene = _TITLES.get(case.scene, case.scene.replace("-", " ")).format(case.links)
     cores = f", {case.cores} core{'s' * (case.cores > 1)}" * (case.cores > 0)
     return scene + WORK.get(case.variant, f", {case.variant}") + ", rollout" * (case.mode == "rollout") + cores
 
@@ -45,7 +55,7 @@ def worlds_text(count: int) -> str:
 def _gpu(suites: Suites) -> Iterator[Target]:
     def versus(ours: Case, engine: str, least: float) -> Target:
         theirs = replace(ours, engine=engine, mode="step")
-        return replace(_ratio(suites, "gpu", f"GPU, {title(ours)}", ours, theirs, least), worlds=ours.worlds)
+        return replace(ratio_target(suites, "gpu", f"GPU, {title(ours)}", ours, theirs, least), worlds=ours.worlds)
 
     counts = (1, 1024, 8192)
     yield from (versus(Case("chain", n, variant=variant), "newton", 5) for variant in WORK for n in counts)
@@ -68,29 +78,34 @@ def _gpu(suites: Suites) -> Iterator[Target]:
 def _cpu(suites: Suites) -> Iterator[Target]:
     loop, passive = Case("chain", 1), Case("passive-chain", 1, mode="rollout")
     both = Case("chain", 64, mode="rollout", cores=2)
-    yield _ratio(suites, "cpu", "CPU, chain, loop in Python", loop, replace(loop, engine="newton"), 4)
-    yield _ratio(suites, "cpu", "CPU, rollout of a passive chain", passive, replace(passive, engine="mujoco"), 1)
-    yield _ratio(suites, "cpu", "CPU, rollout of 64 chains, two cores", both, replace(both, cores=1), 1.7, "one core")
+    yield ratio_target(suites, "cpu", "CPU, chain, loop in Python", loop, replace(loop, engine="newton"), 4)
+    yield ratio_target(suites, "cpu", "CPU, rollout of a passive chain", passive, replace(passive, engine="mujoco"), 1)
+    yield ratio_target(
+        suites, "cpu", "CPU, rollout of 64 chains, two cores", both, replace(both, cores=1), 1.7, "one core"
+    )
     control = find(suites, "cpu", Case("cartpole", 1, mode="control"))
-    yield _at_most("CPU, cartpole, read, set and step in Python", control, "ms_per_step", 1e3, 100, "µs")
+    yield bound_target("CPU, cartpole, read, set and step in Python", control, "ms_per_step", 1e3, 100, "µs")
 
 
-def _at_most(work: str, record: Record | None, field: str, scale: float, most: float, unit: str) -> Target:
+def bound_target(work: str, record: Record | None, field: str, scale: float, most: float, unit: str) -> Target:
     goal = f"at most {most:g} {unit}"
     if record is None or trouble(record):
         return Target(work, goal, trouble(record), None if record is None else False)
     return Target(work, goal, f"{record[field] * scale:.3g} {unit}", record[field] * scale <= most)
 
 
-def _growth(suites: Suites, what: str, field: str) -> Target:
+def _growth(suites: Suites) -> Target:
     """The cost of a world never rises from one count to the next."""
-    work, goal = f"{what}, up to 65,536 chains", "grows no faster than the worlds"
+    work, goal = "Time, up to 65,536 chains", "grows no faster than the worlds"
     records = suites.get("worlds", {}).get("cases", [])
     if failed := next(filter(trouble, records), None):
         return Target(work, goal, f"{worlds_text(failed['worlds'])}: {trouble(failed)}", False)
     if len(records) < 2 or records[-1]["worlds"] < 65536:
         return Target(work, goal, "not measured", None)
-    rises = [(b[field] / a[field], b["worlds"] / a["worlds"]) for a, b in zip(records, records[1:], strict=False)]
+    rises = [
+        (b["ms_per_step"] / a["ms_per_step"], b["worlds"] / a["worlds"])
+        for a, b in zip(records, records[1:], strict=False)
+    ]
     cost, worlds = max(rises, key=lambda rise: rise[0] / rise[1])
     return Target(work, goal, f"at worst {cost:.2f}× for {worlds:g}× the worlds", cost <= _NOISE * worlds)
 
@@ -98,16 +113,17 @@ def _growth(suites: Suites, what: str, field: str) -> Target:
 def targets(suites: Suites) -> list[Target]:
     thousand, grid = Case("chain", 1024), Case("chain", MAP_SIDE**2, mode="map")
     sized = next(filter(None, (find(suites, suite, thousand) for suite in ("gpu", "worlds", "cost"))), None)
+    most = find(suites, "worlds", Case("chain", 65536))
     found = [
         *_gpu(suites),
         *_cpu(suites),
-        _at_most("Solver memory, 1,024 chains", sized, "memory_bytes", 1e-6, 5, "MB"),
-        _growth(suites, "Time", "ms_per_step"),
-        _growth(suites, "Memory", "memory_bytes"),
+        bound_target("Solver memory, 1,024 chains", sized, "memory_bytes", 1e-6, 5, "MB"),
+        bound_target("Solver memory, 65,536 chains", most, "memory_bytes", 1e-6, 64 * 5, "MB"),
+        _growth(suites),
     ]
-    for device, most in (("gpu", 1), ("cpu", 60)):
+    for device, seconds in (("gpu", 1), ("cpu", 60)):
         record, work = find(suites, f"{device}-map", grid), f"{device.upper()}, {MAP_SIDE} × {MAP_SIDE} map of 8 s runs"
-        found.append(_at_most(work, record, "ms_per_step", (record or {}).get("steps", 0) / 1e3, most, "s"))
+        found.append(bound_target(work, record, "ms_per_step", (record or {}).get("steps", 0) / 1e3, seconds, "s"))
     return found
 
 

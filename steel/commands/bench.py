@@ -8,6 +8,7 @@ from pathlib import Path
 
 from steel.bench import results
 from steel.bench.cases import ENGINES, SCENES, SUITES, VARIANTS, default_suites, select
+from steel.bench.large_targets import large_targets
 from steel.bench.runner import ROUNDS, Job, default_processes, measure, say
 from steel.bench.targets import targets, worlds_text
 from steel.files import has_content, is_stream, messages_apart_from
@@ -139,7 +140,7 @@ def _run(args: argparse.Namespace) -> int:
                     results.save(args.out, kept | fresh)
     if fresh or args.merge:
         results.save(args.out, kept | fresh)
-    for target in targets(fresh):
+    for target in targets(fresh) + large_targets(fresh):
         if target.met is not None:
             work = target.work + f", {worlds_text(target.worlds)}" * (target.worlds > 0)
             print(f"{'met   ' if target.met else 'MISSED'} {work}: {target.measured}; target {target.goal}")

@@ -177,13 +177,13 @@ class Options:
     articulation_constraint_max: int | None = _option(
         None,
         "The rows that a world has room for: one for a drive, friction, limit, mimic or torsion, three for a contact, "
-        "and three to six for a loop. None sizes it from the model.",
+        "and three to six for a loop. None sizes it from the model, and lets it grow.",
         high=1_000_000,
         whole=True,
     )
     free_body_constraint_max: int | None = _option(
         None,
-        "Rows added to that room for the contacts of single free bodies. None sizes it from the model.",
+        "Rows added to that room for the contacts of single free bodies. None sizes it likewise.",
         high=1_000_000,
         whole=True,
     )

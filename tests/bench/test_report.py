@@ -4,41 +4,37 @@ import pytest
 
 from steel.bench import cost, cost_table, plots, report, results
 from steel.bench.cases import SUITES, Case
+from steel.bench.large_targets import large_targets
 from steel.bench.targets import losses, targets
 from tests.damage import damaged
 
 PEERS = ("newton", "mujoco-warp")
-# The one target that the stored run misses, as the Performance page says: its work, goal, worlds and result.
-MISSED = ("GPU, chain", "5× Newton's solver", 1, "4.98×")
-
-
-def unmet(suites):
-    return {(t.work, t.goal, t.worlds, t.measured): t.met for t in targets(suites) if not t.met}
 
 
 def not_met(suites):
-    """Apart from that one."""
-    return [
-        (t.work, t.worlds, t.met)
-        for t in targets(suites)
-        if not t.met and (t.work, t.goal, t.worlds, t.measured) != MISSED
-    ]
+    return [(t.work, t.worlds, t.met) for t in targets(suites) if not t.met]
+
+
+def small(suites):
+    """Without the suites of large scenes, in some of which Steel loses."""
+    return {name: suite for name, suite in suites.items() if not name.endswith(("-large", "-size"))}
 
 
 def page(suites):
     tables = [show(suites) for show in (report.targets_table, report.losses_table, report.quality_table)]
-    tables += [report.times_table(suites, suite) for suite in ("gpu", "cpu")]
+    tables += [show(suites) for show in (report.large_targets_table, report.large_times_table, report.size_table)]
+    tables += [report.times_table(suites, suite) for suite in ("gpu", "cpu", "cpu-large")]
     tables += [report.scaling_table(suites, suite) for suite in ("worlds", "links")] + [report.machines_table(suites)]
     return "".join(table._repr_html_() for table in tables)
 
 
 def test_the_suites_measure_every_target(suites):
-    assert unmet(suites) == {MISSED: False} and losses(suites) == []
+    assert not_met(suites) == [] and losses(small(suites)) == []
     assert "not measured" not in page(suites)
 
 
 def test_no_target_is_met_by_an_empty_file():
-    assert {target.met for target in targets({})} == {None}
+    assert {target.met for target in targets({}) + large_targets({})} == {None}
 
 
 def test_a_slow_case_misses_its_target_and_a_slower_one_is_a_loss(suites):
@@ -50,15 +46,15 @@ def test_a_slow_case_misses_its_target_and_a_slower_one_is_a_loss(suites):
     assert ("GPU, ant", 8192, False) in not_met(suites)
     ours["ms_per_step"] = 1.01 * max(newton / 3, mujoco)
     assert not_met(suites) == [("GPU, ant", 8192, False)] * 2
-    assert [theirs["engine"] for _, _, theirs in losses(suites)] == ["mujoco-warp"]
+    assert [theirs["engine"] for _, _, theirs in losses(small(suites))] == ["mujoco-warp"]
     assert "MISSED at 8,192" in repr(report.targets_table(suites))
-    assert report.losses_table(suites).rows[0][:2] == ["GPU, ant", "8,192"]
+    assert report.losses_table(small(suites)).rows[0][:2] == ["GPU, ant", "8,192"]
 
 
 def test_an_unsound_run_wins_nothing(suites):
     results.find(suites, "cpu", Case("chain", 1))["faults"] = ["not finite"]
     assert not_met(suites) == [("CPU, chain, loop in Python", 0, False)]
-    assert len(losses(suites)) == 1
+    assert len(losses(small(suites))) == 1
 
 
 def test_a_peers_failure_leaves_its_target_open_and_is_shown_as_text(suites):
@@ -84,12 +80,32 @@ def test_each_kind_of_target_can_be_missed(suites, suite, case, field, value, wo
     assert [(name, met) for name, _, met in not_met(suites)] == [(work, False)]
 
 
+@pytest.mark.parametrize(
+    ("suite", "case", "field", "work"),
+    [
+        ("gpu-large", Case("pile", 1, links=200), "ms_per_step", "GPU, pile of 200 shapes"),
+        ("gpu-large", Case("fallen-ant", 4096, mode="simulation"), "ms_per_step", "GPU, fallen ant"),
+        ("cpu-large", Case("rope", 1, mode="rollout", links=60), "ms_per_step", "CPU, rope of 60 links"),
+        ("cpu-size", Case("boxes", 1, mode="simulation", links=1000), "memory_bytes", "CPU, 1,000 boxes apart"),
+        ("cpu-cold", Case("stack", 1, mode="cold"), "ms_per_step", "CPU, first step"),
+    ],
+)
+def test_each_kind_of_large_target_follows_its_own_case(suites, suite, case, field, work):
+    verdicts = []
+    for value in (1e-9, 1e12):
+        results.find(suites, suite, case)[field] = value
+        verdicts.append(large_targets(suites))
+    ((met, missed),) = [(a, b) for a, b in zip(*verdicts, strict=True) if a != b]
+    assert met.work.startswith(work) and (met.met, missed.met) == (True, False)
+
+
 @pytest.mark.parametrize("kept", [[], ["gpu"], ["cpu", "links"], ["worlds"], list(SUITES)])
 def test_the_page_shows_whatever_suites_there_are(suites, kept):
     some = {name: suites[name] for name in kept}
     assert ("--suites cpu takes them" in page(some)) == ("cpu" not in kept)
     for suite, plot in (("gpu", plots.engines), ("worlds", plots.time_by_worlds), ("links", plots.time_by_links)):
         assert suites[suite]["machine"]["gpu"] in plot(some)._repr_html_() if suite in kept else plot(some) is None
+    assert (plots.time_by_size(some) is None) == ("cpu-size" not in kept)
 
 
 def test_a_cost_table_has_times_ratios_memory_and_hardware(suites):

@@ -146,3 +146,12 @@ def test_mujoco_is_timed_on_the_same_chain():
     ours = steel.rollout(scenes.model("passive-chain", 1, 6, False, "cpu"), seconds=2, collide=False)
     np.testing.assert_allclose(timed.data.qpos, ours.joint_q[-1], atol=1e-4)
     assert timed.verdict()["faults"] == []
+
+
+@pytest.mark.parametrize(
+    ("scene", "links", "fault"), [("columns", 4, "box"), ("pile", 4, "ground"), ("hand", 13, "cube")]
+)
+def test_a_large_scene_that_has_fallen_through_the_ground_is_not_sound(scene, links, fault):
+    inspector = Inspector(scene, links, "cpu")
+    assert inspector.verdict(inspector.start, False)["faults"] == []
+    assert fault in inspector.verdict(inspector.start - np.eye(7)[2], False)["faults"][0]

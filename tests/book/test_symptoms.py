@@ -113,7 +113,7 @@ OTHER_CURES = [
     ("A heavy body rests on a light one", {"mass": 4}, None),
     ("A drive sags under its load", {}, "arm and load fed forward"),
     ("It twists out of a pinch", {"offset": 2}, None),
-    ("The parts start inside each other", {}, "speed limit"),
+    ("The parts start inside each other", {"spacing": 12}, "no cure"),
     ("Friction grows with the load", {"effort_limit": 0.5}, None),
     ("The part slipped on the belt", {"speed": 0.25}, None),
     ("The world ran out of constraint rows", {}, "default room"),

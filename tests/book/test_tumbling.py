@@ -1,11 +1,15 @@
+import re
+
+import newton
 import numpy as np
 import pytest
 
 import steel
 from steel.simulation.evaluate import evaluate
-from tests.book.chapter import assert_within_one_cell, drawn, read
+from tests.book.chapter import assert_within_one_cell, drawn, prose, read
 from tests.book.test_by_hand import Hand
 from tests.book.test_readouts import sampled
+from tests.solver.support import add_box, at
 
 G = 9.81
 
@@ -83,3 +87,13 @@ def test_the_falls_text(c):
     c.says("drag takes {:.0f}% off", 100 * (1 - dragged / vacuum))
     c.says("damping takes {:.0f}%", 100 * (1 - damped / vacuum))
     assert capped == vacuum == pytest.approx(G / 2, rel=1e-4)
+
+
+def test_the_snippet_for_quadratic_drag_gives_its_terminal_velocity():
+    builder = newton.ModelBuilder()
+    bar = add_box(builder, at(), mass=2.0)
+    sim, k = steel.Simulation(builder.finalize()), 0.2
+    (snippet,) = re.findall(r"```python\s(speed = .*?)```", prose("joints/tumbling"), re.S)
+    exec(snippet.replace(" sim.set", "\nsim.set"), {"np": np, "s": steel.signals, "sim": sim, "k": k, "bar": bar})
+    sim.step(2400)
+    assert -sim.joint_qd[2] == pytest.approx(np.sqrt(2.0 * G / k), rel=1e-3)

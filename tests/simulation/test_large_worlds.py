@@ -138,3 +138,11 @@ def test_a_coloured_island_converges_to_the_same_motion(monkeypatch):
     in_turn = steel.rollout(model, seconds=1 / 240, fps=240, **options).joint_qd[-1]
     assert (coloured != in_turn).any()
     np.testing.assert_allclose(coloured, in_turn, atol=1e-4)
+
+
+def test_a_large_world_gives_the_same_bits_alone_as_among_hundreds():
+    """On a GPU it has a whole thread block in the one case, and a warp in the other."""
+    scene, ends = grid(4, 4, 4, 0.1), []
+    for count in (1, 300):
+        ends.append(steel.rollout(worlds(*[scene] * count, ground=True), seconds=1 / 120, fps=120).joint_qd[-1])
+    np.testing.assert_array_equal(ends[1].reshape(300, -1), np.tile(ends[0], (300, 1)))

@@ -122,7 +122,7 @@ def test_velocity_iterations_push_an_overlap_apart_without_throwing():
 def test_a_warm_start_carries_a_load_that_few_sweeps_cannot():
     def sag(**options):
         builder, top = floor(), 0.0
-        for half, mass in ((0.1, 1.0), (0.098, 1.0), (0.096, 10.0)):  # flush edges' points would change every step
+        for half, mass in ((0.1, 1.0), (0.1, 1.0), (0.1, 10.0)):
             add_box(builder, at(z=top + half), half, mass)
             top += 2 * half
         run = steel.rollout(builder.finalize(), seconds=4, iterations=8, accelerate_sweeps=False, **options)
