@@ -66,8 +66,11 @@ def serve() -> None:
 
     import warp as wp
 
+    from steel.publish.compiling import share_compiles
+
     from .engines import Timed, prepare
 
+    share_compiles()
     wp.config.log_level = wp.LOG_WARNING
     ready: dict[tuple[Case, str], Timed] = {}
 
