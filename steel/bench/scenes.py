@@ -79,10 +79,10 @@ def robot(name: str) -> ModelBuilder:
 
 
 def fallen(name: str) -> ModelBuilder:
-    """The same on its face, with its drives' stiffness off."""
+    """The same on its face, with its drives' stiffness off. The ant, whose legs point every way, is on its back."""
     builder = robot(name)
     builder.joint_target_ke = [0.0] * builder.joint_dof_count
-    builder.joint_q[2:7] = [0.3, 0.0, 0.5**0.5, 0.0, 0.5**0.5]
+    builder.joint_q[2:7] = [0.3, 0.0, 1.0, 0.0, 0.0] if name == "ant" else [0.3, 0.0, 0.5**0.5, 0.0, 0.5**0.5]
     return builder
 
 

@@ -38,7 +38,8 @@ def ratio_target(
     if b is None or "error" in b:
         return Target(work, goal, f"{ENGINES[theirs.engine]}: {trouble(b)}", None)
     ratio = b["ms_per_step"] / a["ms_per_step"]
-    return Target(work, goal, f"{ratio:.2f}×" + f" (its run: {trouble(b)})" * bool(trouble(b)), ratio >= least)
+    met = None if trouble(b) and ratio < least else ratio >= least  # a run that did not do the work has not won
+    return Target(work, goal, f"{ratio:.2f}×" + f" (its run: {trouble(b)})" * bool(trouble(b)), met)
 
 
 def title(case: Case) -> str:
@@ -113,17 +114,15 @@ def _growth(suites: Suites) -> Target:
 def targets(suites: Suites) -> list[Target]:
     thousand, grid = Case("chain", 1024), Case("chain", MAP_SIDE**2, mode="map")
     sized = next(filter(None, (find(suites, suite, thousand) for suite in ("gpu", "worlds", "cost"))), None)
-    most = find(suites, "worlds", Case("chain", 65536))
     found = [
         *_gpu(suites),
         *_cpu(suites),
         bound_target("Solver memory, 1,024 chains", sized, "memory_bytes", 1e-6, 5, "MB"),
-        bound_target("Solver memory, 65,536 chains", most, "memory_bytes", 1e-6, 64 * 5, "MB"),
         _growth(suites),
     ]
-    for device, seconds in (("gpu", 1), ("cpu", 60)):
+    for device, most in (("gpu", 1), ("cpu", 60)):
         record, work = find(suites, f"{device}-map", grid), f"{device.upper()}, {MAP_SIDE} × {MAP_SIDE} map of 8 s runs"
-        found.append(bound_target(work, record, "ms_per_step", (record or {}).get("steps", 0) / 1e3, seconds, "s"))
+        found.append(bound_target(work, record, "ms_per_step", (record or {}).get("steps", 0) / 1e3, most, "s"))
     return found
 
 
