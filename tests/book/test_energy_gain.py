@@ -4,6 +4,9 @@ from steel import Experiment
 from tests.book.chapter import WITH_SCENES, read
 
 ON_PURPOSE = {"joints/armature": {("chain", "no armature"), ("chain", "light armature"), ("light_link", "no armature")}}
+# Lifting a body out of penetration is a gain, cured or not, as that chapter says.
+ON_PURPOSE["contact/bin"] = {("popcorn", label) for label in ("no cure", "speed limit")}
+ON_PURPOSE["contact/bin"] |= {("sunk", label) for label in ("no cure", "speed limit", "velocity iterations")}
 
 
 @pytest.mark.parametrize("chapter", WITH_SCENES)

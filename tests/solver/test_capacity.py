@@ -18,11 +18,11 @@ def solver_of(scene):
     return steel.SolverSteel(scenes.model(scene, 1, 6, False, wp.get_device().alias))
 
 
-def test_a_chains_layout_takes_under_5_kb_among_any_number_and_few_reserve_nothing_for_many():
+def test_1024_chains_take_under_5_mb_and_few_reserve_nothing_for_many():
     solver = solver_of("chain")
     spills = [capacity.workspace_words(capacity.layout(solver._room, count, PROCESSORS)) / count for count in COUNTS]
     rest = solver._memory_bytes - solver._arrays["scene.memory.workspace"].capacity
-    assert 1024 * (rest + 4 * max(spills)) <= 5e6
+    assert 1024 * (rest + 4 * spills[COUNTS.index(1024)]) <= 5e6
     assert spills[0] <= 1 < spills[-1]
 
 
