@@ -54,7 +54,7 @@ def _ms(record: Record | None) -> str:
         return "–"
     if "error" in record:
         return f"failed: {record['error']}"
-    return f"{record['ms_per_step']:#.3g}" + f" ({trouble(record)})" * bool(trouble(record))
+    return f"{record['ms_per_step']:#.3g}".rstrip(".") + f" ({trouble(record)})" * bool(trouble(record))
 
 
 def _rivals(suites: Suites, suite: str) -> list[str]:
