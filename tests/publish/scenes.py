@@ -8,10 +8,12 @@ import steel
 from steel import signals as s
 from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
 from tests.simulation.control_scenes import every_block
+from tests.simulation.test_large_worlds import pile
 from tests.simulation.test_simulation import shared_platform
 from tests.solver.convex import heap
 from tests.solver.support import worlds
 from tests.solver.test_closures import crank_pair, geared
+from tests.solver.test_properties import equipped_tree, random_options
 from tests.solver.test_spin import gimbal, tumbler
 
 
@@ -95,6 +97,19 @@ def oddities():
     variants = [steel.Variant("odd", odd), steel.Variant("stable", odd, options={"integrator": "stable"})]
     variants.append(steel.Variant("platform", shared_platform(), options={"contact_warmstart": True}))
     return steel.Experiment("oddities", variants, seconds=1, sets={"baumgarte": steel.Slider("beta", 0.2, 0, 1)})
+
+
+def equipped():
+    """Every attribute of bodies, shapes and joints under random options, and a pile whose islands fall asleep."""
+    variants = [
+        steel.Variant(
+            str(seed), worlds(equipped_tree(seed), ground=True), options=random_options(seed, enable_joint_limits=True)
+        )
+        for seed in range(3)
+    ]
+    sleeping = {"enable_sleeping": True, "sleep_quiet_time": 0.05}
+    variants.append(steel.Variant("pile", worlds(pile(), ground=True), options=sleeping))
+    return steel.Experiment("equipped", variants, seconds=1, sets={"baumgarte": steel.Slider("beta", 0.2, 0, 1)})
 
 
 def loaded_robots():

@@ -174,7 +174,7 @@ def test_a_bundle_is_reproducible_and_names_an_obstacle(arms):
         bundle(scenes.measured_in_python())
 
 
-@pytest.mark.parametrize("scene", ["arms", "boxes", "oddities", "loaded_robots"])
+@pytest.mark.parametrize("scene", ["arms", "boxes", "oddities", "equipped", "loaded_robots"])
 def test_a_live_run_gives_pythons_bits_however_it_is_split_pulled_changed_and_restored(in_page, scene):
     experiment = getattr(scenes, scene)()
     pull = {

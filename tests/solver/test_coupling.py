@@ -11,6 +11,7 @@ from newton.solvers.experimental.coupled import SolverCoupledADMM, SolverCoupled
 import steel
 from steel.solver.model import attributes
 from tests.solver.support import DT, G, Material, Sim, add_box, at, edit, floor, random_tree, weightless, wheel
+from tests.solver.test_properties import JOINT, random_options
 
 Entry, Proxy = SolverCoupledProxy.Entry, SolverCoupledProxy.Proxy
 PARTICLE = 0.01  # kg
@@ -231,3 +232,16 @@ def test_newtons_solver_agrees_in_the_same_place():
     ours, theirs = (Coupled(builder, rigid=solver).step(80) for solver in solvers)
     assert ours.qd[2] > 0  # it has bounced
     np.testing.assert_allclose(ours.q, theirs.q, atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_under_any_options_a_coupled_step_is_a_plain_step_with_the_couplers_wrenches(seed):
+    """They are not zero away from the sheet, as XPBD turns a spinning proxy by its own rule."""
+    rows = dict.fromkeys(("enable_joint_friction", "enable_joint_limits", "enable_joint_velocity_limits"), True)
+    options = random_options(seed, **rows)
+    alone = Sim(random_tree(seed, links=4, **JOINT), dt=DT / 2, **options)
+    builder = add_sheet(random_tree(seed, links=4, **JOINT), height=50.0)
+    coupled = Coupled(builder, rigid=lambda view: steel.SolverSteel(view, **options), iterations=2)
+    for _ in range(20):
+        alone.state.body_f.assign(coupled.step().solver.entry_state("rigid", phase="input").body_f)
+        np.testing.assert_allclose(coupled.qd, alone.step().qd, atol=1e-6)
