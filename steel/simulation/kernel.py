@@ -13,14 +13,16 @@ from steel.simulation.controllers.interpreter import (
 )
 from steel.simulation.monitor import EnergyBalance, book_work, check_balance, is_check_due
 from steel.simulation.recording import Outputs, record
+from steel.simulation.workers import help_with_jobs
 from steel.solver.collision.broad_phase import BroadPhase, has_broad_phase, list_pairs, world_extent
 from steel.solver.collision.contacts import take_pipeline_contacts
 from steel.solver.collision.narrow_phase import collide
 from steel.solver.collision.speculation import UNKNOWN, open_allowance
+from steel.solver.cpu_code import MODULE_OPTIONS
 from steel.solver.dynamics.actuators import load_activations
 from steel.solver.energy import energy
 from steel.solver.history import clear_history
-from steel.solver.lanes import MODULE_OPTIONS, ballot, stage
+from steel.solver.lanes import ballot, on_cuda, stage
 from steel.solver.model.scene import DYNAMIC, Scene
 from steel.solver.model.workspace import (
     World,
@@ -126,6 +128,8 @@ def simulation_kernel(
 ) -> None:
     w = open_workspace(scene, wp.tid())
     if w.index < 0:
+        if not on_cuda():
+            help_with_jobs(scene)
         return
     dt = scene.settings[w.index].dt
     time = status.time[w.index]

@@ -16,9 +16,11 @@ from newton import CollisionPipeline, State
 from steel.simulation.buffers import KERNEL_WRITES, STRUCTS, Buffers
 from steel.simulation.compiled import STATE, CompiledModel
 from steel.simulation.kernel import simulation_kernel
+from steel.simulation.workers import Workers
 from steel.solver.checkpoint import Checkpoint
 from steel.solver.collision.binning import bin_contacts
 from steel.solver.compile import find_device, load_kernel
+from steel.solver.jobs import MAX_WORKERS
 from steel.solver.model.binding import Binding
 from steel.solver.model.capacity import SCRATCH, launch_size
 
@@ -70,6 +72,7 @@ class Launcher:
         buffers.replaced |= {leaf for leaf, value in buffers.values.items() if value is not None}
         self._threaded = self._device.is_cpu and self._layout["world_count"] > 1 and not compiled.uncovered
         self._command: wp.Launch | None = None
+        self._workers: Workers | None = None
         self._checkpoint: Checkpoint | None = None
         self._collide: Callable[[], None] | None = None
 
@@ -155,8 +158,18 @@ class Launcher:
         if self._threaded and steps * count * self._layout["link_max"] > _THREADED_WORK:
             self._on_all_cores()
         else:
-            self._command = self._command or self._record(self._binding, count)
+            if self._command is None:
+                self._command, self._workers = self._record(self._binding, count), self._workers or self._new_workers()
             self._command.launch()
+
+    def _new_workers(self) -> Workers | None:
+        """For a lone world with islands. They need the pipes and the C library of Linux or macOS."""
+        lone = self._device.is_cpu and self._layout["world_count"] == 1 and self._layout["has_islands"]
+        if not (lone and os.name == "posix" and cores() > 1):
+            return None
+        workspace = self._buffers.values["scene.memory.workspace"]
+        binding = Binding(STRUCTS, {"scene.memory.workspace": workspace, "scene.layout.first_world": -1})
+        return Workers(min(cores() - 1, MAX_WORKERS), workspace.numpy(), self._record(binding, 1))
 
     def _record(self, binding: Binding, worlds: int) -> wp.Launch:
         size, threads = launch_size(self._layout, worlds), self._layout["threads"]
@@ -171,7 +184,7 @@ class Launcher:
 
         def work(_: int) -> None:
             binding = Binding(
-                STRUCTS, values | {"scene.memory.workspace": wp.empty_like(values["scene.memory.workspace"])}
+                STRUCTS, values | {"scene.memory.workspace": wp.zeros_like(values["scene.memory.workspace"])}
             )
             for first in firsts:
                 binding.bind({"scene.layout.first_world": first})

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 
 import warp as wp
 
-from steel.solver.lanes import BLOCKS, CPU_PREAMBLE, EXTENDED, MECHANISMS, MODULE_OPTIONS, THREADS, WIDE_THREADS
+from steel.solver.cpu_code import CPU_PREAMBLE, MODULE_OPTIONS
+from steel.solver.lanes import BLOCKS, EXTENDED, MECHANISMS, THREADS, WIDE_THREADS
 
 # Warp wraps negative indices and multiplies in 64 bits, which is a third of a step's instructions. No index here is
 # negative, and `capacity.layout` keeps every array under 4 GiB. It also aligns every struct whose size is a multiple
@@ -71,7 +72,7 @@ def for_cuda(kernel: wp.Kernel, shared: bool, tier: int = MECHANISMS) -> wp.Kern
     preamble = f"#define {kind}\n#define STEEL_TIER {tier}\n{_PREAMBLE}"
     bounds = (THREADS, BLOCKS) if shared else (WIDE_THREADS, 1)
     build = wp.ModuleBuildOptions(extra_cuda_preamble=preamble)
-    options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True, "max_unroll": 16}
+    options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True}
     options |= {"block_dim": bounds[0], "extra_build_options": build}
     return wp.kernel(kernel.func, module="unique", module_options=options, launch_bounds=bounds, grid_stride=False)
 

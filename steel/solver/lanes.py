@@ -12,28 +12,6 @@ BLOCKS = 4  # that run at once on a multiprocessor
 WIDE_THREADS = THREADS * BLOCKS  # in a block of the kernel whose workspace is in global memory
 SHARED_WORDS = 12032  # 47 KiB a block
 
-# A CPU's compiler chooses better what to inline, in half the time.
-# Warp wraps negative indices and lets ranges count down. No index here is negative, and no range counts down.
-CPU_PREAMBLE = """
-#undef WP_FORCEINLINE
-#define WP_FORCEINLINE inline
-namespace wp {
-template <typename T> inline T* address(const array_t<T>& a, int i)
-{
-    return (T*)((char*)a.data + (size_t)i * a.strides[0]);
-}
-inline bool iter_cmp(range_t& r) { return r.i < r.end; }
-}
-"""
-
-MODULE_OPTIONS = {
-    "enable_backward": False,
-    "mode": "release",  # debug mode would check indices against the lengths of the workspace's views, which state none
-    "fuse_fp": False,  # WebAssembly has no fused multiply-add: without it, the CPU rounds as a page does
-    "max_unroll": 3,  # the least that Newton's collision functions allow; more only makes them slower to compile
-    "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=CPU_PREAMBLE),
-}
-
 # A function that takes the scene or the workspace must be inlined, or CUDA copies them into slow local memory.
 stage = wp.func(inline=True)
 # One that is large and takes neither is better called: compiling takes far longer than in proportion to a function.

@@ -3,8 +3,8 @@
 import warp as wp
 
 from steel.solver.collision.contacts import take_pipeline_contacts
+from steel.solver.cpu_code import MODULE_OPTIONS
 from steel.solver.dynamics.actuators import load_activations
-from steel.solver.lanes import MODULE_OPTIONS
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import has_extras, load, open_workspace, store
 from steel.solver.sleeping.waking import load_sleep

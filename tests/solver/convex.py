@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from steel.solver.arrays import members, upload
 from steel.solver.collision.clipping import MAX_CONTACTS, convex_contacts
 from steel.solver.collision.support import convex
-from steel.solver.lanes import MODULE_OPTIONS
+from steel.solver.cpu_code import MODULE_OPTIONS
 from steel.solver.model.hulls import hull_tables
 from steel.solver.model.scene import Hulls
 from tests.solver.support import at, floor
@@ -102,7 +102,7 @@ def _collide(
     between = wp.vec3(q[10] - p[10], q[11] - p[11], q[12] - p[12])
     sizes = wp.vec2(p[13], q[13])
     _count, normal = convex_contacts(
-        hulls, a, b, between, sizes, reach, MAX_CONTACTS, distances, points, i * MAX_CONTACTS
+        hulls, a, b, between, sizes, reach, reach, MAX_CONTACTS, distances, points, i * MAX_CONTACTS
     )
     normals[i] = normal
 

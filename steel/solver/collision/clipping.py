@@ -10,6 +10,7 @@ from newton import GeoType
 
 from steel.solver.collision.features import feature
 from steel.solver.collision.gjk import Separation, separation
+from steel.solver.collision.speculation import cutoff
 from steel.solver.collision.support import HALF, HUGE, ONE, TINY, ZERO, Convex, perpendicular, real, support, unit
 from steel.solver.lanes import routine, stage
 from steel.solver.model.scene import MAX_CORNERS, Hulls
@@ -189,6 +190,7 @@ def convex_contacts(
     between: wp.vec3,
     sizes: wp.vec2,
     reach: float,
+    margins: float,
     most: int,
     distances: wp.array[float],
     midpoints: wp.array[wp.vec3],
@@ -196,8 +198,10 @@ def convex_contacts(
 ) -> tuple[int, wp.vec3]:
     """Write up to `most` contacts within `reach` from `slot` on, and return their number and normal, from a to b.
 
-    Shape a may be a plane. `sizes` are the two bounding radii, and `between` leads from a's middle to b's.
+    Shape a may be a plane. `sizes` are the two bounding radii, and `between` leads from a's middle to b's. Shapes
+    beyond the `cutoff` make none.
     """
+    furthest = real(cutoff(reach, margins))
     size = real(wp.max(wp.min(sizes), 1.0e-6))
     nearest = Separation()
     if a.type == GeoType.PLANE:
@@ -207,8 +211,8 @@ def convex_contacts(
         nearest.point = lowest - nearest.normal * nearest.distance
     else:
         guess = wp.where(wp.length_sq(between) > 1.0e-30, unit(wp.vec3d(between)), wp.vec3d(ZERO, ZERO, ONE))
-        nearest = separation(hulls, a, b, guess, size, real(reach))
-    if not nearest.distance <= real(reach):
+        nearest = separation(hulls, a, b, guess, size, furthest)
+    if not nearest.distance <= furthest:
         return 0, wp.vec3()
 
     smaller = wp.where(sizes[0] < sizes[1], a.rotation, b.rotation)  # the frame turns with it

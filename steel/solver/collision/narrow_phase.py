@@ -20,10 +20,11 @@ from newton.geometry import (
 
 from steel.solver.collision.boxes import BOX_CONTACTS, Box, box_contacts
 from steel.solver.collision.clipping import convex_contacts
-from steel.solver.collision.speculation import UNKNOWN, speculative_margin
+from steel.solver.collision.speculation import UNKNOWN, cutoff, speculative_margin
 from steel.solver.collision.support import convex
 from steel.solver.dynamics.kinematics import body_pose
-from steel.solver.lanes import extended, stage
+from steel.solver.jobs import COLLIDE, fork, next_chunk
+from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import PairInfo, Scene
 from steel.solver.model.workspace import World, can_sleep, sync
 from steel.solver.sleeping.sleepers import activity, is_dormant
@@ -199,7 +200,7 @@ def against_box(s: wp.ref[Scene], slot: int, a: Placed, b: Placed, reach: float)
 
 
 @stage
-def against_convex(s: wp.ref[Scene], pair: PairInfo, a: Placed, b: Placed, reach: float) -> None:
+def against_convex(s: wp.ref[Scene], pair: PairInfo, a: Placed, b: Placed, reach: float, margins: float) -> None:
     count, normal = convex_contacts(
         s.hulls,
         convex(a.type, a.hull, a.centre, a.rotation, a.size),
@@ -207,6 +208,7 @@ def against_convex(s: wp.ref[Scene], pair: PairInfo, a: Placed, b: Placed, reach
         b.middle - a.middle,
         wp.vec2(bounding_radius(s, pair.shape0), bounding_radius(s, pair.shape1)),
         reach + a.radius + b.radius,
+        margins + a.radius + b.radius,
         pair.slot_count,
         s.contacts.margin0,
         s.contacts.point0,
@@ -239,36 +241,66 @@ def finish(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo, a: Placed, b: Pla
 
 
 @stage
+def collide_pair(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo) -> None:
+    if can_sleep(s, w) and is_dormant(wp.vec2i(activity(s, w, pair.shape0), activity(s, w, pair.shape1))):
+        for c in range(pair.slot, pair.slot + pair.slot_count):
+            s.contacts.shape0[c] = -1
+        return
+    a = placed(s, w, pair.shape0)
+    b = placed(s, w, pair.shape1)
+    reach = s.model.shape_gap[pair.shape0] + s.model.shape_gap[pair.shape1] + a.margin + b.margin
+    apart = wp.length(b.middle - a.middle) - bounding_radius(s, pair.shape0)
+    if a.type == GeoType.PLANE:
+        apart = wp.dot(b.middle - a.centre, a.axis)
+    margins = speculative_margin(s, w, pair.shape0) + speculative_margin(s, w, pair.shape1) + a.margin + b.margin
+    if apart - bounding_radius(s, pair.shape1) <= margins:
+        for c in range(pair.slot, pair.slot + pair.slot_count):
+            s.contacts.margin0[c] = wp.inf
+        if extended() and pair.convex != 0:
+            against_convex(s, pair, a, b, reach, margins)
+        elif a.type == GeoType.PLANE:
+            against_plane(s, pair.slot, a, b, reach)
+        elif a.type == GeoType.SPHERE:
+            against_sphere(s, pair.slot, a, b)
+        elif a.type == GeoType.CAPSULE:
+            against_capsule(s, pair.slot, a, b)
+        else:
+            against_box(s, pair.slot, a, b, reach)
+        finish(s, w, pair, a, b, cutoff(reach, margins))
+    else:
+        for c in range(pair.slot, pair.slot + pair.slot_count):
+            s.contacts.shape0[c] = -1
+
+
+@stage
+def collide_range(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    for i in range(start + w.lane, end, w.lanes):
+        collide_pair(s, w, s.tables.pairs[i])
+
+
+@stage
+def list_filled_slots(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
+    """As the only candidates, for a lone lane, which would otherwise pass over the empty ones in every round."""
+    w.candidate_count = 0
+    if count > 0:
+        last = s.tables.pairs[w.info.pair_start + count - 1]
+        first = w.index * s.layout.candidate_max
+        place = int(first)
+        for c in range(s.tables.pairs[w.info.pair_start].slot, last.slot + last.slot_count):
+            s.memory.candidates[place] = c
+            place += int(s.contacts.shape0[c] >= 0)
+        w.candidate_count = place - first
+
+
+@stage
 def collide(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
     """Fill the contact slots of the world's first `count` pairs. An empty one has shape -1."""
-    for i in range(w.info.pair_start + w.lane, w.info.pair_start + count, w.lanes):
-        pair = s.tables.pairs[i]
-        if can_sleep(s, w) and is_dormant(wp.vec2i(activity(s, w, pair.shape0), activity(s, w, pair.shape1))):
-            for c in range(pair.slot, pair.slot + pair.slot_count):
-                s.contacts.shape0[c] = -1
-            continue
-        a = placed(s, w, pair.shape0)
-        b = placed(s, w, pair.shape1)
-        reach = s.model.shape_gap[pair.shape0] + s.model.shape_gap[pair.shape1] + a.margin + b.margin
-        apart = wp.length(b.middle - a.middle) - bounding_radius(s, pair.shape0)
-        if a.type == GeoType.PLANE:
-            apart = wp.dot(b.middle - a.centre, a.axis)
-        margins = speculative_margin(s, w, pair.shape0) + speculative_margin(s, w, pair.shape1) + a.margin + b.margin
-        if apart - bounding_radius(s, pair.shape1) <= margins:
-            for c in range(pair.slot, pair.slot + pair.slot_count):
-                s.contacts.margin0[c] = wp.inf
-            if extended() and pair.convex != 0:
-                against_convex(s, pair, a, b, reach)
-            elif a.type == GeoType.PLANE:
-                against_plane(s, pair.slot, a, b, reach)
-            elif a.type == GeoType.SPHERE:
-                against_sphere(s, pair.slot, a, b)
-            elif a.type == GeoType.CAPSULE:
-                against_capsule(s, pair.slot, a, b)
-            else:
-                against_box(s, pair.slot, a, b, reach)
-            finish(s, w, pair, a, b, reach)
-        else:
-            for c in range(pair.slot, pair.slot + pair.slot_count):
-                s.contacts.shape0[c] = -1
+    chunk = fork(s, w, COLLIDE, w.info.pair_start, w.info.pair_start + count, count, wp.vec2i())
+    while True:
+        collide_range(s, w, chunk[0], chunk[1])
+        chunk = next_chunk(s, chunk)
+        if chunk[2] == 0:
+            break
     sync(w)
+    if not on_cuda():
+        list_filled_slots(s, w, count)

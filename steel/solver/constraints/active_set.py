@@ -14,6 +14,7 @@ from steel.solver.constraints.rows import Rows, build_block, project, velocity_o
 from steel.solver.constraints.speed_cap_rows import allocate_speed_caps, speed_cap_rows
 from steel.solver.constraints.tendon_rows import allocate_tendon_rows, project_tendon, tendon_rows
 from steel.solver.constraints.torsion_rows import allocate_torsion, torsion_rows
+from steel.solver.jobs import FILL, fork, next_chunk
 from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import (
@@ -75,6 +76,12 @@ def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> No
 
 
 @stage
+def fill_range(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    for i in range(start + w.lane, end, w.lanes):
+        fill_block(s, w, block_at(s, w, i))
+
+
+@stage
 def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     """Add the rows that the motion solved so far calls for, and say whether there were any.
 
@@ -100,8 +107,12 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         return False
 
     sync(w)
-    for i in range(listed + w.lane, w.block_count, w.lanes):
-        fill_block(s, w, block_at(s, w, i))
+    chunk = fork(s, w, FILL, listed, w.block_count, w.block_count - listed, wp.vec2i())
+    while True:
+        fill_range(s, w, chunk[0], chunk[1])
+        chunk = next_chunk(s, chunk)
+        if chunk[2] == 0:
+            break
     sync(w)
     if w.candidate_count > 1:
         find_manifolds(s, w, listed)

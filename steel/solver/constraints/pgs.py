@@ -13,6 +13,7 @@ from steel.solver.constraints.islands import label_islands, list_islands, nodes_
 from steel.solver.constraints.joint_rows import fuses_speed_limits
 from steel.solver.constraints.projection import clamp_speed
 from steel.solver.constraints.visits import visit
+from steel.solver.jobs import SOLVE, fork, next_chunk
 from steel.solver.lanes import ballot, broadcast, mechanisms, stage
 from steel.solver.model.scene import Island, Scene
 from steel.solver.model.workspace import (
@@ -135,6 +136,26 @@ def solve_island(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, i
 
 
 @stage
+def solve_range(
+    s: wp.ref[Scene], w: wp.ref[World], start: int, end: int, apart: bool, small_count: int, iterations: int
+) -> None:
+    """Of the islands that are listed, if they are `apart`."""
+    k = int(start)
+    while k < end:
+        island = Island(0, w.block_count, 0, 0, int(w.touching))  # type: ignore[call-arg]
+        small = apart and k < small_count
+        own = wp.where(small, k + w.lane, k)
+        busy = not small or own < small_count
+        if apart and busy:
+            island = s.memory.islands[w.index * s.layout.link_max + own]
+        k = wp.where(small, wp.min(k + w.lanes, small_count), k + 1)
+        together = split_lanes(w, small)
+        if busy:
+            solve_island(s, w, island, wp.where(apart, wp.where(small, ONE_LANE, BY_LEVELS), WHOLE_WORLD), iterations)
+        join_lanes(w, together)
+
+
+@stage
 def pgs(s: wp.ref[Scene], w: wp.ref[World], iterations: int, solved: int) -> None:
     """An island that has only the first `solved` blocks is left as it is."""
     apart = has_islands(w) and label_islands(s, w)
@@ -142,17 +163,10 @@ def pgs(s: wp.ref[Scene], w: wp.ref[World], iterations: int, solved: int) -> Non
     if apart:
         counts = list_islands(s, w, solved)
     swap_spilled_blocks(s, w)
-    k = int(0)
-    while k < counts[1]:
-        island = Island(0, w.block_count, 0, 0, int(w.touching))  # type: ignore[call-arg]
-        small = apart and k < counts[0]
-        own = wp.where(small, k + w.lane, k)
-        busy = not small or own < counts[0]
-        if apart and busy:
-            island = s.memory.islands[w.index * s.layout.link_max + own]
-        k = wp.where(small, wp.min(k + w.lanes, counts[0]), k + 1)
-        together = split_lanes(w, small)
-        if busy:
-            solve_island(s, w, island, wp.where(apart, wp.where(small, ONE_LANE, BY_LEVELS), WHOLE_WORLD), iterations)
-        join_lanes(w, together)
+    chunk = fork(s, w, SOLVE, 0, counts[1], w.block_count, wp.vec2i(counts[0], iterations))
+    while True:
+        solve_range(s, w, chunk[0], chunk[1], apart, counts[0], iterations)
+        chunk = next_chunk(s, chunk)
+        if chunk[2] == 0:
+            break
     swap_spilled_blocks(s, w)

@@ -8,6 +8,7 @@ import warp as wp
 from newton import GeoType, JointType, Model
 
 from steel.solver.arrays import host, properties_in_use, records
+from steel.solver.jobs import JOB_WORDS
 from steel.solver.lanes import BLOCKS, EXTENDED, SHARED_WORDS, THREADS, WIDE_THREADS
 from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES, SPEED_CAPS
 from steel.solver.model.scene import (
@@ -302,10 +303,10 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
 
 
 def workspace_words(fields: dict[str, int]) -> int:
-    """Each world's part on a GPU. On a CPU, the worlds of a launch take turns on one workspace."""
+    """Each world's part on a GPU. On a CPU, the worlds of a launch take turns on one, which ends with a `Job`."""
     if fields["threads"] > 1:
         return max(fields["world_count"] * fields["global_words"], 1)
-    return fields["link_offset"] + fields["link_max"] * words(Link)
+    return fields["link_offset"] + fields["link_max"] * words(Link) + JOB_WORDS
 
 
 def launch_size(fields: dict[str, int], worlds: int) -> int:
