@@ -2,7 +2,7 @@
 
 import warp as wp
 
-# Inlining every stage would take three times as long to compile, and LLVM's own limits leave small structs in memory.
+# Inlining every stage takes three times as long to compile, and LLVM's own limits leave small structs in memory.
 INLINING = ("-mllvm", "-inlinehint-threshold=2000", "-mllvm", "-inline-threshold=700")
 
 # Warp wraps negative indices and lets ranges count down. No index here is negative, and no range counts down. Its
@@ -60,6 +60,6 @@ MODULE_OPTIONS = {
     "mode": "release",  # debug mode would check indices against the lengths of the workspace's views, which state none
     "fuse_fp": False,  # WebAssembly has no fused multiply-add: without it, the CPU rounds as a page does
     "max_unroll": 16,  # `constraints/visits.py` holds so many entries in registers
-    "cpu_compiler_flags": " ".join([_GIVEN_FLAGS, *INLINING]),
+    "cpu_compiler_flags": " ".join([_GIVEN_FLAGS, "-mprefer-vector-width=256", *INLINING]),
     "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=CPU_PREAMBLE),
 }

@@ -230,7 +230,8 @@ def _closures(model: Model, carrier: np.ndarray, bodies: dict[str, np.ndarray]) 
         joints = (
             np.flatnonzero(kind == joint_type) if joint_type == JointType.DISTANCE else loops[kind[loops] == joint_type]
         )
-        parts += [np.column_stack(np.broadcast_arrays(joints, block, parent[joints], axis)) for block, axis in blocks]
+        for block, axis in blocks if joints.size else ():
+            parts.append(np.column_stack(np.broadcast_arrays(joints, block, parent[joints], axis)))
     leader = host(model, "joint_mimic_joint", int)
     dofs = host(model, "joint_dof_dim", int).reshape(-1, 2).sum(1)
     followers = np.flatnonzero(leader >= 0)
