@@ -37,23 +37,29 @@ def help_with_jobs(own: wp.ref[Scene]) -> None:
         finish_chunk(job)
 
 
-def _serve(pipe: int, command: wp.Launch) -> None:
+def _serve(pipe: int, command: wp.Launch, job: np.ndarray) -> None:
+    """Holding the `job` keeps its memory, for a worker that wakes after the simulation is gone."""
     with open(pipe, "rb", buffering=0) as wake_ups:
         while wake_ups.read(1):
             command.launch()
+
+
+def _dismiss(job: np.ndarray, pipe: int) -> None:
+    job["workers"] = 0
+    os.close(pipe)
 
 
 class Workers:
     """They sleep between jobs, and end when this is collected. `command` launches `help_with_jobs` on the workspace."""
 
     def __init__(self, count: int, workspace: np.ndarray, command: wp.Launch) -> None:
+        job, library = workspace[-JOB_WORDS:].view(record_type(Job)), ctypes.CDLL(None)
         reading, writing = os.pipe()
         os.set_blocking(writing, False)
         for _ in range(count):
-            threading.Thread(target=_serve, args=(os.dup(reading), command), name="steel", daemon=True).start()
+            threading.Thread(target=_serve, args=(os.dup(reading), command, job), name="steel", daemon=True).start()
         os.close(reading)
-        weakref.finalize(self, os.close, writing)
-        job, library = workspace[-JOB_WORDS:].view(record_type(Job)), ctypes.CDLL(None)
+        weakref.finalize(self, _dismiss, job, writing)
         job["write"] = ctypes.cast(library.write, ctypes.c_void_p).value
         job["give_way"] = ctypes.cast(library.sched_yield, ctypes.c_void_p).value
         job["pipe"], job["workers"] = writing, count

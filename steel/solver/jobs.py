@@ -72,9 +72,10 @@ def finish_chunk(job: wp.array[Job]) -> None: ...
 
 
 @wp.func_native(
-    _native(
-        "while (__atomic_load_n(&job.data->unfinished, __ATOMIC_ACQUIRE)) ((wp::int32 (*)())(size_t)job.data->give_way)();"
-    )
+    _native("""
+    auto give_way = (wp::int32 (*)())(size_t)job.data->give_way;
+    while (__atomic_load_n(&job.data->unfinished, __ATOMIC_ACQUIRE)) give_way();
+""")
 )
 def join(job: wp.array[Job]) -> None: ...
 
