@@ -95,12 +95,14 @@ def _gpu_large(cuda: bool) -> list[Case]:
 
 
 def _cpu_large(cuda: bool) -> list[Case]:
-    return [replace(case, engine=name, mode="rollout") for case in large_cases() for name in ("steel", "mujoco")]
+    cases = [replace(case, mode="rollout", cores=1) for case in large_cases()]
+    shared = [replace(case, cores=2) for case in cases if case.links >= 200]
+    return [replace(case, engine=name) for case in cases for name in ("steel", "mujoco")] + shared
 
 
 def _size(cuda: bool) -> list[Case]:
     return [
-        Case(scene, 1, engine, mode="simulation", links=few * factor)
+        Case(scene, 1, engine, mode="simulation", links=few * factor, cores=1)
         for scene, few in SIZES.items()
         for factor in (1, 2, 4, 10)
         for engine in ("steel", "mujoco")

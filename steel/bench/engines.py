@@ -169,7 +169,8 @@ class Stepped(Timed):
     def __init__(self, case: Case, device: wp.Device) -> None:
         super().__init__(case, device)
         self.sim = steel.Simulation(self._model(), scenes.DT, scenes.collides(case.scene), **self.options)
-        self.sim.step()
+        with _only_cores(case.cores):  # the first step starts the worker threads
+            self.sim.step()
 
     def work(self) -> None:
         for _ in range(FRAMES_A_ROUND):

@@ -24,13 +24,13 @@ def _gpu(suites: Suites) -> Iterator[Target]:
 
 
 def _cpu(suites: Suites) -> Iterator[Target]:
-    for ours in (replace(case, mode="rollout") for case in large_cases()):
+    for ours in (replace(case, mode="rollout", cores=1) for case in large_cases()):
         yield ratio_target(suites, "cpu-large", f"CPU, {title(ours)}", ours, replace(ours, engine="mujoco"), 1)
 
 
 def _growth(suites: Suites) -> Iterator[Target]:
     for scene, few in SIZES.items():
-        small, large = (Case(scene, 1, mode="simulation", links=few * factor) for factor in (1, 10))
+        small, large = (Case(scene, 1, mode="simulation", links=few * factor, cores=1) for factor in (1, 10))
         a, b = (find(suites, "cpu-size", case) for case in (small, large))
         work = f"CPU, {title(large)}, against a tenth of its size"
         for what, field in (("time", "ms_per_step"), ("memory", "memory_bytes")):

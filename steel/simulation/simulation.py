@@ -29,7 +29,7 @@ class Simulation:
     The model is read once, and is left unchanged. However a run is split into calls, it gives the same bits.
 
     Args:
-        model: A finalized model. The simulation runs on its device, and on a CPU its worlds use all cores.
+        model: A finalized model. The simulation runs on its device, and on a CPU it uses all cores.
         dt: The step, from a nanosecond to 100 seconds.
         collide: False turns all contacts off.
         **options: Those of `SolverSteel`.

@@ -1,5 +1,8 @@
 """Worlds of many shapes: nothing is dropped, and the broad phase changes no bit."""
 
+import gc
+import threading
+
 import newton
 import numpy as np
 import pytest
@@ -7,7 +10,9 @@ import warp as wp
 
 import steel
 from steel import signals as s
-from steel.simulation import compiled
+from steel.simulation import compiled, launch
+from steel.solver import jobs
+from steel.solver.arrays import record_type
 from steel.solver.model import members, topology
 from tests.solver.support import device, worlds  # noqa: F401
 
@@ -146,3 +151,33 @@ def test_a_large_world_gives_the_same_bits_alone_as_among_hundreds():
     for count in (1, 300):
         ends.append(steel.rollout(worlds(*[scene] * count, ground=True), seconds=1 / 120, fps=120).joint_qd[-1])
     np.testing.assert_array_equal(ends[1].reshape(300, -1), np.tile(ends[0], (300, 1)))
+
+
+def worker_threads():
+    return {thread for thread in threading.enumerate() if thread.name == "steel"}
+
+
+@pytest.mark.parametrize("options", [{}, {"contact_warmstart": True, "enable_sleeping": True}])
+def test_a_world_that_is_shared_among_cores_gives_the_bits_of_one_core(monkeypatch, options):
+    scene = cubes(np.argwhere(np.ones((6, 6, 3))) * [0.3, 0.3, 0.102] + [2, 0, 0.051])
+    scene.add_builder(pile())
+    with wp.ScopedDevice("cpu"):
+        model = worlds(scene, ground=True)
+    others, ends = worker_threads(), []
+    for cores in (1, 4):
+        monkeypatch.setattr(launch, "cores", lambda cores=cores: cores)
+        sim = steel.Simulation(model, **options)
+        for _ in range(10):
+            sim.step(12)
+        ends.append((sim.joint_q.copy(), sim.joint_qd.copy()))
+        workers = worker_threads() - others
+        assert len(workers) >= cores - 1 and bool(workers) == (cores > 1)
+    np.testing.assert_equal(*ends)
+    job = sim._batch.buffers.values["scene.memory.workspace"].numpy()[-jobs.JOB_WORDS :].view(record_type(jobs.Job))
+    assert job["kind"] == jobs.SOLVE and job["unfinished"] == 0
+
+    del sim
+    gc.collect()
+    for thread in workers:
+        thread.join(30)
+    assert not workers & worker_threads()
