@@ -13,16 +13,16 @@ from steel.experiment.experiment import Experiment
 from steel.experiment.plan import Plan
 from steel.simulation.batch import PERSISTENT
 from steel.simulation.buffers import argument_types
-from steel.simulation.compiled import OUTPUTS, STATE, Zeros
+from steel.simulation.compiled import CONTACT_SLOTS, OUTPUTS, STATE, CompiledModel, Zeros
 from steel.simulation.controllers.runtime import MAX_HISTORY
 from steel.simulation.expression import Expr, formula
 from steel.simulation.inputs import channels, needs_whole_run
+from steel.simulation.launch import is_saved
 from steel.simulation.targets import Target
 from steel.simulation.timing import MAX_STEPS
 from steel.solver.model.scene import DYNAMIC
 
 PUBLISHING = "STEEL_PUBLISHING"
-_PAIRS_A_SHAPE = 64  # a page cannot make more room when it runs out
 
 
 def publishing() -> bool:
@@ -47,8 +47,7 @@ def _plan(plan: Plan) -> dict[str, Any]:
     compiled, schedule, tree = plan.compiled, plan.schedule({}), plan.compiled.tree
     rows, tape = schedule.rows(compiled), plan.tape
     counts = compiled.counts | {"probe": tape.probe_count if tape else 0}
-    roomy = compiled.grown(collided=_PAIRS_A_SHAPE * compiled.counts["member"])
-    values = roomy.arguments(1, processors=0) | {
+    values = compiled.arguments(1, processors=0) | {
         "inputs.channels": channels(rows, compiled.world_count, 1).ravel(),
         "inputs.channel_count": len(rows),
     }
@@ -72,6 +71,7 @@ def _plan(plan: Plan) -> dict[str, Any]:
         },
         "state": STATE,
         "persistent": PERSISTENT,
+        "room": _room(compiled) if compiled.can_grow else None,
         "sharesLinks": compiled.shares_links,
         "constant": {name: rows.tolist() for name, rows in compiled.constant.items()},
         "links": {body: place for body, *place in movable.tolist()},
@@ -86,6 +86,25 @@ def _plan(plan: Plan) -> dict[str, Any]:
             "maxHistory": MAX_HISTORY,
         },
         "writes": [_write(*write) for write in plan.writes],
+    }
+
+
+def _room(compiled: CompiledModel) -> dict[str, Any]:
+    """What steel/publish/js/room.js needs to make more of it."""
+    room, saved = compiled.room, [leaf for leaf, kind in argument_types().items() if hasattr(kind, "dtype")]
+    found = {
+        "growsRows": room.grows,
+        "articulationRows": room.rows,
+        "blocksAContact": room.blocks_a_contact,
+        "overwritten": [leaf for leaf in saved if is_saved(leaf) and not leaf.startswith("out.")],
+    }
+    if (members := compiled.arrays.get("broad.worlds")) is None:
+        return found
+    fields = {**members.dtype.fields, **compiled.tree.worlds.dtype.fields}
+    return found | {
+        "slotsAPair": int(members["width"][0]),
+        "columns": {name: fields[name][1] // 4 for name in ("pair_start", "pair_count", "first_slot")},
+        "contacts": [f"scene.contacts.{name}" for name in CONTACT_SLOTS],
     }
 
 

@@ -70,7 +70,7 @@ SENSORS = (
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd", "act")
 _CROWD = 128  # so many worlds fill a multiprocessor
 SPECULATES = True  # it changes no result: see `collision/speculation.py`
-_CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")
+CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")
 
 
 class Zeros(NamedTuple):
@@ -269,7 +269,7 @@ def _own_collision(values: Mapping[str, Any]) -> dict[str, Any]:
     starts = np.append(pairs["slot"], pairs["slot_count"].sum())
     first, end = starts[worlds["pair_start"]], starts[worlds["pair_start"] + worlds["pair_count"]]
     most = int((end - first).max())
-    return {f"scene.contacts.{name}": Zeros((int(starts[-1]),)) for name in _CONTACT_SLOTS} | {
+    return {f"scene.contacts.{name}": Zeros((int(starts[-1]),)) for name in CONTACT_SLOTS} | {
         "scene.memory.candidates": (first[:, None] + np.arange(most)).astype(np.int32).ravel(),
         "scene.memory.candidate_count": (end - first).astype(np.int32),
         "scene.layout.candidate_max": most,

@@ -49,7 +49,7 @@ def side_by_side(runs: Sequence[Callable[[], Any]], device: wp.DeviceLike) -> li
         return list(pool.map(operator.call, runs))
 
 
-def _is_saved(leaf: str) -> bool:
+def is_saved(leaf: str) -> bool:
     """A frame's `shape_force` is a sum that starts from the array's zeros."""
     rewritten = leaf.removeprefix("scene.memory.") in SCRATCH or (leaf.startswith("out.") and leaf != "out.shape_force")
     return leaf.startswith(KERNEL_WRITES) and not rewritten
@@ -128,7 +128,7 @@ class Launcher:
         """All that the next run overwrites, and that it would not write anew if it were made again."""
         self._bind()
         if self._checkpoint is None:
-            leaves = [leaf for leaf in self._buffers.values if _is_saved(leaf)]
+            leaves = [leaf for leaf in self._buffers.values if is_saved(leaf)]
             arrays = [value for value in map(self._buffers.values.get, leaves) if isinstance(value, wp.array)]
             self._checkpoint = Checkpoint(arrays, self._device)
         self._checkpoint.save()
@@ -139,7 +139,7 @@ class Launcher:
         buffers.hand_over()
         if buffers.replaced:
             self._binding.bind({leaf: buffers.values[leaf] for leaf in buffers.replaced})
-            if any(_is_saved(leaf) and not np.isscalar(buffers.values[leaf]) for leaf in buffers.replaced):
+            if any(is_saved(leaf) and not np.isscalar(buffers.values[leaf]) for leaf in buffers.replaced):
                 self._checkpoint = None
             buffers.replaced.clear()
             self._command = None

@@ -12,7 +12,8 @@ from steel.experiment.bundle import bundle
 from steel.experiment.live import LiveRun
 from steel.publish.wasm import solver_script
 from tests.publish import scenes
-from tests.simulation.test_large_worlds import pile
+from tests.simulation.test_capacity import cramp, tray  # noqa: F401
+from tests.simulation.test_large_worlds import grid, pile
 from tests.solver.support import worlds
 
 
@@ -80,6 +81,36 @@ def test_hulls_and_round_solids_collide_as_in_python(in_page):
 def test_a_world_with_a_broad_phase_runs_as_in_python(in_page):
     heap = steel.Experiment("pile", worlds(pile(), ground=True), seconds=0.5)
     assert_same(in_page(heap, "return session.run({})"), heap.run().runs)
+
+
+def test_a_page_makes_room_for_more_contacts_than_a_shape_usually_has(in_page):
+    rollers = steel.Experiment("rollers", tray(12), seconds=0.3)
+    native = rollers.run().runs
+    assert not native[0]["overflow"].any()
+    assert_same(in_page(rollers, "return session.run({})"), native)
+
+
+@pytest.mark.parametrize("options", [{}, {"contact_warmstart": True, "enable_sleeping": True}])
+def test_a_page_that_made_room_gives_the_bits_of_a_run_that_had_it(in_page, cramp, options):  # noqa: F811
+    """Whole, and live, where it returns to a moment before it grew."""
+
+    def heaps():
+        model = worlds(pile(), grid(3, 3, 2, 0.1), pile(20, seed=1), ground=True)
+        return steel.Experiment("heaps", model, seconds=0.7, sets=options)
+
+    requests = [
+        {"start": 0, "frames": 2, "fps": 30, "save": 0},
+        {"start": 2 / 30, "frames": 20, "fps": 30},
+        {"start": 2 / 30, "frames": 9, "fps": 30, "restore": 0},
+    ]
+    live = LiveRun(heaps())
+    right = [heaps().run().runs] + [live.advance(**request) for request in requests]
+    cramp()
+    code = "const all = [await session.run({})], run = session.live({});"
+    code += f"for (const r of {json.dumps(requests)}) all.push(await run.advance(r));"
+    for runs, expected in zip(in_page(heaps(), f"{code} return all;"), right, strict=True):
+        assert not expected[0]["overflow"].any()
+        assert_same(runs, expected)
 
 
 def test_controllers_run_as_in_python(in_page):

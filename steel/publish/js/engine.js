@@ -3,6 +3,7 @@
 import { checkedConstants, makeRoomForDelays, restoreControllers, saveControllers } from "./controllers.js";
 import { checkedNumbers, sampleInputs } from "./inputs.js";
 import { Arguments } from "./memory.js";
+import { Room } from "./room.js";
 
 const FLAGS = { diverged_at: "status.diverged_at", energy_gain: "status.energy_gain", overflow: "scene.memory.overflow" };
 const timeOf = ({ epoch, steps, dt }) => epoch + steps * dt;
@@ -19,6 +20,7 @@ export class Simulation {
   #kernel;
   #plan;
   #arguments;
+  #room;
   #timers;
   #values = {};
   #worlds;
@@ -30,6 +32,7 @@ export class Simulation {
     this.#worlds = [part, part + 1].map((k) => Math.floor((k * plan.worlds) / parts));
     for (const leaf of leaves) this.#put(leaf);
     this.#put("scene.layout.first_world", { value: this.#worlds[0] });
+    this.#room = new Room(plan, this.#arguments);
     for (const name of plan.state) {
       if (plan.sharesLinks) this.#arguments.put(`scene.result.${name}`, plan.arguments[`scene.state.${name}`]);
       else this.#arguments.alias(`scene.result.${name}`, `scene.state.${name}`);
@@ -75,7 +78,7 @@ export class Simulation {
   }
 
   step(count) {
-    this.#arguments.temporarily(() => this.#launch(count));
+    this.#withRoom(() => this.#launch(count));
     for (const timer of this.#timers) timer.steps += count;
   }
 
@@ -92,7 +95,7 @@ export class Simulation {
     const [seconds, dt] = [start + (frames - 1) / fps - least(timeOf), least((timer) => timer.dt)];
     if (seconds / dt > maxSteps) throw new Error(`${seconds} s at dt=${dt} is more than the limit of ${maxSteps} steps.`);
 
-    const run = this.#arguments.temporarily(() => {
+    const run = this.#withRoom(() => {
       try {
         for (const name of names) this.#put(`out.${name}`, { shape: [frames, outputs[name][0]] });
         this.#put("clock.start", { value: start });
@@ -117,13 +120,13 @@ export class Simulation {
   }
 
   snapshot() {
-    const arrays = this.#plan.persistent.map((leaf) => [leaf, this.#arguments.view(leaf, Uint8Array).slice()]);
+    const arrays = this.#room.save(this.#plan.persistent);
     return { arrays, controllers: saveControllers(this.#arguments), timers: structuredClone(this.#timers) };
   }
 
   restore({ arrays, controllers, timers }) {
     restoreControllers(this.#plan.controllers, this.#arguments, controllers);
-    for (const [leaf, bytes] of arrays) this.#arguments.view(leaf, Uint8Array).set(bytes);
+    this.#room.restore(arrays);
     const now = this.#timers;
     this.#timers = structuredClone(timers);
     now.forEach(({ dt }, world) => this.#setStep(world, dt));
@@ -131,6 +134,10 @@ export class Simulation {
 
   #put(leaf, changes = {}) {
     this.#arguments.put(leaf, { ...this.#plan.arguments[leaf], ...changes });
+  }
+
+  #withRoom(launch) {
+    return this.#room.enoughFor(() => this.#arguments.temporarily(launch));
   }
 
   #setStep(world, dt) {
