@@ -71,7 +71,6 @@ class Launcher:
         self._binding = Binding(STRUCTS, {})
         buffers.replaced |= {leaf for leaf, value in buffers.values.items() if value is not None}
         self._threaded = self._device.is_cpu and self._layout["world_count"] > 1 and not compiled.uncovered
-        self._command: wp.Launch | None = None
         self._workers: Workers | None = None
         self._checkpoint: Checkpoint | None = None
         self._collide: Callable[[], None] | None = None
@@ -115,7 +114,6 @@ class Launcher:
         pipeline = CollisionPipeline(model, rigid_contact_max=self._compiled.collided or None, publish_capacity=False)
         contacts = pipeline.contacts()
         self._binding.follow(model, contacts=contacts)
-        self._command = None
 
         def collide() -> None:
             pipeline.collide(state, contacts)
@@ -142,7 +140,6 @@ class Launcher:
             if any(is_saved(leaf) and not np.isscalar(buffers.values[leaf]) for leaf in buffers.replaced):
                 self._checkpoint = None
             buffers.replaced.clear()
-            self._command = None
 
     def _launch(self, steps: int) -> None:
         buffers = self._buffers
@@ -158,13 +155,12 @@ class Launcher:
         if self._threaded and steps * count * self._layout["link_max"] > _THREADED_WORK:
             self._on_all_cores()
         else:
-            if self._command is None:
-                self._command, self._workers = self._record(self._binding, count), self._workers or self._new_workers()
-            self._command.launch()
+            self._workers = self._workers or self._new_workers()
+            self._record(self._binding, count).launch()
 
     def _new_workers(self) -> Workers | None:
         """For a lone world with islands. They need the pipes and the C library of Linux or macOS."""
-        lone = self._device.is_cpu and self._layout["world_count"] == 1 and self._layout["has_islands"]
+        lone = self._layout["has_islands"] and self._layout["world_count"] == 1 and self._device.is_cpu
         if not (lone and os.name == "posix" and cores() > 1):
             return None
         workspace = self._buffers.values["scene.memory.workspace"]
@@ -173,7 +169,7 @@ class Launcher:
 
     def _record(self, binding: Binding, worlds: int) -> wp.Launch:
         size, threads = launch_size(self._layout, worlds), self._layout["threads"]
-        return wp.launch(self._kernel, size, binding.arguments, device=self._device, block_dim=threads, record_cmd=True)
+        return binding.command(self._kernel, self._device, size, threads)
 
     def _on_all_cores(self) -> None:
         """A launch releases the GIL. Each thread has a workspace, and takes the next few worlds when it is free."""

@@ -22,16 +22,21 @@ class HostModel:
             raise AttributeError(name)
         value = getattr(self.source, name)
         if isinstance(value, wp.array):
-            value = value.numpy().copy() if value.device.is_cpu else value.numpy()
+            value = np.array(value, order="C") if value.device.is_cpu and value.ptr else value.numpy()
         elif name in ("steel", "mujoco") and value is not None:  # the namespaces of custom attributes
             value = HostModel(value)
         setattr(self, name, value)
         return value
 
 
+def is_own(name: str) -> bool:
+    """Whether an array lies in the namespace `steel` of a model, a state or a control."""
+    return name in ATTRIBUTES or name in PROPERTIES
+
+
 def device_array(source: Any, name: str) -> Any:
     """One of Newton's arrays, or Steel's own attribute of a model. None where it is absent."""
-    if name in ATTRIBUTES or name in PROPERTIES:
+    if is_own(name):
         source = getattr(source, "steel", None)
     return getattr(source, name, None)
 

@@ -193,8 +193,9 @@ class Options:
     )
 
     def __post_init__(self) -> None:
-        for name in FIELDS:
-            encode(name, getattr(self, name))
+        for name, entry in FIELDS.items():
+            if (value := getattr(self, name)) is not entry.default:
+                encode(name, value)
 
 
 FIELDS = {entry.name: entry for entry in fields(Options)}

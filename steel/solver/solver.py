@@ -149,7 +149,8 @@ class SolverSteel(NewtonInterface):
 
     def _grow(self, checkpoint: Checkpoint) -> bool:
         """If the last step lacked room, undo it and make more."""
-        demand = self._arrays["scene.memory.demand"].numpy()[:COLLIDED].tolist()
+        asked = self._arrays["scene.memory.demand"]
+        demand = (asked.cptr() if asked.device.is_cpu else asked.numpy().tolist())[:COLLIDED]
         if not any(demand) or self._room.grown(*demand) == self._room:
             return False
         checkpoint.restore()
@@ -204,8 +205,7 @@ class SolverSteel(NewtonInterface):
             wp.copy(result.body_q, state.body_q)
             wp.copy(result.body_qd, state.body_qd)
         size = capacity.launch_size(self._layout, self.model.world_count)
-        inputs = [scene, dt, announce, grows]
-        wp.launch(self._kernel, size, inputs, device=device, block_dim=self._layout["threads"], record_tape=False)
+        binding.command(self._kernel, device, size, self._layout["threads"], dt, announce, grows).launch()
 
     def _prepare_torsion(self, binding: Binding, contacts: Contacts) -> None:
         device = self.model.device

@@ -6,17 +6,20 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
+import warp as wp
 from newton import Model
 
-from steel.solver.arrays import device_array, members
+from steel.solver.arrays import device_array, is_own, members
 from steel.solver.model.scene import Scene
 from steel.solver.validate import warn
 
 _PARTS = ("model", "properties", "extras", "state", "result", "control", "observed", "contacts")
-_FIELDS = {part: tuple(members(members(Scene)[part])) for part in _PARTS}
+_FIELDS = {part: sorted(members(members(Scene)[part]), key=is_own) for part in _PARTS}
 _SOURCES = _FIELDS | {
-    "contacts": tuple(f"{'contact' if name == 'counters' else 'rigid_contact'}_{name}" for name in _FIELDS["contacts"])
+    "contacts": [f"{'contact' if name == 'counters' else 'rigid_contact'}_{name}" for name in _FIELDS["contacts"]]
 }
+_NEWTONS = {part: [name for name in names if not is_own(name)] for part, names in _SOURCES.items()}
+_OWN = {part: [name for name in names if is_own(name)] for part, names in _SOURCES.items()}
 
 
 class Binding:
@@ -26,18 +29,31 @@ class Binding:
         self._instances = {name: struct() for name, struct in structs.items()}
         self.arguments, self.scene = list(self._instances.values()), self._instances["scene"]
         self._followed: dict[str, list[Any]] = {part: [None] * len(names) for part, names in _FIELDS.items()}
+        self._recorded: tuple[tuple[Any, ...], wp.Launch] | None = None
         self.bind({leaf: value for leaf, value in values.items() if value is not None})
 
     def bind(self, values: Mapping[str, Any]) -> None:
         """Set arrays and numbers by their dotted names, such as "scene.model.gravity"."""
+        self._recorded = None
         for leaf, value in values.items():
             root, *path, name = leaf.split(".")
             setattr(functools.reduce(getattr, path, self._instances[root]), name, value)
 
+    def command(self, kernel: wp.Kernel, device: wp.Device, size: int, threads: int, *numbers: Any) -> wp.Launch:
+        """A launch on the structs and `numbers`. Packing them is slow, so it is kept until something changes."""
+        key = (kernel, size, threads, *numbers)
+        if self._recorded is None or self._recorded[0] != key:
+            options = {"device": device, "block_dim": threads, "record_tape": False, "record_cmd": True}
+            self._recorded = key, wp.launch(kernel, size, [*self.arguments, *numbers], **options)
+        return self._recorded[1]
+
     def follow(self, owner: Model, **sources: Any) -> None:
         """Point parts of the scene at Newton's objects. Binding is slow, so only arrays that were replaced are."""
         for part, source in sources.items():
-            arrays = [device_array(source, name) for name in _SOURCES[part]]
+            arrays = [getattr(source, name, None) for name in _NEWTONS[part]]
+            if _OWN[part]:
+                own = getattr(source, "steel", None)
+                arrays += [getattr(own, name, None) for name in _OWN[part]]
             for index in itertools.compress(itertools.count(), map(operator.is_not, arrays, self._followed[part])):
                 _check(owner, part, _SOURCES[part][index], arrays[index])
                 self.bind({f"scene.{part}.{_FIELDS[part][index]}": arrays[index]})
