@@ -19,7 +19,7 @@ FILL = wp.constant(1)  # blocks
 SOLVE = wp.constant(2)  # islands
 CHUNKS = wp.constant(32)
 # Fewer pairs or blocks than this take about as long as a thread takes to wake.
-WORTH_SHARING = wp.constant(192)
+WORTH_SHARING = wp.constant(320)
 MAX_WORKERS = wp.constant(7)  # a third of a step is serial, so more would gain little
 
 
