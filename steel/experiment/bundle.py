@@ -20,7 +20,8 @@ from steel.simulation.inputs import channels, needs_whole_run
 from steel.simulation.launch import is_saved
 from steel.simulation.targets import Target
 from steel.simulation.timing import MAX_STEPS
-from steel.solver.model.scene import DYNAMIC
+from steel.solver.collision.broad_phase import Members
+from steel.solver.model.scene import DYNAMIC, WorldInfo
 
 PUBLISHING = "STEEL_PUBLISHING"
 
@@ -91,19 +92,19 @@ def _plan(plan: Plan) -> dict[str, Any]:
 
 def _room(compiled: CompiledModel) -> dict[str, Any]:
     """What steel/publish/js/room.js needs to make more of it."""
-    room, saved = compiled.room, [leaf for leaf, kind in argument_types().items() if hasattr(kind, "dtype")]
+    room, arrays = compiled.room, [leaf for leaf, kind in argument_types().items() if hasattr(kind, "dtype")]
     found = {
         "growsRows": room.grows,
         "articulationRows": room.rows,
         "blocksAContact": room.blocks_a_contact,
-        "overwritten": [leaf for leaf in saved if is_saved(leaf) and not leaf.startswith("out.")],
+        "overwritten": [leaf for leaf in arrays if is_saved(leaf) and not leaf.startswith("out.")],
     }
     if (members := compiled.arrays.get("broad.worlds")) is None:
         return found
-    fields = {**members.dtype.fields, **compiled.tree.worlds.dtype.fields}
+    columns: dict[str, Any] = {"pair_start": WorldInfo, "pair_count": WorldInfo, "first_slot": Members}
     return found | {
         "slotsAPair": int(members["width"][0]),
-        "columns": {name: fields[name][1] // 4 for name in ("pair_start", "pair_count", "first_slot")},
+        "columns": {name: getattr(struct.ctype, name).offset // 4 for name, struct in columns.items()},
         "contacts": [f"scene.contacts.{name}" for name in CONTACT_SLOTS],
     }
 

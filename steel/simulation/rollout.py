@@ -24,7 +24,7 @@ def rollout(
 
     Spheres, capsules, boxes, cylinders, cones, ellipsoids and convex hulls collide inside the kernel, with each other
     and with the ground. A model that collides a triangle mesh, a height field or a finite plane goes through
-    `newton.CollisionPipeline`, in a captured graph on CUDA. On the CPU, worlds use all cores.
+    `newton.CollisionPipeline`, in a captured graph on CUDA. On the CPU, many worlds or a large one share the cores.
 
     Args:
         model: A finalized model. It runs on its own device, and is left unchanged.

@@ -29,7 +29,8 @@ class Simulation:
     The model is read once, and is left unchanged. However a run is split into calls, it gives the same bits.
 
     Args:
-        model: A finalized model. The simulation runs on its device, and on a CPU it uses all cores.
+        model: A finalized model. The simulation runs on its device. On a CPU, many worlds or one large one
+            share the cores.
         dt: The step, from a nanosecond to 100 seconds.
         collide: False turns all contacts off.
         **options: Those of `SolverSteel`.
