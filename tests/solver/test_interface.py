@@ -142,3 +142,17 @@ def test_the_solver_rollouts_and_benchmarks_load_no_widget_stack():
     assert not {"IPython", "ipywidgets", "anywidget", "pythreejs", "traitlets", "matplotlib", "tqdm", "mujoco"} & {
         *loaded
     }
+
+
+def test_each_step_takes_its_own_dt_and_its_own_arrays_even_strided_ones():
+    builder = newton.ModelBuilder()
+    builder.add_body(mass=2.0, inertia=wp.mat33(np.eye(3)))
+    sim, speed = Sim(builder), np.zeros(3)
+    for i, dt in enumerate([0.01, 0.01, 0.01, 0.002, 0.03, 0.03, 0.03, 0.01]):
+        force = np.array([1.0, -2.0, 3.0]) * (i // 3)
+        if i % 3 == 0:
+            table = np.column_stack([np.full(6, 99.0), [*force, 0, 0, 0]])
+            sim.control.joint_f = wp.array(table, dtype=float)[:, 1]
+        sim.dt = dt
+        speed += (force / 2.0 - [0, 0, G]) * dt
+        assert_allclose(sim.step().qd[:3], speed, rtol=1e-5)
