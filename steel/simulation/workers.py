@@ -1,7 +1,10 @@
 """Worker threads, which help with the jobs (`solver/jobs.py`) of one large world on a CPU."""
 
 import ctypes
+import functools
+import itertools
 import os
+import sys
 import threading
 import weakref
 
@@ -37,29 +40,45 @@ def help_with_jobs(own: wp.ref[Scene]) -> None:
         finish_chunk(job)
 
 
-def _serve(pipe: int, command: wp.Launch, job: np.ndarray) -> None:
-    """Holding the `job` keeps its memory, for a worker that wakes after the simulation is gone."""
-    with open(pipe, "rb", buffering=0) as wake_ups:
-        while wake_ups.read(1):
-            command.launch()
+class _Pool:
+    """The threads of a process, for all its simulations. They sleep on a pipe between jobs."""
+
+    def __init__(self) -> None:
+        self._reading, self.pipe = os.pipe()
+        os.set_blocking(self.pipe, False)
+        self._clients: weakref.WeakValueDictionary[int, Workers] = weakref.WeakValueDictionary()
+        self._tickets, self._size = itertools.count(), 0
+
+    def register(self, client: "Workers", threads: int) -> int:
+        """Returns the client's ticket."""
+        while self._size < threads:
+            self._size += 1
+            threading.Thread(target=self._serve, name="steel", daemon=True).start()
+        ticket = next(self._tickets)
+        self._clients[ticket] = client
+        return ticket
+
+    def _serve(self) -> None:
+        while True:
+            self._help(int.from_bytes(os.read(self._reading, 4), sys.byteorder))
+
+    def _help(self, ticket: int) -> None:
+        if client := self._clients.get(ticket):
+            client.command.launch()
 
 
-def _dismiss(job: np.ndarray, pipe: int) -> None:
-    job["workers"] = 0
-    os.close(pipe)
+@functools.cache
+def _pool(process: int) -> _Pool:
+    """A forked process has none of its parent's threads."""
+    return _Pool()
 
 
 class Workers:
-    """They sleep between jobs, and end when this is collected. `command` launches `help_with_jobs` on the workspace."""
+    """While this lives, so many threads help with a workspace's jobs. `command` launches `help_with_jobs` on it."""
 
     def __init__(self, count: int, workspace: np.ndarray, command: wp.Launch) -> None:
-        job, library = workspace[-JOB_WORDS:].view(record_type(Job)), ctypes.CDLL(None)
-        reading, writing = os.pipe()
-        os.set_blocking(writing, False)
-        for _ in range(count):
-            threading.Thread(target=_serve, args=(os.dup(reading), command, job), name="steel", daemon=True).start()
-        os.close(reading)
-        weakref.finalize(self, _dismiss, job, writing)
+        self.command, self._workspace = command, workspace
+        job, library, pool = workspace[-JOB_WORDS:].view(record_type(Job)), ctypes.CDLL(None), _pool(os.getpid())
         job["write"] = ctypes.cast(library.write, ctypes.c_void_p).value
         job["give_way"] = ctypes.cast(library.sched_yield, ctypes.c_void_p).value
-        job["pipe"], job["workers"] = writing, count
+        job["pipe"], job["ticket"], job["workers"] = pool.pipe, pool.register(self, count), count

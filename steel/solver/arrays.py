@@ -22,7 +22,7 @@ class HostModel:
             raise AttributeError(name)
         value = getattr(self.source, name)
         if isinstance(value, wp.array):
-            value = np.array(value, order="C") if value.device.is_cpu and value.ptr else value.numpy()
+            value = value.numpy().copy() if value.device.is_cpu else value.numpy()
         elif name in ("steel", "mujoco") and value is not None:  # the namespaces of custom attributes
             value = HostModel(value)
         setattr(self, name, value)

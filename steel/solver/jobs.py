@@ -25,10 +25,11 @@ MAX_WORKERS = wp.constant(7)  # a third of a step is serial, so more would gain 
 
 @wp.struct
 class Job:
-    # From the host: the C library's write and sched_yield, and a pipe in which each byte wakes a worker.
+    # From the host: the C library's write and sched_yield, and a pipe in which each ticket wakes a worker.
     write: wp.uint64
     give_way: wp.uint64
     pipe: int
+    ticket: int  # tells a worker which simulation calls
     workers: int
     scene: wp.uint64  # the addresses of the two that the stage was given
     world: wp.uint64
@@ -54,8 +55,9 @@ def _native(body: str, otherwise: str = "") -> str:
     posted.world = (size_t)&w;
     posted.unfinished = chunks;
     __atomic_store_n(&posted.untaken, chunks, __ATOMIC_RELEASE);
-    const char bytes[{MAX_WORKERS}] = {{}};
-    ((long (*)(int, const void*, size_t))(size_t)posted.write)(posted.pipe, bytes, posted.workers);
+    wp::int32 tickets[{MAX_WORKERS}];
+    for (auto& ticket : tickets) ticket = posted.ticket;
+    ((long (*)(int, const void*, size_t))(size_t)posted.write)(posted.pipe, tickets, 4 * posted.workers);
 """)
 )
 def post(job: wp.array[Job], s: wp.ref[Scene], w: wp.ref[World], chunks: int) -> None: ...

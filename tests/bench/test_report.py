@@ -85,8 +85,8 @@ def test_each_kind_of_target_can_be_missed(suites, suite, case, field, value, wo
     [
         ("gpu-large", Case("pile", 1, links=200), "ms_per_step", "GPU, pile of 200 shapes"),
         ("gpu-large", Case("ant", 4096, mode="simulation"), "ms_per_step", "GPU, ant"),
-        ("cpu-large", Case("rope", 1, mode="rollout", links=60), "ms_per_step", "CPU, rope of 60 links"),
-        ("cpu-size", Case("boxes", 1, mode="simulation", links=1000), "memory_bytes", "CPU, 1,000 boxes apart"),
+        ("cpu-large", Case("rope", 1, mode="rollout", links=60, cores=1), "ms_per_step", "CPU, rope of 60 links"),
+        ("cpu-size", Case("boxes", 1, mode="simulation", links=1000, cores=1), "memory_bytes", "CPU, 1,000 boxes"),
         ("cpu-cold", Case("stack", 1, mode="cold"), "ms_per_step", "CPU, first step"),
     ],
 )

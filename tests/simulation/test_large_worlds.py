@@ -1,7 +1,8 @@
 """Worlds of many shapes: nothing is dropped, and the broad phase changes no bit."""
 
-import gc
+import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import newton
 import numpy as np
@@ -153,31 +154,39 @@ def test_a_large_world_gives_the_same_bits_alone_as_among_hundreds():
     np.testing.assert_array_equal(ends[1].reshape(300, -1), np.tile(ends[0], (300, 1)))
 
 
-def worker_threads():
-    return {thread for thread in threading.enumerate() if thread.name == "steel"}
-
-
-@pytest.mark.parametrize("options", [{}, {"contact_warmstart": True, "enable_sleeping": True}])
-def test_a_world_that_is_shared_among_cores_gives_the_bits_of_one_core(monkeypatch, options):
+def town():
+    """Enough pairs and rows to be shared among cores."""
     scene = cubes(np.argwhere(np.ones((6, 6, 3))) * [0.3, 0.3, 0.102] + [2, 0, 0.051])
     scene.add_builder(pile())
     with wp.ScopedDevice("cpu"):
-        model = worlds(scene, ground=True)
-    others, ends = worker_threads(), []
-    for cores in (1, 4):
-        monkeypatch.setattr(launch, "cores", lambda cores=cores: cores)
+        return worlds(scene, ground=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"contact_warmstart": True, "enable_sleeping": True}])
+def test_worlds_that_share_the_cores_give_the_bits_of_one_core(monkeypatch, options):
+    model = town()
+
+    def end(_=None):
         sim = steel.Simulation(model, **options)
         for _ in range(10):
             sim.step(12)
-        ends.append((sim.joint_q.copy(), sim.joint_qd.copy()))
-        workers = worker_threads() - others
-        assert len(workers) >= cores - 1 and bool(workers) == (cores > 1)
-    np.testing.assert_equal(*ends)
-    job = sim._batch.buffers.values["scene.memory.workspace"].numpy()[-jobs.JOB_WORDS :].view(record_type(jobs.Job))
-    assert job["kind"] == jobs.SOLVE and job["unfinished"] == 0
+        job = sim._batch.buffers.values["scene.memory.workspace"].numpy()[-jobs.JOB_WORDS :].view(record_type(jobs.Job))
+        assert (job["kind"] == jobs.SOLVE) == (launch.cores() > 1) and job["unfinished"] == 0
+        return sim.joint_q.copy(), sim.joint_qd.copy()
 
-    del sim
-    gc.collect()
-    for thread in workers:
-        thread.join(30)
-    assert not workers & worker_threads()
+    monkeypatch.setattr(launch, "cores", lambda: 1)
+    right = end()
+    monkeypatch.setattr(launch, "cores", lambda: 4)
+    with ThreadPoolExecutor(3) as pool:
+        np.testing.assert_equal(list(pool.map(end, range(3))), [right] * 3)
+
+
+def test_many_simulations_take_no_more_threads_or_files_than_one(monkeypatch):
+    monkeypatch.setattr(launch, "cores", lambda: 4)
+    with wp.ScopedDevice("cpu"):
+        model, sims, used = worlds(grid(4, 3, 1, 0.3), ground=True), [], []
+    for _ in range(20):
+        sims.append(steel.Simulation(model))
+        sims[-1].step()
+        used.append((sum(thread.name == "steel" for thread in threading.enumerate()), len(os.listdir("/dev/fd"))))
+    assert 3 <= used[0][0] == used[-1][0] and used[-1][1] <= used[0][1]
