@@ -45,7 +45,7 @@ def bundle(experiment: Experiment) -> bytes:
 
 
 def _plan(plan: Plan) -> dict[str, Any]:
-    compiled, schedule, tree = plan.compiled, plan.schedule({}), plan.compiled.tree
+    compiled, schedule, tree = plan.compiled.for_cpu(), plan.schedule({}), plan.compiled.tree
     rows, tape = schedule.rows(compiled), plan.tape
     counts = compiled.counts | {"probe": tape.probe_count if tape else 0}
     values = compiled.arguments(1, processors=0) | {

@@ -64,8 +64,9 @@ class Batch:
     """Its worlds are those of copy 0, then those of copy 1, and so on."""
 
     def __init__(self, compiled: CompiledModel, copies: int = 1, device: wp.DeviceLike = None) -> None:
-        self.compiled, self.copies, self.worlds = compiled, copies, copies * compiled.world_count
         self.buffers = Buffers(compiled.model.device if compiled.uncovered else find_device(device))
+        compiled = compiled.for_cpu() if self.buffers.device.is_cpu else compiled
+        self.compiled, self.copies, self.worlds = compiled, copies, copies * compiled.world_count
         self.buffers.put(compiled.arguments(copies, self.buffers.device.sm_count))
         self._launcher = Launcher(compiled, self.buffers)
         self.timers = Timers(np.full(self.worlds, compiled.dt), np.zeros(self.worlds), np.zeros(self.worlds, int))

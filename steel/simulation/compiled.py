@@ -69,6 +69,7 @@ SENSORS = (
 )  # these need "sensors" among a model's `varied`
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd", "act")
 _CROWD = 128  # so many worlds fill a multiprocessor
+SWEPT_PAIRS = 2  # with more pairs than this for each shape, a CPU is faster with a broad phase
 SPECULATES = True  # it changes no result: see `collision/speculation.py`
 CONTACT_SLOTS = ("shape0", "shape1", "point0", "point1", "normal", "margin0", "margin1")
 
@@ -154,14 +155,11 @@ class CompiledModel:
             "joint_qd": closing["qd"],
         }
         self.body_world, self.shape_world = host(model, "body_world", int), host(model, "shape_world", int)
-        tables = {f"scene.tables.{name}": table for name, table in tree.tables().items()}
         self._shape_types = host(model, "shape_type", int)
         self.collided = 0  # the broad phase's pairs, or the pipeline's contacts, that it has grown to hold
-        if tree.is_crowded and not self.uncovered:
-            tables |= broad_phase_tables(tree, self._shape_types)
-        self.kinds = tables.pop("broad.kinds", None)
-        self.counts = {name: len(tables[f"scene.tables.{name}"]) for name in tree.tables()} | {
-            "member": len(tables.get("broad.shapes", ())),
+        self.kinds: np.ndarray | None = None  # the broad phase's, if there is one
+        self.counts = {name: len(table) for name, table in tree.tables().items()} | {
+            "member": 0,
             "world": model.world_count,
             "body": model.body_count,
             "joint": model.joint_count,
@@ -170,7 +168,7 @@ class CompiledModel:
             "shape": model.shape_count,
             "gravity": len(model.gravity),
             "probe": 0,
-            "slot": int(tables["scene.tables.pairs"]["slot_count"].sum()),
+            "slot": int(tree.pairs["slot_count"].sum()),
         }
         self.arrays = {
             **{f"scene.model.{name}": host(model, name, copy=None) for name in members(ModelArrays)},
@@ -178,7 +176,7 @@ class CompiledModel:
             **{f"scene.extras.{name}": host(model, name, copy=None) for name in members(ExtraArrays)},
             **{f"scene.control.{name}": host(model, name, copy=None) for name in members(ControlArrays)},
             **{f"scene.state.{name}": host(model, name, copy=None) for name in STATE},
-            **tables,
+            **{f"scene.tables.{name}": table for name, table in tree.tables().items()},
             "scene.hulls.of_shape": hull_of_shape,
             "scene.model.joint_target_mode": _open_modes(model),
             "scene.state.body_f": np.zeros((model.body_count, 6), np.float32),
@@ -186,6 +184,25 @@ class CompiledModel:
             "inputs.reset": np.zeros(model.world_count, np.float32),
             "status.diverged_at": np.full(model.world_count, np.nan, np.float32),
         }
+        if tree.is_crowded and not self.uncovered:
+            self._use_broad_phase()
+
+    def _use_broad_phase(self) -> None:
+        tables = broad_phase_tables(self.tree, self._shape_types, self.collided)
+        self.kinds, pairs = tables.pop("broad.kinds"), tables["scene.tables.pairs"]
+        counts = {"member": len(tables["broad.shapes"]), "pairs": len(pairs), "slot": int(pairs["slot_count"].sum())}
+        self.arrays, self.counts = self.arrays | tables, self.counts | counts
+
+    def for_cpu(self) -> "CompiledModel":
+        """The same, to the bit. One lane gains from a broad phase sooner than a GPU's many do."""
+        pairs = self.tree.pairs
+        shapes = np.count_nonzero(np.bincount(np.concatenate([pairs["shape0"], pairs["shape1"]])))
+        if self.kinds is not None or self.uncovered or len(pairs) <= SWEPT_PAIRS * shapes:
+            return self
+        other = copy.copy(self)
+        other.model, other.collided = self.model, int(self.tree.worlds["pair_count"].max())
+        other._use_broad_phase()
+        return other
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process needs Newton's model only for its collision pipeline."""
@@ -205,7 +222,7 @@ class CompiledModel:
 
     @property
     def can_grow(self) -> bool:
-        return self.room.grows or self.kinds is not None or bool(self.uncovered)
+        return self.room.grows or self.tree.is_crowded or bool(self.uncovered)
 
     def grown(self, rows: int = 0, candidates: int = 0, collided: int = 0) -> "CompiledModel":
         """With room for what `Memory.demand` asks, or itself if it has that or may not grow."""
@@ -215,10 +232,7 @@ class CompiledModel:
         other = copy.copy(self)
         other.model, other.room, other.collided = self.model, room, max(self.collided, collided + collided // 2)
         if self.kinds is not None and other.collided > self.collided:
-            tables = broad_phase_tables(self.tree, self._shape_types, other.collided)
-            pairs = tables["scene.tables.pairs"]
-            other.arrays = self.arrays | {leaf: table for leaf, table in tables.items() if leaf in self.arrays}
-            other.counts = self.counts | {"pairs": len(pairs), "slot": int(pairs["slot_count"].sum())}
+            other._use_broad_phase()
         return other
 
     def frame_bytes(self, outputs: Collection[str]) -> int:

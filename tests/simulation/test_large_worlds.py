@@ -65,10 +65,13 @@ def test_newtons_loop_holds_them_too():
     np.testing.assert_allclose(states[0].body_q.numpy()[:, 2], 0.05, atol=1e-4)
 
 
-def test_the_broad_phase_changes_no_bit(monkeypatch):
-    model = worlds(pile(), pile(30, seed=1), cubes([(0, 0, 0.2)]), ground=True)
+@pytest.mark.parametrize("counts", [(36, 30), (12, 7)])
+def test_the_broad_phase_changes_no_bit(monkeypatch, counts):
+    """The small piles have one only on a CPU."""
+    model = worlds(pile(counts[0]), pile(counts[1], seed=1), cubes([(0, 0, 0.2)]), ground=True)
     swept = steel.rollout(model, seconds=0.6, contact_warmstart=True)
     monkeypatch.setattr(topology, "MANY_PAIRS", 10**9)
+    monkeypatch.setattr(compiled, "SWEPT_PAIRS", 10**9)
     assert (np.abs(swept.contact_force).sum(axis=(0, 2)) > 0).all()
     np.testing.assert_equal(vars(swept), vars(steel.rollout(model, seconds=0.6, contact_warmstart=True)))
 

@@ -11,7 +11,7 @@ import warp as wp
 import steel
 from steel.bench import scenes
 from steel.publish.standalone import compile_with_zig, kernel_source
-from steel.simulation import launch
+from steel.simulation import compiled, launch
 from steel.solver.model import capacity
 from tests.publish.scenes import chain
 from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
@@ -52,6 +52,7 @@ def agree(request, monkeypatch):
         for processors, backwards in ((1000, False), (1000, True), (0.001, False), (0.001, True)):  # idle, and crowded
             with monkeypatch.context() as patch:
                 patch.setattr(capacity, "layout", lambda room, count, _, sms=processors: laid(room, count, sms))
+                patch.setattr(compiled.CompiledModel, "for_cpu", lambda same: same)
                 patch.setattr(launch.Launcher, "_dispatch", functools.partialmethod(on_lanes, backwards=backwards))
                 found = steel.rollout(model, seconds=seconds, **options)
             np.testing.assert_equal(vars(found), vars(right), f"{processors=}, {backwards=}")

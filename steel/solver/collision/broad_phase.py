@@ -1,4 +1,4 @@
-"""The broad phase of a world with many shapes: sweep and prune, on bounding spheres.
+"""The broad phase of a world with many pairs: sweep and prune, on bounding spheres.
 
 It lists the pairs that are within reach in the world's part of `Tables.pairs`. A world with few pairs has them all
 there for good. The narrow phase makes the same contacts of either list.
