@@ -194,10 +194,13 @@ class CompiledModel:
         self.arrays, self.counts = self.arrays | tables, self.counts | counts
 
     def for_cpu(self) -> "CompiledModel":
-        """The same, to the bit. One lane gains from a broad phase sooner than a GPU's many do."""
+        """The same, to the bit. One lane gains from a broad phase sooner than a GPU's many do.
+
+        Under a cap on the rows, the order of the pairs decides which are dropped, so that order stays fixed.
+        """
         pairs = self.tree.pairs
         shapes = np.count_nonzero(np.bincount(np.concatenate([pairs["shape0"], pairs["shape1"]])))
-        if self.kinds is not None or self.uncovered or len(pairs) <= SWEPT_PAIRS * shapes:
+        if self.kinds is not None or self.uncovered or self.room.capped or len(pairs) <= SWEPT_PAIRS * shapes:
             return self
         other = copy.copy(self)
         other.model, other.collided = self.model, int(self.tree.worlds["pair_count"].max())

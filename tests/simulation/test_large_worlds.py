@@ -76,6 +76,16 @@ def test_the_broad_phase_changes_no_bit(monkeypatch, counts):
     np.testing.assert_equal(vars(swept), vars(steel.rollout(model, seconds=0.6, contact_warmstart=True)))
 
 
+@pytest.mark.filterwarnings("ignore::steel.SteelWarning")
+@pytest.mark.parametrize("cap", [{}, {"articulation_constraint_max": 9}])
+def test_a_small_world_drops_the_same_rows_under_a_cap_on_any_device(monkeypatch, cap):
+    model, cap = worlds(pile(12), ground=True), cap | {"free_body_constraint_max": 6}
+    run = steel.rollout(model, seconds=0.6, **cap)
+    monkeypatch.setattr(compiled, "SWEPT_PAIRS", 10**9)  # as on a GPU
+    assert run.overflow.all()
+    np.testing.assert_equal(vars(run), vars(steel.rollout(model, seconds=0.6, **cap)))
+
+
 def test_a_sweep_of_a_pile_equals_its_single_runs():
     sets = {"shape_material_mu": steel.Slider("mu", 0.5, 0, 1)}
     readouts = [steel.Readout("Energy", s.last(s.energy))]
