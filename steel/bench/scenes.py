@@ -131,7 +131,7 @@ def hand() -> ModelBuilder:
             link = builder.add_link()
             builder.add_shape_convex_hull(link, mesh=mesh, cfg=material)
             frames = {"parent_xform": anchor, "child_xform": shifted(z=0.02)}
-            joints.append(builder.add_joint_revolute(parent, link, target_pos=0.1, **frames, **drive))
+            joints.append(builder.add_joint_revolute(parent, link, target_q=0.1, **frames, **drive))
             parent, anchor = link, shifted(z=-0.02)
         builder.add_articulation(joints)
     builder.add_shape_box(builder.add_body(xform=shifted(z=HAND_HEIGHT)), hx=0.03, hy=0.03, hz=0.03, cfg=material)
