@@ -86,6 +86,25 @@ def test_the_depth_of_two_hulls_is_that_of_their_minkowski_difference():
     assert overlapping > 100
 
 
+@pytest.mark.parametrize("distance", [None, 0.02, 0.0, -1e-3, -0.02])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_box_is_as_far_from_any_shape_as_a_hull_of_its_corners_is(order, distance):
+    """A box has a closed form over its faces. These shapes lie there, near its edges, and deep in a thin one."""
+    rng, pairs = np.random.default_rng(6), []
+    for kind in [GeoType.ELLIPSOID, GeoType.CYLINDER, GeoType.CONE, "cube", "pebble", "prism"] * 60:
+        size, turn = np.array([0.4, 0.3, rng.choice([0.005, 0.2])]), Rotation.random(rng=rng)
+        place = turn.apply(size * rng.uniform(-1.2, 1.2, 3) + [0, 0, rng.uniform(-0.2, 0.2)])
+        pairs.append((hull(CUBE, size, -place, turn), random_shape(rng, kind))[::order])
+    pairs = pairs if distance is None else at_distance(pairs, distance)
+    boxed = [[pair[::order][0]._replace(kind=GeoType.BOX, vertices=None), pair[::order][1]][::order] for pair in pairs]
+    for (a, b), (distances, points, normal), right in zip(boxed, contacts(boxed), contacts(pairs), strict=True):
+        least, half = distances.min(), normal * distances[:, None] / 2
+        assert least == pytest.approx(right[0].min(), abs=1e-5 if least > -0.01 else 0.01 * -least)
+        assert -(a.extent(normal) + b.extent(-normal))[0] == pytest.approx(least, abs=1e-5)
+        box, on_box = (a, b)[::order][0], points - order * half
+        assert (np.abs(box.turn.inv().apply(on_box - box.at)) < box.size + 3e-4).all()
+
+
 def mujoco_distance(pair):
     spec = mujoco.MjSpec()
     spec.option.ccd_tolerance, spec.option.ccd_iterations = 1e-9, 200

@@ -8,6 +8,7 @@ are kept depends on their places and not on their distances, so shapes at rest k
 import warp as wp
 from newton import GeoType
 
+from steel.solver.collision.box_face import face_separation
 from steel.solver.collision.features import feature
 from steel.solver.collision.gjk import Separation, separation
 from steel.solver.collision.speculation import cutoff
@@ -182,6 +183,29 @@ def with_nearest(kept: wp.array[wp.vec3d], count: int, most: int, distance: real
     return wp.max(count, place + 1)
 
 
+@stage
+def nearest_points(hulls: Hulls, a: Convex, b: Convex, between: wp.vec3d, size: real, furthest: real) -> Separation:
+    """In closed form where a plane or the face of a box decides it. Beyond `furthest` the distance is only a bound."""
+    nearest = Separation()
+    if a.type == GeoType.PLANE:
+        nearest.normal = a.rotation * wp.vec3d(ZERO, ZERO, ONE)
+        lowest = support(hulls, b, -nearest.normal)
+        nearest.distance = wp.dot(lowest - a.origin, nearest.normal)
+        nearest.point = lowest - nearest.normal * nearest.distance
+        return nearest
+    first = a.type == GeoType.BOX
+    if first != (b.type == GeoType.BOX):
+        way = wp.where(first, between, -between)
+        nearest, exact = face_separation(hulls, wp.where(first, a, b), wp.where(first, b, a), way)
+        if exact or nearest.distance > furthest:
+            if not first:
+                nearest.point += nearest.normal * nearest.distance
+                nearest.normal = -nearest.normal
+            return nearest
+    guess = wp.where(wp.length_sq(between) > real(1.0e-30), unit(between), wp.vec3d(ZERO, ZERO, ONE))
+    return separation(hulls, a, b, guess, size, furthest)
+
+
 @routine
 def convex_contacts(
     hulls: Hulls,
@@ -203,15 +227,7 @@ def convex_contacts(
     """
     furthest = real(cutoff(reach, margins))
     size = real(wp.max(wp.min(sizes), 1.0e-6))
-    nearest = Separation()
-    if a.type == GeoType.PLANE:
-        nearest.normal = a.rotation * wp.vec3d(ZERO, ZERO, ONE)
-        lowest = support(hulls, b, -nearest.normal)
-        nearest.distance = wp.dot(lowest - a.origin, nearest.normal)
-        nearest.point = lowest - nearest.normal * nearest.distance
-    else:
-        guess = wp.where(wp.length_sq(between) > 1.0e-30, unit(wp.vec3d(between)), wp.vec3d(ZERO, ZERO, ONE))
-        nearest = separation(hulls, a, b, guess, size, furthest)
+    nearest = nearest_points(hulls, a, b, wp.vec3d(between), size, furthest)
     if not nearest.distance <= furthest:
         return 0, wp.vec3()
 
