@@ -198,9 +198,11 @@ class CompiledModel:
 
         Under a cap on the rows, the order of the pairs decides which are dropped, so that order stays fixed.
         """
+        if self.kinds is not None or self.uncovered or self.room.capped:
+            return self
         pairs = self.tree.pairs
         shapes = np.count_nonzero(np.bincount(np.concatenate([pairs["shape0"], pairs["shape1"]])))
-        if self.kinds is not None or self.uncovered or self.room.capped or len(pairs) <= SWEPT_PAIRS * shapes:
+        if len(pairs) <= SWEPT_PAIRS * shapes:
             return self
         other = copy.copy(self)
         other.model, other.collided = self.model, int(self.tree.worlds["pair_count"].max())

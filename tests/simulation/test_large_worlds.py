@@ -78,7 +78,7 @@ def test_the_broad_phase_changes_no_bit(monkeypatch, counts):
 
 @pytest.mark.filterwarnings("ignore::steel.SteelWarning")
 @pytest.mark.parametrize("cap", [{}, {"articulation_constraint_max": 9}])
-def test_a_small_world_drops_the_same_rows_under_a_cap_on_any_device(monkeypatch, cap):
+def test_the_cpus_earlier_broad_phase_does_not_change_which_rows_a_cap_drops(monkeypatch, cap):
     model, cap = worlds(pile(12), ground=True), cap | {"free_body_constraint_max": 6}
     run = steel.rollout(model, seconds=0.6, **cap)
     monkeypatch.setattr(compiled, "SWEPT_PAIRS", 10**9)  # as on a GPU

@@ -87,8 +87,8 @@ def test_the_depth_of_two_hulls_is_that_of_their_minkowski_difference():
 
 
 @pytest.mark.parametrize("distance", [None, 0.02, 0.0, -1e-3, -0.02])
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_box_is_as_far_from_any_shape_as_a_hull_of_its_corners_is(order, distance):
+@pytest.mark.parametrize(("side", "order"), [(0, 1), (1, -1)], ids=["box first", "box second"])
+def test_a_box_is_as_far_from_any_shape_as_a_hull_of_its_corners_is(side, order, distance):
     """A box has a closed form over its faces. These shapes lie there, near its edges, and deep in a thin one."""
     rng, pairs = np.random.default_rng(6), []
     for kind in [GeoType.ELLIPSOID, GeoType.CYLINDER, GeoType.CONE, "cube", "pebble", "prism"] * 60:
@@ -96,12 +96,14 @@ def test_a_box_is_as_far_from_any_shape_as_a_hull_of_its_corners_is(order, dista
         place = turn.apply(size * rng.uniform(-1.2, 1.2, 3) + [0, 0, rng.uniform(-0.2, 0.2)])
         pairs.append((hull(CUBE, size, -place, turn), random_shape(rng, kind))[::order])
     pairs = pairs if distance is None else at_distance(pairs, distance)
-    boxed = [[pair[::order][0]._replace(kind=GeoType.BOX, vertices=None), pair[::order][1]][::order] for pair in pairs]
+    boxed = [list(pair) for pair in pairs]
+    for pair in boxed:
+        pair[side] = pair[side]._replace(kind=GeoType.BOX, vertices=None)
     for (a, b), (distances, points, normal), right in zip(boxed, contacts(boxed), contacts(pairs), strict=True):
         least, half = distances.min(), normal * distances[:, None] / 2
         assert least == pytest.approx(right[0].min(), abs=1e-5 if least > -0.01 else 0.01 * -least)
         assert -(a.extent(normal) + b.extent(-normal))[0] == pytest.approx(least, abs=1e-5)
-        box, on_box = (a, b)[::order][0], points - order * half
+        box, on_box = (a, b)[side], points - order * half
         assert (np.abs(box.turn.inv().apply(on_box - box.at)) < box.size + 3e-4).all()
 
 

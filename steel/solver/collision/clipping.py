@@ -8,11 +8,10 @@ are kept depends on their places and not on their distances, so shapes at rest k
 import warp as wp
 from newton import GeoType
 
-from steel.solver.collision.box_face import face_separation
 from steel.solver.collision.features import feature
-from steel.solver.collision.gjk import Separation, separation
+from steel.solver.collision.nearest import nearest_points
 from steel.solver.collision.speculation import cutoff
-from steel.solver.collision.support import HALF, HUGE, ONE, TINY, ZERO, Convex, perpendicular, real, support, unit
+from steel.solver.collision.support import HALF, HUGE, ONE, TINY, ZERO, Convex, perpendicular, real
 from steel.solver.lanes import routine, stage
 from steel.solver.model.scene import MAX_CORNERS, Hulls
 
@@ -181,29 +180,6 @@ def with_nearest(kept: wp.array[wp.vec3d], count: int, most: int, distance: real
     place = wp.where(beside or count == most, neighbour, count)
     kept[place] = wp.vec3d(ZERO, ZERO, distance)
     return wp.max(count, place + 1)
-
-
-@stage
-def nearest_points(hulls: Hulls, a: Convex, b: Convex, between: wp.vec3d, size: real, furthest: real) -> Separation:
-    """In closed form where a plane or the face of a box decides it. Beyond `furthest` the distance is only a bound."""
-    nearest = Separation()
-    if a.type == GeoType.PLANE:
-        nearest.normal = a.rotation * wp.vec3d(ZERO, ZERO, ONE)
-        lowest = support(hulls, b, -nearest.normal)
-        nearest.distance = wp.dot(lowest - a.origin, nearest.normal)
-        nearest.point = lowest - nearest.normal * nearest.distance
-        return nearest
-    first = a.type == GeoType.BOX
-    if first != (b.type == GeoType.BOX):
-        way = wp.where(first, between, -between)
-        nearest, exact = face_separation(hulls, wp.where(first, a, b), wp.where(first, b, a), way)
-        if exact or nearest.distance > furthest:
-            if not first:
-                nearest.point += nearest.normal * nearest.distance
-                nearest.normal = -nearest.normal
-            return nearest
-    guess = wp.where(wp.length_sq(between) > real(1.0e-30), unit(between), wp.vec3d(ZERO, ZERO, ONE))
-    return separation(hulls, a, b, guess, size, furthest)
 
 
 @routine
