@@ -3,17 +3,22 @@
 import warp as wp
 
 # Inlining every stage takes three times as long to compile, and LLVM's own limits leave small structs in memory.
-INLINING = ("-mllvm", "-inlinehint-threshold=2000", "-mllvm", "-inline-threshold=700")
+INLINING = ("-mllvm", "-inline-threshold=2000")
 
 # Warp wraps negative indices and lets ranges count down. No index here is negative, and no range counts down. Its
 # `where` picks an address, which keeps both values out of registers, and its `clamp` allows for a bound that is NaN.
+# An array of one of Steel's own structs is never a slice, so its stride is known.
 _SCALARS = """
 #undef WP_FORCEINLINE
 #define WP_FORCEINLINE inline
 namespace wp {
+template <typename T> constexpr bool is_record = __is_class(T);
+template <unsigned N, typename T> constexpr bool is_record<vec_t<N, T>> = false;
+template <unsigned N, unsigned M, typename T> constexpr bool is_record<mat_t<N, M, T>> = false;
+template <typename T> constexpr bool is_record<transform_t<T>> = false;
 template <typename T> inline T* address(const array_t<T>& a, int i)
 {
-    return (T*)((char*)a.data + (size_t)i * a.strides[0]);
+    return is_record<T> ? a.data + i : (T*)((char*)a.data + (size_t)i * a.strides[0]);
 }
 template <typename T> inline T& index(array_t<T>& a, int i) { return *address(a, i); }
 template <typename T> inline void array_store(const array_t<T>& a, int i, T value) { *address(a, i) = value; }

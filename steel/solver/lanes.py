@@ -12,8 +12,11 @@ BLOCKS = 4  # that run at once on a multiprocessor
 WIDE_THREADS = THREADS * BLOCKS  # in a block of the kernel whose workspace is in global memory
 SHARED_WORDS = 12032  # 47 KiB a block
 
-# A function that takes the scene or the workspace must be inlined, or CUDA copies them into slow local memory.
-stage = wp.func(inline=True)
+# A function that takes the scene or the workspace must end up inlined, or CUDA copies them into slow local memory.
+# The compiler does that of its own accord, and simplifies each first. Forcing them all takes four times as long.
+stage = wp.func
+# So only those are forced that it would find too large. `tests/solver/test_cuda_build.py` names any that is missed.
+trunk = wp.func(inline=True)
 # One that is large and takes neither is better called: compiling takes far longer than in proportion to a function.
 routine = wp.func(inline=False)
 

@@ -24,7 +24,7 @@ from steel.solver.collision.speculation import UNKNOWN, cutoff, speculative_marg
 from steel.solver.collision.support import convex
 from steel.solver.dynamics.kinematics import body_pose
 from steel.solver.jobs import COLLIDE, fork, next_chunk
-from steel.solver.lanes import extended, on_cuda, stage
+from steel.solver.lanes import extended, on_cuda, stage, trunk
 from steel.solver.model.scene import PairInfo, Scene
 from steel.solver.model.workspace import World, can_sleep, sync
 from steel.solver.sleeping.sleepers import activity, is_dormant
@@ -240,7 +240,7 @@ def finish(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo, a: Placed, b: Pla
                 s.contacts.margin1[c] -= wp.dot(normal, on_b - wp.transform_point(b.body, s.contacts.point1[c]))
 
 
-@stage
+@trunk
 def collide_pair(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo) -> None:
     if can_sleep(s, w) and is_dormant(wp.vec2i(activity(s, w, pair.shape0), activity(s, w, pair.shape1))):
         for c in range(pair.slot, pair.slot + pair.slot_count):
@@ -272,7 +272,7 @@ def collide_pair(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo) -> None:
             s.contacts.shape0[c] = -1
 
 
-@stage
+@trunk
 def collide_range(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
     for i in range(start + w.lane, end, w.lanes):
         collide_pair(s, w, s.tables.pairs[i])
@@ -292,7 +292,7 @@ def list_filled_slots(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
         w.candidate_count = place - first
 
 
-@stage
+@trunk
 def collide(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
     """Fill the contact slots of the world's first `count` pairs. An empty one has shape -1."""
     chunk = fork(s, w, COLLIDE, w.info.pair_start, w.info.pair_start + count, count, wp.vec2i())

@@ -15,7 +15,7 @@ from steel.solver.constraints.speed_cap_rows import allocate_speed_caps, speed_c
 from steel.solver.constraints.tendon_rows import allocate_tendon_rows, project_tendon, tendon_rows
 from steel.solver.constraints.torsion_rows import allocate_torsion, torsion_rows
 from steel.solver.jobs import FILL, fork, next_chunk
-from steel.solver.lanes import extended, stage
+from steel.solver.lanes import extended, stage, trunk
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import (
     CONTACT,
@@ -34,6 +34,7 @@ from steel.solver.model.workspace import (
     Block,
     World,
     block_at,
+    dofs_of,
     has_closures,
     has_extras,
     sync,
@@ -60,7 +61,7 @@ def rows_of(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> Rows:
     return joint_rows(s, w, kind, source)
 
 
-@stage
+@trunk
 def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> None:
     rows = rows_of(s, w, block)
     response = wp.mat33()
@@ -75,13 +76,13 @@ def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> No
     build_block(s, w, rows, response, velocity, block)
 
 
-@stage
+@trunk
 def fill_range(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
     for i in range(start + w.lane, end, w.lanes):
         fill_block(s, w, block_at(s, w, i))
 
 
-@stage
+@trunk
 def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     """Add the rows that the motion solved so far calls for, and say whether there were any.
 
@@ -119,7 +120,7 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     if s.settings[w.index].contact_warmstart != 0.0:
         for i in range(listed, w.block_count):
             block = block_at(s, w, i)
-            apply_impulse(w, block, block[0].impulse)
+            apply_impulse(w, block, dofs_of(s, w, i), block[0].impulse)
     return True
 
 
@@ -140,7 +141,7 @@ def hold_corrections(s: wp.ref[Scene], w: wp.ref[World], hold: bool) -> None:
     sync(w)
 
 
-@stage
+@trunk
 def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, solved: int, warm: bool) -> None:
     """Run PGS. For a `warm` start, the first half of the iterations finds the forces without position correction."""
     for half in range(wp.where(warm, 2, 1)):

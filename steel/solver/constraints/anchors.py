@@ -113,8 +113,7 @@ def store_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     beta = s.settings[w.index].friction_anchor_beta
     count = int(0)
     for base in range(0, w.block_count, w.lanes):
-        block = block_at(s, w, wp.min(base + w.lane, w.block_count - 1))
-        b = block[0]
+        b = block_at(s, w, wp.min(base + w.lane, w.block_count - 1))[0]
         borne = wp.where(splits_impulses(s, w), b.carried, b.impulse)
         loaded = (
             base + w.lane < w.block_count
@@ -127,7 +126,7 @@ def store_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
             axes = frame_about(s.contacts.normal[b.source])
             anchor.force = borne * axes / w.h
             if beta > 0.0:
-                slip = (residual(w, block) + b.correction) * w.h - b.correction * (w.dt / beta)
+                slip = (residual(s, w, base + w.lane) + b.correction) * w.h - b.correction * (w.dt / beta)
                 slip[0] = 0.0
                 sliding = wp.length(wp.vec2(b.impulse[1], b.impulse[2])) >= 0.999 * b.cone * pressure(b, b.impulse[0])
                 if not (sliding and wp.length(slip) > RELEASE):

@@ -6,7 +6,7 @@ from steel.solver.constraints.projection import apply_impulse
 from steel.solver.dynamics.closure_forces import is_broken
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene, property_of
-from steel.solver.model.workspace import AXIS, HINGE, PIN, STRUT, WELD, World, block_at, sync
+from steel.solver.model.workspace import AXIS, HINGE, PIN, STRUT, WELD, World, block_at, entries_of, sync
 
 
 @stage
@@ -39,5 +39,5 @@ def break_joints(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
             block[0].low = 0.0
             block[0].high = 0.0
             block[0].pair_step = 0.0
-            apply_impulse(w, block, -b.impulse)
+            apply_impulse(w, block, entries_of(block), -b.impulse)
     return True

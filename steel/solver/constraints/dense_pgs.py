@@ -53,7 +53,7 @@ def build_delassus(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         block[0].scratch[pair % AHEAD] = response
     for i in range(w.lane, w.block_count, w.lanes):
         block = block_at(s, w, i)
-        block[0].before = residual(w, block)
+        block[0].before = residual(s, w, i)
     sync(w)
 
 
@@ -117,4 +117,4 @@ def dense_pgs(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     sync(w)
     for i in range(w.block_count):
         block = block_at(s, w, i)
-        apply_impulse(w, block, block[0].before)
+        apply_impulse(w, block, entries_of(block), block[0].before)

@@ -8,76 +8,90 @@ its solution.
 
 import warp as wp
 
-from steel.solver.constraints.projection import shared_residual
+from steel.solver.constraints.projection import shared_velocity
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import CONTACT, World, block_at, entries_of, sync
+from steel.solver.model.workspace import CHUNK, CONTACT, SUMS, World, block_at, entries_of, sync
 
 
 @stage
-def same_shapes(s: wp.ref[Scene], w: wp.ref[World], i: int, j: int) -> bool:
-    a = block_at(s, w, i)[0]
-    b = block_at(s, w, j)[0]
-    if a.kind != CONTACT or b.kind != CONTACT:
-        return False
-    shape0 = s.contacts.shape0
-    shape1 = s.contacts.shape1
-    return shape0[a.source] == shape0[b.source] and shape1[a.source] == shape1[b.source]
+def shapes_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.vec2i:
+    """Of a contact's block. Those of any other are like none else."""
+    b = block_at(s, w, i)[0]
+    if b.kind != CONTACT:
+        return wp.vec2i(-1, i)
+    return wp.vec2i(s.contacts.shape0[b.source], s.contacts.shape1[b.source])
 
 
 @stage
-def summed_entry(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int, k: int) -> float:
-    """Entry k of the sum of the contacts' normal rows. They all lie on the same DOFs."""
-    total = float(0.0)
-    for i in range(first, first + count):
-        total += entries_of(block_at(s, w, i))[k].z[0]
-    return total
+def sum_normal_rows(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) -> None:
+    """Leave the sum with the second contact (see `SUMS`), and the step along it with the first."""
+    lead = block_at(s, w, first)
+    second = block_at(s, w, first + 1)
+    second[0].manifold = SUMS
+    sums = entries_of(second)
+    response = float(0.0)
+    for k in range(0, lead[0].support, CHUNK):
+        total = wp.vec3()
+        for i in range(first, first + count):
+            entries = entries_of(block_at(s, w, i))
+            total += wp.vec3(entries[k].z[0], entries[k + 1].z[0], entries[k + 2].z[0])
+        for j in range(wp.static(CHUNK)):
+            sums[k + j].dof = wp.cast(total[j], wp.int32)
+            response += total[j] * total[j]
+    if response > 1.0e-3 * lead[0].response and lead[0].step > 0.0 and lead[0].softness == 0.0:
+        lead[0].manifold_step = 1.0 / response
 
 
 @stage
 def find_manifolds(s: wp.ref[Scene], w: wp.ref[World], start: int) -> None:
     """Mark the first contact of each face among the blocks from `start` on."""
     for first in range(start + w.lane, w.block_count - 1, w.lanes):
-        if first > start and same_shapes(s, w, first - 1, first):
+        shapes = shapes_of(s, w, first)
+        if first > start and shapes_of(s, w, first - 1) == shapes:
             continue
         count = int(1)
-        while first + count < w.block_count and same_shapes(s, w, first, first + count):
+        while first + count < w.block_count and shapes_of(s, w, first + count) == shapes:
             other = block_at(s, w, first + count)
             other[0].manifold = 0
             count += 1
         if count > 1:
             block = block_at(s, w, first)
             block[0].manifold = count
-            response = float(0.0)
-            for k in range(wp.where(s.settings[w.index].accelerate_sweeps != 0.0, block[0].support, 0)):
-                z = summed_entry(s, w, first, count, k)
-                response += z * z
-            if response > 1.0e-3 * block[0].response and block[0].step > 0.0 and block[0].softness == 0.0:
-                block[0].manifold_step = 1.0 / response
+            if s.settings[w.index].accelerate_sweeps != 0.0:
+                sum_normal_rows(s, w, first, count)
     sync(w)
 
 
 @stage
-def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
-    """Returns the squared size of the change, in units of energy."""
+def common_impulse(s: wp.ref[Scene], w: wp.ref[World], first: int, velocity: float) -> float:
+    """What to add to each contact's normal impulse, where `velocity` is Σ z·u of their summed row."""
     lead = block_at(s, w, first)
-    entries = entries_of(lead)
-    count = lead[0].manifold
+    last = first + lead[0].manifold - 1
     error = float(0.0)
     least = float(UNBOUNDED)
-    for i in range(first, first + count):
-        block = block_at(s, w, i)
-        error += shared_residual(w, block)[0]
-        least = wp.min(least, pressure(block[0], block[0].impulse[0]))
-    change = wp.max(-error * lead[0].manifold_step, -wp.max(least, 0.0))  # extrapolation may leave one below zero
+    for base in range(first, last + 1, 4):
+        for j in range(4):  # with no branch, so that the loads overlap
+            b = block_at(s, w, wp.min(base + j, last))[0]
+            error += wp.where(base + j <= last, b.offset[0], 0.0)
+            least = wp.min(least, pressure(b, b.impulse[0]))
+    return wp.max(-(error + velocity) * lead[0].manifold_step, -wp.max(least, 0.0))  # extrapolation may leave one < 0
 
+
+@stage
+def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
+    """Returns the squared size of the change, in units of energy. All lanes must call this together."""
+    lead = block_at(s, w, first)
+    second = block_at(s, w, first + 1)
+    places = entries_of(lead)
+    change = common_impulse(s, w, first, shared_velocity(w, second, places, True)[0])
     sync(w)
-    for i in range(first + w.lane, first + count, w.lanes):
+    for i in range(first + w.lane, first + lead[0].manifold, w.lanes):
         block = block_at(s, w, i)
         block[0].impulse = block[0].impulse + wp.vec3(change, 0.0, 0.0)
     for k in range(w.lane, lead[0].support, w.lanes):
-        d = entries[k].dof
-        w.dofs[d].u = w.dofs[d].u + summed_entry(s, w, first, count, k) * change
+        d = places[k].dof
+        w.dofs[d].u = w.dofs[d].u + wp.cast(entries_of(second)[k].dof, wp.float32) * change
     sync(w)
     return change * change / lead[0].manifold_step

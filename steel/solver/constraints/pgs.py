@@ -14,7 +14,7 @@ from steel.solver.constraints.joint_rows import fuses_speed_limits
 from steel.solver.constraints.projection import clamp_speed
 from steel.solver.constraints.visits import visit
 from steel.solver.jobs import SOLVE, fork, next_chunk
-from steel.solver.lanes import ballot, broadcast, mechanisms, stage
+from steel.solver.lanes import ballot, broadcast, mechanisms, stage, trunk
 from steel.solver.model.scene import Island, Scene
 from steel.solver.model.workspace import (
     DRIVE,
@@ -79,7 +79,7 @@ def next_gain(change: float, previous: float) -> float:
     return wp.where(change < previous, wp.sqrt(wp.sqrt(change / previous)), 0.0)
 
 
-@stage
+@trunk
 def iterate(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, relaxation: float) -> wp.vec2:
     """One iteration. Returns the sum of the `update_sizes`."""
     listed = mechanisms() and way != WHOLE_WORLD
@@ -95,13 +95,12 @@ def iterate(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, relaxa
             first = visits[own].block
             if levels:
                 count = ballot(w.mask, own == v + w.lane and visits[own].level == visits[v].level)[1]
-        else:
-            count = block_at(s, w, v)[0].manifold
         part = wp.where(levels, wp.vec2(), sizes)
         busy = not levels or w.lane < count
         together = split_lanes(w, levels)
         if busy:
-            part = visit(s, w, first, relaxation, part)
+            after = visit(s, w, first, wp.where(listed, first, island.visit_end), relaxation, part)
+            count = wp.where(listed, count, after - first)
         if levels:
             join_lanes(w, together)
             part = wp.vec2(add_in_order(w, sizes[0], part[0], count), add_in_order(w, sizes[1], part[1], count))
@@ -114,11 +113,11 @@ def iterate(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, relaxa
             if listed:
                 at = visits_of(s, w)[i].block
             if block_at(s, w, at)[0].kind == DRIVE:
-                sizes[0] += clamp_speed(s, w, block_at(s, w, at))
+                sizes[0] += clamp_speed(s, w, at)
     return wp.vec2(broadcast(w.mask, sizes[0], 0), broadcast(w.mask, sizes[1], 0))
 
 
-@stage
+@trunk
 def solve_island(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, iterations: int) -> None:
     accelerating = s.settings[w.index].accelerate_sweeps != 0.0
     relaxation = s.settings[w.index].relaxation
@@ -135,7 +134,7 @@ def solve_island(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, i
         previous = sizes[0]
 
 
-@stage
+@trunk
 def solve_range(
     s: wp.ref[Scene], w: wp.ref[World], start: int, end: int, apart: bool, small_count: int, iterations: int
 ) -> None:
@@ -155,7 +154,7 @@ def solve_range(
         join_lanes(w, together)
 
 
-@stage
+@trunk
 def pgs(s: wp.ref[Scene], w: wp.ref[World], iterations: int, solved: int) -> None:
     """An island that has only the first `solved` blocks is left as it is."""
     apart = has_islands(w) and label_islands(s, w)

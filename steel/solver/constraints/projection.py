@@ -5,38 +5,47 @@ import warp as wp
 from steel.solver.constraints.rows import pressure, residual
 from steel.solver.lanes import extended, on_cuda, stage, sum_of_eight
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import TORSION, Block, World, block_at, entries_of, sync
+from steel.solver.model.workspace import TORSION, Block, Entry, World, block_at, entries_of, sync
 
 STRANDS = wp.constant(8)
 Strands = wp.types.matrix((STRANDS, 3), float)
 
 
+@wp.func
+def row_of(entry: Entry, summed: bool) -> wp.vec3:
+    return wp.where(summed, wp.vec3(wp.cast(entry.dof, wp.float32), 0.0, 0.0), entry.z)
+
+
 @stage
-def shared_residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
-    """The `residual` as eight partial sums, which lanes share if there are enough. All must call this together."""
+def shared_velocity(w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], summed: bool) -> wp.vec3:
+    """Σ z·u of a block, or of the `summed` row that it holds. All lanes must call this together.
+
+    It is taken as eight partial sums, which lanes share if there are enough.
+    """
     entries = entries_of(block)
     support = block[0].support
     if on_cuda() and w.lanes >= STRANDS:
         part = wp.vec3()
         for base in range(w.lane & 7, support, 4 * STRANDS):
             for j in range(4):  # with no branch, so that the loads overlap
-                entry = entries[wp.min(base + j * STRANDS, support - 1)]
-                part += entry.z * wp.where(base + j * STRANDS < support, w.dofs[entry.dof].u, 0.0)
-        return block[0].offset + sum_of_eight(w.mask, part)
+                k = wp.min(base + j * STRANDS, support - 1)
+                u = wp.where(base + j * STRANDS < support, w.dofs[places[k].dof].u, 0.0)
+                part += row_of(entries[k], summed) * u
+        return sum_of_eight(w.mask, part)
     p = Strands()
     for base in range(0, support, STRANDS):
         for j in range(wp.static(STRANDS)):
             if base + j < support:
-                p[j] = p[j] + entries[base + j].z * w.dofs[entries[base + j].dof].u
-    return block[0].offset + (((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7])))
+                p[j] = p[j] + row_of(entries[base + j], summed) * w.dofs[places[base + j].dof].u
+    return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]))
 
 
 @stage
-def apply_impulse(w: wp.ref[World], block: wp.array[Block], impulse: wp.vec3) -> None:
-    """Add an impulse to u. All lanes must call this together."""
+def apply_impulse(w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], impulse: wp.vec3) -> None:
+    """Add an impulse to u, at the DOFs that `places` has. All lanes must call this together."""
     entries = entries_of(block)
     for k in range(w.lane, block[0].support, w.lanes):
-        d = entries[k].dof
+        d = places[k].dof
         w.dofs[d].u = w.dofs[d].u + wp.dot(entries[k].z, impulse)
     sync(w)
 
@@ -99,33 +108,37 @@ def update_sizes(b: Block, impulse: wp.vec3) -> wp.vec2:
 
 
 @stage
-def solve_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], relaxation: float) -> wp.vec2:
+def solve_block(
+    s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], relaxation: float
+) -> wp.vec2:
     """Returns its `update_sizes`. All lanes must call this together."""
     b = block[0]
     loads = wp.vec2()
     if b.kind == TORSION:
         loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
-    impulse = next_impulse(b, shared_residual(w, block), relaxation, b.kind == TORSION, loads)
+    residue = b.offset + shared_velocity(w, block, places, False)
+    impulse = next_impulse(b, residue, relaxation, b.kind == TORSION, loads)
     sizes = update_sizes(b, impulse)
     sync(w)  # every lane has read what is about to change
     if sizes[0] > 0.0:
         if w.lane == 0:
             block[0].impulse = impulse
-        apply_impulse(w, block, impulse - b.impulse)
+        apply_impulse(w, block, places, impulse - b.impulse)
     return sizes
 
 
 @stage
-def clamp_speed(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> float:
+def clamp_speed(s: wp.ref[Scene], w: wp.ref[World], i: int) -> float:
     """Hold a driven DOF to its velocity limit through the drive's own row, whose second impulse is free for it."""
+    block = block_at(s, w, i)
     b = block[0]
     dof = w.dofs[b.source]
     limit = s.model.joint_velocity_limit[dof.index]
-    unclamped = dof.qd + residual(w, block)[0] - b.offset[0] - b.response * b.impulse[1]
+    unclamped = dof.qd + residual(s, w, i)[0] - b.offset[0] - b.response * b.impulse[1]
     impulse = (wp.clamp(unclamped, -limit, limit) - unclamped) / b.response
     change = impulse - b.impulse[1]
     sync(w)
     if w.lane == 0:
         block[0].impulse = wp.vec3(b.impulse[0], impulse, 0.0)
-    apply_impulse(w, block, wp.vec3(change, 0.0, 0.0))
+    apply_impulse(w, block, entries_of(block), wp.vec3(change, 0.0, 0.0))
     return change * change * b.response

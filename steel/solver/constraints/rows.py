@@ -12,7 +12,7 @@ from steel.solver.dynamics.kinematics import twist_of
 from steel.solver.dynamics.spatial import solve_positive_definite
 from steel.solver.lanes import ballot, extended, mechanisms, stage
 from steel.solver.model.scene import ROWS, Scene
-from steel.solver.model.workspace import CHUNK, Block, Entry, World, block_at, entries_of
+from steel.solver.model.workspace import CHUNK, Block, Entry, World, block_at, dofs_of, entries_of
 
 UNBOUNDED = wp.constant(1.0e30)
 
@@ -268,12 +268,14 @@ def build_block(
 
 
 @stage
-def residual(w: wp.ref[World], block: wp.array[Block]) -> wp.vec3:
-    """How far the rows' velocity is above its target."""
+def residual(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.vec3:
+    """How far the velocity of a block's rows is above its target."""
+    block = block_at(s, w, i)
     entries = entries_of(block)
+    places = dofs_of(s, w, i)
     total = block[0].offset
     for k in range(block[0].support):
-        total += entries[k].z * w.dofs[entries[k].dof].u
+        total += entries[k].z * w.dofs[places[k].dof].u
     return total
 
 

@@ -97,7 +97,7 @@ class Block:
     offset: wp.vec3
     support: int  # the number of entries
     impulse: wp.vec3
-    manifold: int  # how many blocks a visit takes: 1, or all contacts of two shapes for their first, and 0 for the rest
+    manifold: int  # how many blocks a visit takes: 1, or all contacts of two shapes for their first; see SUMS
     low: float
     high: float
     softness: float
@@ -144,6 +144,9 @@ SPEED_CAP = wp.constant(16)
 SPIN_CAP = wp.constant(17)
 CONTACT = wp.constant(18)
 TORSION = wp.constant(19)  # with rolling friction as its pair
+# Block.manifold is 0 for a manifold's later contacts, whose DOFs are those of the first. So the second has room, in
+# place of its DOFs, for the sum of all their normal rows. It is then marked with this.
+SUMS = wp.constant(-1)
 CHUNK = wp.constant(3)  # a block's entries are padded to a multiple of this, with zeros
 TENDON_ROWS = wp.constant(4)  # for each tendon: see `constraints/tendon_rows.py`
 CAP_ROWS = wp.constant(3)  # at most, for each cap: see `constraints/speed_cap_rows.py`
@@ -360,6 +363,12 @@ def swap_spilled_blocks(s: wp.ref[Scene], w: wp.ref[World]) -> None:
 @stage
 def entries_of(block: wp.array[Block]) -> wp.array[Entry]:
     return wp.array(ptr=offset_address(block.ptr, BLOCK_WORDS), shape=(0,), dtype=Entry)
+
+
+@stage
+def dofs_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Entry]:
+    """Entries that have the DOFs of block i."""
+    return entries_of(block_at(s, w, wp.where(block_at(s, w, i)[0].manifold == SUMS, i - 1, i)))
 
 
 @wp.func
