@@ -177,7 +177,8 @@ class Stepped(Timed):
             self.sim.step(STEPS_A_FRAME)
 
     def verdict(self) -> dict[str, Any]:
-        arrays = self.sim._batch.buffers.values.values()
+        buffers = self.sim._batch.buffers
+        arrays = map(buffers.array, buffers.values)
         memory = sum({array.ptr: array.capacity for array in arrays if isinstance(array, wp.array)}.values())
         return self.inspector.verdict(self.sim.body_q, self.sim.overflow.any()) | {"memory_bytes": memory}
 

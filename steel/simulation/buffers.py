@@ -12,7 +12,7 @@ from steel.simulation.compiled import Zeros
 from steel.simulation.controllers.interpreter import Controllers
 from steel.simulation.kernel import Clock, Status
 from steel.simulation.recording import Outputs
-from steel.solver.arrays import leaves, upload
+from steel.solver.arrays import element_type, leaves, upload
 from steel.solver.collision.broad_phase import BroadPhase
 from steel.solver.model.scene import Scene
 
@@ -40,13 +40,15 @@ def argument_types() -> dict[str, Any]:
 def _writeable(array: np.ndarray) -> np.ndarray:
     if array.flags.writeable:
         return array
-    return array.ravel().view(np.uint8).copy().view(array.dtype).reshape(array.shape) if array.size else array.copy()
+    if array.size and array.dtype.names:  # NumPy copies records field by field
+        return array.ravel().view(np.uint8).copy().view(array.dtype).reshape(array.shape)
+    return array.copy()
 
 
 class Buffers:
     """On a GPU, an array is copied down when it is read after a launch, and up before the next if it was edited.
 
-    `values` has each leaf's Warp array or number, and `replaced` names those that a launch has yet to bind.
+    `values` has each leaf's number or array, NumPy's on the CPU. `replaced` names those that a launch has yet to bind.
     """
 
     def __init__(self, device: wp.Device) -> None:
@@ -58,17 +60,27 @@ class Buffers:
 
     def put(self, values: Mapping[str, Any]) -> None:
         """Give leaves new arrays, which on the CPU share the memory of any that is writeable, or new numbers."""
+        on_cpu = self.device.is_cpu
         for leaf, value in values.items():
-            if isinstance(value, np.ndarray):
-                self._host[leaf] = np.ascontiguousarray(_writeable(value) if self.device.is_cpu else value)
-                value = upload(self._host[leaf], argument_types()[leaf].dtype, self.device)
-            else:
-                self._host.pop(leaf, None)
+            self._host.pop(leaf, None)
             if isinstance(value, Zeros):
-                value = wp.zeros(value.shape, dtype=argument_types()[leaf].dtype, device=self.device)
+                dtype = argument_types()[leaf].dtype
+                if on_cpu:
+                    value = self._host[leaf] = np.zeros(value.shape, element_type(dtype))
+                else:
+                    value = wp.zeros(value.shape, dtype=dtype, device=self.device)
+            elif isinstance(value, np.ndarray):
+                value = self._host[leaf] = np.ascontiguousarray(_writeable(value) if on_cpu else value)
+                if not (on_cpu and value.size):
+                    value = upload(value, argument_types()[leaf].dtype, self.device)
             if value is not None or self.values.get(leaf) is not None:
                 self.replaced.add(leaf)
             self.values[leaf] = value
+
+    def array(self, leaf: str) -> wp.array | None:
+        """As Warp's, in the same memory."""
+        value = self.values[leaf]
+        return upload(value, argument_types()[leaf].dtype, self.device) if isinstance(value, np.ndarray) else value
 
     def read(self, leaf: str) -> np.ndarray:
         if leaf not in self._host:
@@ -83,11 +95,12 @@ class Buffers:
 
     def fetch(self, names: Collection[str]) -> dict[str, np.ndarray]:
         """Large arrays. Fresh pages take longer to map than to copy into, so that is done while a GPU is still busy."""
-        arrays = {leaf: self.values[leaf] for leaf in names}
-        homes = {leaf: wp.zeros_like(array, device="cpu") for leaf, array in arrays.items() if self.device.is_cuda}
+        if self.device.is_cpu:
+            return {leaf: self.read(leaf) for leaf in names}
+        homes = {leaf: wp.zeros_like(self.values[leaf], device="cpu") for leaf in names}
         for leaf, home in homes.items():
-            wp.copy(home, arrays[leaf])
-        return {leaf: array.numpy() for leaf, array in (arrays | homes).items()}
+            wp.copy(home, self.values[leaf])
+        return {leaf: home.numpy() for leaf, home in homes.items()}
 
     def hand_over(self) -> None:
         """Before a launch."""

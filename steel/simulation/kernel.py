@@ -116,21 +116,17 @@ def restart(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         load_activations(s, w, s.extras.act)
 
 
-@wp.kernel(grid_stride=False)
-def simulation_kernel(
-    scene: Scene,
-    inputs: Inputs,
-    controllers: Controllers,
-    broad: BroadPhase,
-    out: Outputs,
-    status: Status,
-    clock: Clock,
+@stage
+def simulate(
+    scene: wp.ref[Scene],
+    w: wp.ref[World],
+    inputs: wp.ref[Inputs],
+    controllers: wp.ref[Controllers],
+    broad: wp.ref[BroadPhase],
+    out: wp.ref[Outputs],
+    status: wp.ref[Status],
+    clock: wp.ref[Clock],
 ) -> None:
-    w = open_workspace(scene, wp.tid())
-    if w.index < 0:
-        if not on_cuda():
-            help_with_jobs(scene)
-        return
     dt = scene.settings[w.index].dt
     time = status.time[w.index]
     diverged_at = status.diverged_at[w.index]
@@ -238,3 +234,35 @@ def simulation_kernel(
         status.balance[w.index] = balance
         if balance.gain > 0.0 or scene.memory.overflow[w.index] or scene.memory.singular[w.index] != 0:
             status.alert[0] = 1
+
+
+@wp.kernel(grid_stride=False)
+def simulation_kernel(
+    scene: Scene,
+    inputs: Inputs,
+    controllers: Controllers,
+    broad: BroadPhase,
+    out: Outputs,
+    status: Status,
+    clock: Clock,
+) -> None:
+    w = open_workspace(scene, wp.tid())
+    if w.index >= 0:
+        simulate(scene, w, inputs, controllers, broad, out, status, clock)
+    elif not on_cuda():
+        help_with_jobs(scene)
+
+
+def cuda_simulation_kernel(
+    scene: Scene,
+    inputs: Inputs,
+    controllers: Controllers,
+    broad: BroadPhase,
+    out: Outputs,
+    status: Status,
+    clock: Clock,
+) -> None:
+    """CUDA's compiler would take ten seconds over the workers' part before it found that nothing calls it."""
+    w = open_workspace(scene, wp.tid())
+    if w.index >= 0:
+        simulate(scene, w, inputs, controllers, broad, out, status, clock)

@@ -15,7 +15,7 @@ from newton import CollisionPipeline, State
 
 from steel.simulation.buffers import KERNEL_WRITES, STRUCTS, Buffers
 from steel.simulation.compiled import STATE, CompiledModel
-from steel.simulation.kernel import simulation_kernel
+from steel.simulation.kernel import cuda_simulation_kernel, simulation_kernel
 from steel.simulation.workers import Workers
 from steel.solver.checkpoint import Checkpoint
 from steel.solver.collision.binning import bin_contacts
@@ -61,7 +61,8 @@ class Launcher:
     def __init__(self, compiled: CompiledModel, buffers: Buffers) -> None:
         self._compiled, self._buffers, self._device = compiled, buffers, buffers.device
         state = {name: buffers.values[f"scene.state.{name}"] for name in STATE}
-        self._results = {name: wp.clone(a) for name, a in state.items() if compiled.shares_links and a is not None}
+        apart = [name for name in STATE if compiled.shares_links and state[name] is not None]
+        self._results = {name: wp.clone(buffers.array(f"scene.state.{name}")) for name in apart}
         buffers.put({f"scene.result.{name}": array for name, array in (state | self._results).items()})
         self._layout = {
             leaf.removeprefix("scene.layout."): value
@@ -78,7 +79,8 @@ class Launcher:
     @functools.cached_property
     def _kernel(self) -> wp.Kernel:
         """Loaded for the first launch, because a controller that is set before then calls for another."""
-        return load_kernel(simulation_kernel, self._device, self._layout["shared_words"] > 0, self._compiled.tier)
+        kernel = cuda_simulation_kernel if self._device.is_cuda else simulation_kernel
+        return load_kernel(kernel, self._device, self._layout["shared_words"] > 0, self._compiled.tier)
 
     def forget_pipeline(self) -> None:
         """After a shape has changed, which the pipeline may have taken its measure of."""
@@ -108,9 +110,9 @@ class Launcher:
     def _pipeline(self) -> Callable[[], None]:
         model, state = copy.copy(self._compiled.model.source), State()
         for name in PIPELINE_READS:
-            setattr(model, name, self._buffers.values[f"scene.model.{name}"])
+            setattr(model, name, self._buffers.array(f"scene.model.{name}"))
         for name in ("body_q", "body_qd"):
-            setattr(state, name, self._buffers.values[f"scene.state.{name}"])
+            setattr(state, name, self._buffers.array(f"scene.state.{name}"))
         pipeline = CollisionPipeline(model, rigid_contact_max=self._compiled.collided or None, publish_capacity=False)
         contacts = pipeline.contacts()
         self._binding.follow(model, contacts=contacts)
@@ -127,7 +129,7 @@ class Launcher:
         self._bind()
         if self._checkpoint is None:
             leaves = [leaf for leaf in self._buffers.values if is_saved(leaf)]
-            arrays = [value for value in map(self._buffers.values.get, leaves) if isinstance(value, wp.array)]
+            arrays = [value for value in map(self._buffers.values.get, leaves) if not np.isscalar(value)]
             self._checkpoint = Checkpoint(arrays, self._device)
         self._checkpoint.save()
         return self._checkpoint
@@ -148,7 +150,7 @@ class Launcher:
         self._bind()
         self._dispatch(steps)
         for name, result in self._results.items():
-            wp.copy(buffers.values[f"scene.state.{name}"], result)
+            wp.copy(buffers.array(f"scene.state.{name}"), result)
 
     def _dispatch(self, steps: int) -> None:
         count = self._layout["world_count"]
@@ -165,7 +167,7 @@ class Launcher:
             return None
         workspace = self._buffers.values["scene.memory.workspace"]
         binding = Binding(STRUCTS, {"scene.memory.workspace": workspace, "scene.layout.first_world": -1})
-        return Workers(min(cores() - 1, MAX_WORKERS), workspace.numpy(), self._record(binding, 1))
+        return Workers(min(cores() - 1, MAX_WORKERS), workspace, self._record(binding, 1))
 
     def _record(self, binding: Binding, worlds: int) -> wp.Launch:
         size, threads = launch_size(self._layout, worlds), self._layout["threads"]
@@ -180,7 +182,7 @@ class Launcher:
 
         def work(_: int) -> None:
             binding = Binding(
-                STRUCTS, values | {"scene.memory.workspace": wp.zeros_like(values["scene.memory.workspace"])}
+                STRUCTS, values | {"scene.memory.workspace": np.zeros_like(values["scene.memory.workspace"])}
             )
             for first in firsts:
                 binding.bind({"scene.layout.first_world": first})

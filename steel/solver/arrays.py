@@ -20,10 +20,11 @@ class HostModel:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        value = getattr(self.source, name)
+        namespace = name in ("steel", "mujoco")  # of custom attributes
+        value = getattr(self.source, name, None) if namespace else getattr(self.source, name)
         if isinstance(value, wp.array):
-            value = value.numpy().copy() if value.device.is_cpu else value.numpy()
-        elif name in ("steel", "mujoco") and value is not None:  # the namespaces of custom attributes
+            value = np.array(value) if value.ptr and value.device.is_cpu else value.numpy()
+        elif namespace and value is not None:
             value = HostModel(value)
         setattr(self, name, value)
         return value
@@ -44,7 +45,7 @@ def device_array(source: Any, name: str) -> Any:
 def host(source: Any, name: str, dtype: Any = None, *, copy: bool | None = True) -> np.ndarray:
     """The same as a NumPy array, empty where it is absent. With `copy` None it is only for reading."""
     array = device_array(source, name)
-    return np.array([] if array is None else array.numpy() if isinstance(array, wp.array) else array, dtype, copy=copy)
+    return np.array(() if array is None else array.numpy() if isinstance(array, wp.array) else array, dtype, copy=copy)
 
 
 def properties_in_use(model: Any) -> set[str]:
@@ -61,6 +62,13 @@ def members(struct: Any) -> dict[str, Any]:
 @functools.cache
 def record_type(struct: Any) -> np.dtype:
     return np.dtype(struct.numpy_dtype())
+
+
+@functools.cache
+def element_type(dtype: Any) -> np.dtype:
+    """That of an entry of a Warp array. A vector's or a matrix's has a shape."""
+    sample = wp.empty(0, dtype=dtype, device="cpu").numpy()
+    return np.dtype((sample.dtype, sample.shape[1:]))
 
 
 def records(struct: Any, **columns: Any) -> np.ndarray:

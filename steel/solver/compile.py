@@ -5,7 +5,7 @@ import functools
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import warp as wp
 
@@ -64,7 +64,7 @@ def block_dim(device: wp.Device, shared: bool = True) -> int:
 
 
 @functools.cache
-def for_cuda(kernel: wp.Kernel, shared: bool, tier: int = MECHANISMS) -> wp.Kernel:
+def for_cuda(kernel: wp.Kernel | Callable[..., None], shared: bool, tier: int = MECHANISMS) -> wp.Kernel:
     """The same source, with the settings that make it fast on CUDA. The workspace is in `shared` or global memory."""
     kind = (
         "STEEL_SHARED_WORKSPACE true" if shared else 'STEEL_BLOCK_BARRIER asm volatile("barrier.sync 0;" ::: "memory")'
@@ -74,7 +74,8 @@ def for_cuda(kernel: wp.Kernel, shared: bool, tier: int = MECHANISMS) -> wp.Kern
     build = wp.ModuleBuildOptions(extra_cuda_preamble=preamble)
     options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True}
     options |= {"block_dim": bounds[0], "extra_build_options": build}
-    return wp.kernel(kernel.func, module="unique", module_options=options, launch_bounds=bounds, grid_stride=False)
+    source = getattr(kernel, "func", kernel)
+    return wp.kernel(source, module="unique", module_options=options, launch_bounds=bounds, grid_stride=False)
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import warp as wp
 
 # Inlining every stage takes three times as long to compile, and LLVM's own limits leave small structs in memory.
-INLINING = ("-mllvm", "-inline-threshold=2000")
+INLINING = ("-mllvm", "-inlinehint-threshold=2000", "-mllvm", "-inline-threshold=700")
 
 # Warp wraps negative indices and lets ranges count down. No index here is negative, and no range counts down. Its
 # `where` picks an address, which keeps both values out of registers, and its `clamp` allows for a bound that is NaN.

@@ -16,7 +16,7 @@ from steel.solver.dynamics.forces import (
 from steel.solver.dynamics.kinematics import jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about, twist_at
 from steel.solver.dynamics.tendons import stretch, tendon_state
-from steel.solver.lanes import extended, stage
+from steel.solver.lanes import ballot, extended, stage
 from steel.solver.model.scene import DYNAMIC, Scene
 from steel.solver.model.workspace import (
     CONTACT,
@@ -179,7 +179,8 @@ def block_work(s: wp.ref[Scene], w: wp.ref[World], b: Block) -> float:
 def external_work(s: wp.ref[Scene], w: wp.ref[World]) -> float:
     """In the Euler step just taken [J]. Each force meets the mean of its velocities before and after."""
     work = float(0.0)
-    for base in range(0, w.info.link_count, w.lanes):
+    forced = ballot(w.mask, w.forced)[1] > 0 or has_extras(w) or has_prescribed_motion(w)
+    for base in range(0, wp.where(forced, w.info.link_count, 0), w.lanes):
         power = link_power(s, w, wp.min(base + w.lane, w.info.link_count - 1))
         work = add_in_order(w, work, w.h * power, w.info.link_count - base)
     adhesive = extended() and s.properties.adhesion.shape[0] > 0

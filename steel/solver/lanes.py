@@ -10,13 +10,11 @@ import warp as wp
 THREADS = 64  # in a block: few enough for each to have all 255 registers
 BLOCKS = 4  # that run at once on a multiprocessor
 WIDE_THREADS = THREADS * BLOCKS  # in a block of the kernel whose workspace is in global memory
-SHARED_WORDS = 12032  # 47 KiB a block
+SHARED_WORDS = 12288  # 48 KiB a block
 
-# A function that takes the scene or the workspace must end up inlined, or CUDA copies them into slow local memory.
-# The compiler does that of its own accord, and simplifies each first. Forcing them all takes four times as long.
-stage = wp.func
-# So only those are forced that it would find too large. `tests/solver/test_cuda_build.py` names any that is missed.
-trunk = wp.func(inline=True)
+# A function that takes the scene or the workspace must be inlined, or CUDA copies them into slow local memory. Left to
+# itself it would compile a third sooner, but its budget for inlining runs out at a function that any edit may change.
+stage = wp.func(inline=True)
 # One that is large and takes neither is better called: compiling takes far longer than in proportion to a function.
 routine = wp.func(inline=False)
 
@@ -31,6 +29,12 @@ routine = wp.func(inline=False)
 def on_cuda() -> bool:  # type: ignore[empty-body]
     """Known when compiling, so that the other targets lose their lane arithmetic."""
     ...
+
+
+@stage
+def at_once() -> int:
+    """How many items a lane takes in one turn of a loop. A GPU waits for each load, unless several overlap."""
+    return wp.where(on_cuda(), 4, 1)
 
 
 # A kernel is compiled for one of three tiers, each with the stages of the one before. See `Topology.tier`.
@@ -102,6 +106,18 @@ def barrier(mask: wp.uint32) -> None:
     ...
 
 
+@wp.func_native("""
+#if defined(__CUDACC_RTC__)
+    asm volatile("" ::: "memory");
+#elif defined(__CUDA_ARCH__)
+    __syncwarp(mask);
+#endif
+""")
+def in_step(mask: wp.uint32) -> None:
+    """A barrier for lanes of one warp that have taken no branch apart since the last, and so are still together."""
+    ...
+
+
 def _among_lanes(statement: str) -> str:
     """With `lanes` as its mask. One that differs within a warp is slow, so the active lanes stand in if they can."""
     return f"""
@@ -161,33 +177,66 @@ def broadcast(mask: wp.uint32, value: float, lane: int) -> float:  # type: ignor
     ...
 
 
-@wp.func_native(f"""
+def _in_order(width: int) -> str:
+    """Adds `values`, of so many components, to `totals`."""
+    fetch = f"for (int k = 0; k < 4 * {width}; k++) terms[k] = __shfl_sync(lanes, values[k / 4], low + first + k % 4);"
+    return f"""
 #if defined(STEEL_BLOCK_BARRIER)
     if (mask == 0) {{
-        {_POST}
-        for (int lane = 0; lane < count; lane++) total += board[lane];
-        return total;
+        for (int part = 0; part < {width}; part++) {{
+            const float value = values[part];
+            {_POST}
+            for (int lane = 0; lane < count; lane++) totals[part] += board[lane];
+        }}
+        return totals;
     }}
 #endif
 #if defined(__CUDA_ARCH__)
+    const int low = __ffs(mask) - 1;
     _Pragma("unroll 1") for (int first = 0; first < count; first += 4) {{
-        float terms[4];
-        {_among_lanes("for (int k = 0; k < 4; k++) terms[k] = __shfl_sync(lanes, value, __ffs(mask) - 1 + first + k);")}
-        for (int k = 0; k < 4; k++) total = first + k < count ? total + terms[k] : total;
+        float terms[4 * {width}];
+        {_among_lanes(fetch)}
+        for (int k = 0; k < 4 * {width}; k++) totals[k / 4] += first + k % 4 < count ? terms[k] : -0.0f;
     }}
-    return total;
+    return totals;
 #else
-    return count > 0 ? total + value : total;
+    return count > 0 ? wp::add(totals, values) : totals;
+#endif
+"""
+
+
+One = wp.types.vector(1, float)
+
+
+@wp.func_native(_in_order(1))
+def sum_lanes(mask: wp.uint32, totals: One, values: One, count: int) -> One:  # type: ignore[valid-type]
+    """`totals` plus the values of the first `count` lanes, one by one."""
+    ...
+
+
+@wp.func_native(_in_order(2))
+def sum_pairs(mask: wp.uint32, totals: wp.vec2, values: wp.vec2, count: int) -> wp.vec2: ...
+
+
+@wp.func_native("""
+#if defined(__CUDACC_RTC__) && defined(STEEL_SHARED_WORKSPACE)
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.shared.f32 [%1], %2; }"
+        :: "r"((int)wanted), "r"((unsigned)__cvta_generic_to_shared(&place)), "f"(value) : "memory");
+#elif defined(__CUDACC_RTC__)
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.f32 [%1], %2; }"
+        :: "r"((int)wanted), "l"(&place), "f"(value) : "memory");
+#else
+    if (wanted) place = value;
 #endif
 """)
-def sum_lanes(mask: wp.uint32, total: float, value: float, count: int) -> float:  # type: ignore[empty-body]
-    """`total` plus the values of the first `count` lanes, one by one."""
+def store_if(wanted: bool, place: wp.ref[float], value: float) -> None:
+    """Into the DOFs, coordinates or links. It has no branch, at which lanes would part for a hundred cycles."""
     ...
 
 
 _BUTTERFLY = """
         for (int distance = 4; distance > 0; distance /= 2)
-            for (int k = 0; k < 3; k++) part[k] += __shfl_sync(lanes, part[k], (threadIdx.x & 31) ^ distance);
+            for (int k = 0; k < 3; k++) part[k] += __shfl_xor_sync(lanes, part[k], distance);
 """
 
 

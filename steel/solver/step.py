@@ -17,7 +17,7 @@ from steel.solver.dynamics.late_damping import damp_late
 from steel.solver.dynamics.richardson import Progress, after_euler_step, begin_span
 from steel.solver.dynamics.runge_kutta import after_stage
 from steel.solver.energy import external_work
-from steel.solver.lanes import mechanisms, trunk
+from steel.solver.lanes import mechanisms, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import (
     World,
@@ -37,7 +37,7 @@ from steel.solver.sleeping.waking import wake_islands
 ROUNDS = wp.constant(8)
 
 
-@trunk
+@stage
 def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
     """Advance q and qd by `w.h`. A trial, which `counts` for nothing, leaves anchors and joints as they are."""
     apply_forces(s, w)
@@ -76,7 +76,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
     integrate_velocities(w)
 
 
-@trunk
+@stage
 def advance(s: wp.ref[Scene], w: wp.ref[World], dt: float, single: bool) -> float:
     """Advance the world by dt, which may be 0, and leave its kinematics up to date.
 

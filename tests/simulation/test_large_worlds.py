@@ -183,7 +183,7 @@ def test_worlds_that_share_the_cores_give_the_bits_of_one_core(monkeypatch, opti
         sim = steel.Simulation(model, **options)
         for _ in range(10):
             sim.step(12)
-        job = sim._batch.buffers.values["scene.memory.workspace"].numpy()[-jobs.JOB_WORDS :].view(record_type(jobs.Job))
+        job = sim._batch.buffers.read("scene.memory.workspace")[-jobs.JOB_WORDS :].view(record_type(jobs.Job))
         assert (job["kind"] == jobs.SOLVE) == (launch.cores() > 1) and job["unfinished"] == 0
         return sim.joint_q.copy(), sim.joint_qd.copy()
 

@@ -61,12 +61,12 @@ __attribute__((noinline)) void resume(Lane& lane) {
 #define __syncwarp(mask) (__popc(mask) > 1 ? emulated::wait() : void())
 #define __ballot_sync(mask, predicate) (__popc(mask) > 1 ? emulated::vote(predicate) : (predicate) ? mask : 0u)
 #define __shfl_sync(mask, value, source) (__popc(mask) > 1 ? emulated::shuffle(value, source) : value)
+#define __shfl_xor_sync(mask, value, distance) __shfl_sync(mask, value, (threadIdx.x & 31) ^ distance)
 #define __ffs __builtin_ffs
 #define __popc __builtin_popcount
 #define threadIdx (emulated::Index{emulated::thread.x % 256})
 #define atan2f(y, x) wp::atan2((double)(y), (double)(x))
 #define cbrtf(x) wp::cbrt((double)(x))
-#define sincospif(turns, sine, cosine) (*(sine) = wp::sin(0.5 * angle), *(cosine) = wp::cos(0.5 * angle))
 
 // THE KERNEL
 

@@ -6,7 +6,7 @@ import warp as wp
 import steel
 from steel.bench import scenes
 from steel.solver.model import capacity
-from steel.solver.model.workspace import Articulated, words
+from steel.solver.model.workspace import Subtree, words
 
 pytestmark = pytest.mark.filterwarnings("ignore:Steel will not simulate")
 
@@ -32,7 +32,6 @@ def test_every_block_has_a_place_and_every_part_starts_on_16_bytes(scene):
     for count in COUNTS:
         at = capacity.layout(room, count, PROCESSORS)
         start, size = at["scratch_offset"], at["block_words"]
-        assert start + max(at["near_blocks"] * size, room.links * words(Articulated)) <= at["coord_offset"]
-        assert start + at["sweep_blocks"] * size <= at["shared_words"]
+        assert start + max(at["near_blocks"] * size, room.links * words(Subtree)) <= at["coord_offset"]
         assert (room.blocks - at["near_blocks"]) * size <= at["global_words"]
         assert not any(at[name] % 4 for name in at if name.endswith(("_offset", "_words")))

@@ -5,7 +5,7 @@ import re
 import pytest
 import warp as wp
 
-from steel.simulation.kernel import simulation_kernel
+from steel.simulation.kernel import cuda_simulation_kernel
 from steel.solver import compile as compiling
 from steel.solver.collision import binning
 from steel.solver.lanes import EXTENDED, TREES
@@ -33,7 +33,7 @@ def test_every_stage_compiles_with_a_workspace_in_global_memory(monkeypatch):
     """As calls, because inlining them all takes minutes."""
     calls = "#undef WP_FORCEINLINE\n#define WP_FORCEINLINE __attribute__((noinline))\n"
     monkeypatch.setattr(compiling, "_PREAMBLE", calls + compiling._PREAMBLE)
-    code = ptx_of(compiling.for_cuda.__wrapped__(simulation_kernel, False, EXTENDED).module)
+    code = ptx_of(compiling.for_cuda.__wrapped__(cuda_simulation_kernel, False, EXTENDED).module)
     assert "barrier.sync" in code and all(int(size) <= 1024 for size in re.findall(r"\.shared .*\[(\d+)\]", code))
 
 

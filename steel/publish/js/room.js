@@ -51,7 +51,7 @@ export class Room {
     const blocks = blocksAContact * anchors;
     const words = blocks * this.#field("block_words");
     const more = { free_row_max: freeRows, anchor_max: anchors, coord_offset: words, link_offset: words };
-    for (const name of ["block_max", "near_blocks", "sweep_blocks"]) more[name] = blocks;
+    for (const name of ["block_max", "near_blocks"]) more[name] = blocks;
     for (const [name, count] of Object.entries(more)) this.#setField(name, this.#field(name) + count);
 
     const { worlds } = this.#plan;

@@ -6,7 +6,7 @@ from newton import Contacts
 from steel.solver.collision.contacts import owner_world
 from steel.solver.compile import block_dim
 from steel.solver.history import clear_history
-from steel.solver.model.scene import CANDIDATES, Memory, Scene, ShapeInfo
+from steel.solver.model.scene import CANDIDATES, Memory, Scene, Tables
 
 wp.set_module_options({"enable_backward": False})
 
@@ -16,13 +16,14 @@ def bin_contacts_kernel(
     count: wp.array[int],
     shape0: wp.array[int],
     shape1: wp.array[int],
-    shapes: wp.array[ShapeInfo],
+    tables: Tables,
     memory: Memory,
     candidate_max: int,
     threads: int,
 ) -> None:
     """List each of the pipeline's contacts under its world. The order is left to `ordering.row_order`."""
     thread = wp.tid()
+    shapes = tables.shapes
     for c in range(thread, wp.min(count[0], shape0.shape[0]), threads):
         if shape0[c] < 0 or shape1[c] < 0:
             continue
@@ -45,7 +46,7 @@ def bin_contacts_kernel(
 def bin_contacts(contacts: Contacts, scene: Scene, device: wp.Device) -> None:
     threads = min(contacts.rigid_contact_max, 1 << 17) if device.is_cuda else 1
     found = [contacts.rigid_contact_count, contacts.rigid_contact_shape0, contacts.rigid_contact_shape1]
-    inputs = [*found, scene.tables.shapes, scene.memory, scene.layout.candidate_max, threads]
+    inputs = [*found, scene.tables, scene.memory, scene.layout.candidate_max, threads]
     wp.launch(bin_contacts_kernel, threads, inputs, device=device, block_dim=block_dim(device), record_tape=False)
 
 

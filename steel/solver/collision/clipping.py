@@ -10,7 +10,6 @@ from newton import GeoType
 
 from steel.solver.collision.features import feature
 from steel.solver.collision.nearest import nearest_points
-from steel.solver.collision.speculation import cutoff
 from steel.solver.collision.support import HALF, HUGE, ONE, TINY, ZERO, Convex, perpendicular, real
 from steel.solver.lanes import routine, stage
 from steel.solver.model.scene import MAX_CORNERS, Hulls
@@ -42,6 +41,12 @@ def height_at(f: Feature, p: wp.vec3d) -> real:
 @wp.func
 def flat(p: wp.vec3d) -> wp.vec2d:
     return wp.vec2d(p[0], p[1])
+
+
+@wp.func
+def following(k: int, count: int) -> int:
+    """Round a polygon."""
+    return wp.where(k + 1 < count, k + 1, 0)
 
 
 @wp.func
@@ -85,12 +90,17 @@ def clip(start: wp.vec3d, end: wp.vec3d, f: Feature, corners: wp.array[wp.vec3d]
     enters = real(0.0)
     leaves = real(1.0)
     for k in range(wp.where(f.count == 2, 4, f.count)):
-        corner = corners[f.start + k % f.count]
-        side = flat(corners[f.start + (k + 1) % f.count] - corner)
+        at = wp.where(f.count == 2, k & 1, k)
+        corner = corners[f.start + at]
+        side = flat(corners[f.start + following(at, f.count)] - corner)
         inward = wp.where(k < f.count, wp.vec2d(-side[1], side[0]) * f.winding, side)  # a segment has two ends too
+        before = wp.dot(inward, flat(start - corner))
+        after = wp.dot(inward, flat(end - corner))
+        if before >= ZERO and after >= ZERO:
+            continue
         spare = slack * wp.length(side)
-        before = wp.dot(inward, flat(start - corner)) + spare
-        after = wp.dot(inward, flat(end - corner)) + spare
+        before += spare
+        after += spare
         if before < ZERO and after < ZERO:
             leaves = -ONE
             break
@@ -118,7 +128,7 @@ def overlap(
         other = wp.where(of_b, a, b)
         for k in range(wp.where(own.count == 2, 1, own.count)):
             start = corners[own.start + k]
-            end = corners[own.start + (k + 1 - turn) % own.count]
+            end = corners[own.start + wp.where(turn == 0, following(k, own.count), k)]
             span = clip(start, end, other, corners, slack)
             if span[0] <= span[1]:
                 for which in range(wp.where(span[1] < ONE or own.count == 2, 2, 1)):
@@ -134,13 +144,13 @@ def overlap(
 def widest(found: wp.array[wp.vec3d], count: int, most: int, least: real, kept: wp.array[wp.vec3d]) -> int:
     """Keep up to `most` points, in order round the patch: each time the one that adds the most area to it."""
     size = int(0)
-    while size < most:
+    while size < wp.min(most, count):
         best = real(-HUGE)
         choice = int(-1)
         place = int(0)
         for k in range(wp.max(size, 1)):
             start = flat(kept[k])
-            side = flat(kept[(k + 1) % wp.max(size, 1)]) - start
+            side = flat(kept[following(k, size)]) - start
             length = wp.length(side)
             for i in range(count):
                 p = flat(found[i]) - start
@@ -199,9 +209,9 @@ def convex_contacts(
     """Write up to `most` contacts within `reach` from `slot` on, and return their number and normal, from a to b.
 
     Shape a may be a plane. `sizes` are the two bounding radii, and `between` leads from a's middle to b's. Shapes
-    beyond the `cutoff` make none.
+    further apart than their `margins` make none.
     """
-    furthest = real(cutoff(reach, margins))
+    furthest = real(margins)
     size = real(wp.max(wp.min(sizes), 1.0e-6))
     nearest = nearest_points(hulls, a, b, wp.vec3d(between), size, furthest)
     if not nearest.distance <= furthest:
@@ -210,13 +220,13 @@ def convex_contacts(
     smaller = wp.where(sizes[0] < sizes[1], a.rotation, b.rotation)  # the frame turns with it
     across = smaller * perpendicular(nearest.normal * smaller)
     frame = wp.matrix_from_rows(across, wp.cross(nearest.normal, across), nearest.normal)
-    corners = wp.zeros(shape=CORNERS, dtype=wp.vec3d)
+    corners = wp.empty(shape=CORNERS, dtype=wp.vec3d)
     on_a = Feature()
     on_b = Feature()
     for side in range(wp.where(most > 1, 2, 0)):
         on_a = on_b
         on_b = facing_feature(hulls, wp.where(side == 0, a, b), side, frame, nearest.point, corners)
-    found = wp.zeros(shape=CANDIDATES, dtype=wp.vec3d)
+    found = wp.empty(shape=CANDIDATES, dtype=wp.vec3d)
     count = int(0)
     if on_b.count > 0 and (on_a.count > 0 or a.type == GeoType.PLANE):
         count = overlap(on_a, on_b, corners, FLUSH * size, real(reach), found)

@@ -75,7 +75,7 @@ def gjk(
     hulls: Hulls, a: Convex, b: Convex, guess: wp.vec3d, size: real, reach: real, points: wp.array[wp.vec3d]
 ) -> tuple[Separation, int]:
     """The distance is 0 if the shapes touch, and huge beyond `reach`. Also counts the simplex, left in `points`."""
-    on_a = wp.zeros(shape=4, dtype=wp.vec3d)
+    on_a = wp.empty(shape=4, dtype=wp.vec3d)
     found = Separation()
     found.normal = guess
     found.distance = HUGE
@@ -151,7 +151,7 @@ def epa(
     hulls: Hulls, a: Convex, b: Convex, size: real, points: wp.array[wp.vec3d], given: int
 ) -> tuple[wp.vec3d, real]:
     """The way for b to leave a, and how far, from a simplex of `given` points that holds or touches the origin."""
-    faces = wp.zeros(shape=FACES, dtype=int)
+    faces = wp.empty(shape=FACES, dtype=int)
     faces[0] = (1 << 8) | (2 << 16)  # the two sides of the first triangle
     faces[1] = (2 << 8) | (1 << 16)
     face_count = int(2)
@@ -186,7 +186,7 @@ def epa(
 @stage
 def separation(hulls: Hulls, a: Convex, b: Convex, guess: wp.vec3d, size: real, reach: real) -> Separation:
     """`guess` is a unit vector from a to b, and `size` the smaller one's. Beyond `reach`, the distance is huge."""
-    points = wp.zeros(shape=VERTICES, dtype=wp.vec3d)
+    points = wp.empty(shape=VERTICES, dtype=wp.vec3d)
     way = wp.vec3d(guess)
     shift = real(0.0)
     result = Separation()

@@ -20,15 +20,16 @@ from newton.geometry import (
 
 from steel.solver.collision.boxes import BOX_CONTACTS, Box, box_contacts
 from steel.solver.collision.clipping import convex_contacts
-from steel.solver.collision.speculation import UNKNOWN, cutoff, speculative_margin
+from steel.solver.collision.speculation import SLACK, UNKNOWN, speculative_margin
 from steel.solver.collision.support import convex
 from steel.solver.dynamics.kinematics import body_pose
 from steel.solver.jobs import COLLIDE, fork, next_chunk
-from steel.solver.lanes import extended, on_cuda, stage, trunk
-from steel.solver.model.scene import PairInfo, Scene
+from steel.solver.lanes import ballot, extended, on_cuda, routine, stage
+from steel.solver.model.scene import HAS_CONVEX_PAIRS, PairInfo, Scene
 from steel.solver.model.workspace import World, can_sleep, sync
 from steel.solver.sleeping.sleepers import activity, is_dormant
 
+TwoPoints = wp.types.matrix((2, 3), float)
 # The shapes that collide here, with each other and with an infinite plane.
 SOLIDS = (
     *(GeoType.SPHERE, GeoType.CAPSULE, GeoType.ELLIPSOID, GeoType.CYLINDER),
@@ -174,6 +175,14 @@ def against_sphere(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
     found(s, slot, distance, point, normal)
 
 
+@routine
+def capsule_and_box(
+    centre: wp.vec3, axis: wp.vec3, radius: float, half: float, box: wp.vec3, rotation: wp.quat, size: wp.vec3
+) -> tuple[wp.vec2, TwoPoints, TwoPoints]:  # type: ignore[valid-type]
+    distances, points, normals = collide_capsule_box(centre, axis, radius, half, box, wp.quat_to_matrix(rotation), size)
+    return distances, points, normals
+
+
 @stage
 def against_capsule(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
     if b.type == GeoType.CAPSULE:
@@ -183,8 +192,8 @@ def against_capsule(s: wp.ref[Scene], slot: int, a: Placed, b: Placed) -> None:
         for k in range(2):
             found(s, slot + k, distances[k], points[k], normal)
     else:
-        distances, points, normals = collide_capsule_box(
-            a.centre, a.axis, a.radius, a.size[1], b.centre, wp.quat_to_matrix(b.rotation), b.size
+        distances, points, normals = capsule_and_box(
+            a.centre, a.axis, a.radius, a.size[1], b.centre, b.rotation, b.size
         )
         for k in range(2):
             found(s, slot + k, distances[k], points[k], normals[k])
@@ -240,20 +249,37 @@ def finish(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo, a: Placed, b: Pla
                 s.contacts.margin1[c] -= wp.dot(normal, on_b - wp.transform_point(b.body, s.contacts.point1[c]))
 
 
-@trunk
+@stage
+def margins_of(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo, a: Placed, b: Placed) -> float:
+    """Shapes that are further apart get no contacts."""
+    return speculative_margin(s, w, pair.shape0) + speculative_margin(s, w, pair.shape1) + a.margin + b.margin
+
+
+@stage
+def bounds_apart(s: wp.ref[Scene], pair: PairInfo, a: Placed, b: Placed) -> float:
+    """The distance of their bounding spheres."""
+    apart = wp.length(b.middle - a.middle) - bounding_radius(s, pair.shape0)
+    if a.type == GeoType.PLANE:
+        apart = wp.dot(b.middle - a.centre, a.axis)
+    return apart - bounding_radius(s, pair.shape1)
+
+
+@stage
+def empty_slots(s: wp.ref[Scene], pair: PairInfo) -> None:
+    for c in range(pair.slot, pair.slot + pair.slot_count):
+        s.contacts.shape0[c] = -1
+
+
+@stage
 def collide_pair(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo) -> None:
     if can_sleep(s, w) and is_dormant(wp.vec2i(activity(s, w, pair.shape0), activity(s, w, pair.shape1))):
-        for c in range(pair.slot, pair.slot + pair.slot_count):
-            s.contacts.shape0[c] = -1
+        empty_slots(s, pair)
         return
     a = placed(s, w, pair.shape0)
     b = placed(s, w, pair.shape1)
     reach = s.model.shape_gap[pair.shape0] + s.model.shape_gap[pair.shape1] + a.margin + b.margin
-    apart = wp.length(b.middle - a.middle) - bounding_radius(s, pair.shape0)
-    if a.type == GeoType.PLANE:
-        apart = wp.dot(b.middle - a.centre, a.axis)
-    margins = speculative_margin(s, w, pair.shape0) + speculative_margin(s, w, pair.shape1) + a.margin + b.margin
-    if apart - bounding_radius(s, pair.shape1) <= margins:
+    margins = margins_of(s, w, pair, a, b)
+    if bounds_apart(s, pair, a, b) <= margins:
         for c in range(pair.slot, pair.slot + pair.slot_count):
             s.contacts.margin0[c] = wp.inf
         if extended() and pair.convex != 0:
@@ -266,41 +292,82 @@ def collide_pair(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo) -> None:
             against_capsule(s, pair.slot, a, b)
         else:
             against_box(s, pair.slot, a, b, reach)
-        finish(s, w, pair, a, b, cutoff(reach, margins))
+        finish(s, w, pair, a, b, margins)
     else:
-        for c in range(pair.slot, pair.slot + pair.slot_count):
-            s.contacts.shape0[c] = -1
+        empty_slots(s, pair)
 
 
-@trunk
+@stage
+def lists_near_pairs(w: wp.ref[World]) -> bool:
+    """Lanes wait for the slowest, so the few convex pairs that take long had better come in one turn."""
+    return on_cuda() and extended() and w.info.features & HAS_CONVEX_PAIRS != 0 and w.info.pair_count > w.lanes
+
+
+@stage
+def list_near_pairs(s: wp.ref[Scene], w: wp.ref[World], count: int) -> int:
+    """In place of the candidates, which are listed afterwards. Returns how many."""
+    listed = int(0)
+    for base in range(0, count, w.lanes):
+        near = bool(False)
+        i = w.info.pair_start + base + w.lane
+        if base + w.lane < count:
+            pair = s.tables.pairs[i]
+            a = placed(s, w, pair.shape0)
+            b = placed(s, w, pair.shape1)
+            near = bounds_apart(s, pair, a, b) <= margins_of(s, w, pair, a, b) + SLACK
+            if not near:
+                empty_slots(s, pair)
+        place = ballot(w.mask, near)
+        if near:
+            s.memory.candidates[w.index * s.layout.candidate_max + listed + place[0]] = i
+        listed += place[1]
+    sync(w)
+    return listed
+
+
+@stage
 def collide_range(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
-    for i in range(start + w.lane, end, w.lanes):
+    """Of the world's pairs, or of those that are listed."""
+    for k in range(start + w.lane, end, w.lanes):
+        i = w.info.pair_start + k
+        if lists_near_pairs(w):
+            i = s.memory.candidates[w.index * s.layout.candidate_max + k]
         collide_pair(s, w, s.tables.pairs[i])
 
 
 @stage
 def list_filled_slots(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
-    """As the only candidates, for a lone lane, which would otherwise pass over the empty ones in every round."""
+    """As the only candidates, or every round would pass over the empty ones."""
     w.candidate_count = 0
     if count > 0:
         last = s.tables.pairs[w.info.pair_start + count - 1]
-        first = w.index * s.layout.candidate_max
-        place = int(first)
-        for c in range(s.tables.pairs[w.info.pair_start].slot, last.slot + last.slot_count):
-            s.memory.candidates[place] = c
-            place += int(s.contacts.shape0[c] >= 0)
-        w.candidate_count = place - first
+        end = last.slot + last.slot_count
+        for base in range(s.tables.pairs[w.info.pair_start].slot + w.lane, end + w.lane, 4 * w.lanes):
+            shapes = wp.vec4i()
+            for j in range(4):  # so that the loads overlap
+                shapes[j] = s.contacts.shape0[wp.min(base + j * w.lanes, end - 1)]
+            for j in range(4):
+                filled = base + j * w.lanes < end and shapes[j] >= 0
+                place = ballot(w.mask, filled)
+                if filled:
+                    s.memory.candidates[w.index * s.layout.candidate_max + w.candidate_count + place[0]] = (
+                        base + j * w.lanes
+                    )
+                w.candidate_count += place[1]
+    sync(w)
 
 
-@trunk
+@stage
 def collide(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
     """Fill the contact slots of the world's first `count` pairs. An empty one has shape -1."""
-    chunk = fork(s, w, COLLIDE, w.info.pair_start, w.info.pair_start + count, count, wp.vec2i())
+    near = int(count)
+    if lists_near_pairs(w):
+        near = list_near_pairs(s, w, count)
+    chunk = fork(s, w, COLLIDE, 0, near, near, wp.vec2i())
     while True:
         collide_range(s, w, chunk[0], chunk[1])
         chunk = next_chunk(s, chunk)
         if chunk[2] == 0:
             break
     sync(w)
-    if not on_cuda():
-        list_filled_slots(s, w, count)
+    list_filled_slots(s, w, count)

@@ -7,7 +7,7 @@ that get rows are the same as without. An allowance of 0 stands for none.
 
 import warp as wp
 
-from steel.solver.lanes import ballot, extended, on_cuda, stage
+from steel.solver.lanes import ballot, extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World, lane_max
 
@@ -61,9 +61,3 @@ def speculative_margin(s: wp.ref[Scene], w: wp.ref[World], shape: int) -> float:
     if extended() and s.properties.adhesion.shape[0] > 0:
         margin += 2.0 * s.properties.shape_material_ka[shape]
     return wp.min(margin, gap)
-
-
-@stage
-def cutoff(reach: float, margins: float) -> float:
-    """The distance past which two shapes get no contacts. CUDA holds only bounding spheres to the `margins`."""
-    return wp.where(on_cuda(), reach, margins)

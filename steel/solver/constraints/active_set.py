@@ -14,8 +14,9 @@ from steel.solver.constraints.rows import Rows, build_block, project, velocity_o
 from steel.solver.constraints.speed_cap_rows import allocate_speed_caps, speed_cap_rows
 from steel.solver.constraints.tendon_rows import allocate_tendon_rows, project_tendon, tendon_rows
 from steel.solver.constraints.torsion_rows import allocate_torsion, torsion_rows
+from steel.solver.constraints.turns import can_take_turns, pgs_in_turns
 from steel.solver.jobs import FILL, fork, next_chunk
-from steel.solver.lanes import extended, stage, trunk
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import (
     CONTACT,
@@ -61,7 +62,7 @@ def rows_of(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> Rows:
     return joint_rows(s, w, kind, source)
 
 
-@trunk
+@stage
 def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> None:
     rows = rows_of(s, w, block)
     response = wp.mat33()
@@ -76,13 +77,13 @@ def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> No
     build_block(s, w, rows, response, velocity, block)
 
 
-@trunk
+@stage
 def fill_range(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
     for i in range(start + w.lane, end, w.lanes):
         fill_block(s, w, block_at(s, w, i))
 
 
-@trunk
+@stage
 def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     """Add the rows that the motion solved so far calls for, and say whether there were any.
 
@@ -141,7 +142,7 @@ def hold_corrections(s: wp.ref[Scene], w: wp.ref[World], hold: bool) -> None:
     sync(w)
 
 
-@trunk
+@stage
 def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, solved: int, warm: bool) -> None:
     """Run PGS. For a `warm` start, the first half of the iterations finds the forces without position correction."""
     for half in range(wp.where(warm, 2, 1)):
@@ -150,6 +151,8 @@ def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, solved: int,
         count = wp.where(warm and iterations > 1, (iterations + half) // 2, iterations)
         if fits_dense_pgs(w) and not fuses_speed_limits(s, w):
             dense_pgs(s, w, count)
+        elif can_take_turns(s, w):
+            pgs_in_turns(s, w, count)
         else:
             pgs(s, w, count, wp.where(warm, 0, solved))
 

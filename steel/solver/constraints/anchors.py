@@ -40,6 +40,11 @@ def anchor_at(s: wp.ref[Scene], c: int) -> Anchor:
 
 
 @wp.func
+def has_same_shapes(a: Anchor, b: Anchor) -> bool:
+    return (a.shape0 ^ b.shape0) | (a.shape1 ^ b.shape1) == 0
+
+
+@wp.func
 def has_lower_shapes(a: Anchor, b: Anchor) -> bool:
     """The order of `ordering.row_order`."""
     ours = wp.min(a.shape0, a.shape1)
@@ -93,14 +98,19 @@ def find_anchor(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
         if in_order:
             stop = wp.min(start + s.memory.anchors[start].run, end)
             start = first_not_below(s, start, stop, now)
-        for i in range(start, stop):
-            old = s.memory.anchors[i]
-            if in_order and has_lower_shapes(now, old):
+        for base in range(start, stop, 4):
+            hit = int(0)
+            for j in range(4):  # with no branch, so that the loads overlap
+                hit += int(has_same_shapes(s.memory.anchors[wp.min(base + j, stop - 1)], now))
+            if hit != 0:
+                for j in range(4):
+                    i = wp.min(base + j, stop - 1)
+                    distance = wp.length_sq(s.memory.anchors[i].point - now.point)
+                    nearer = wp.where(has_same_shapes(s.memory.anchors[i], now), distance, wp.inf) < nearest
+                    found = wp.where(nearer, i, found)
+                    nearest = wp.where(nearer, distance, nearest)
+            elif in_order:
                 break
-            distance = wp.length_sq(old.point - now.point)
-            if old.shape0 == now.shape0 and old.shape1 == now.shape1 and distance < nearest:
-                nearest = distance
-                found = i
         start = stop
     if found >= 0:
         return s.memory.anchors[found]

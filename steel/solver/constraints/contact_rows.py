@@ -22,7 +22,7 @@ from steel.solver.constraints.ordering import keys_at, row_order, sort_contacts
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.kinematics import body_pose, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about
-from steel.solver.lanes import extended, mechanisms, stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene, property_of
 from steel.solver.model.workspace import (
     CONTACT,
@@ -118,7 +118,7 @@ def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
     With `marks`, a candidate that has its rows is kept as its complement, which saves searching the blocks for it.
     """
     start = w.block_count
-    marks = mechanisms() and w.candidate_count <= s.layout.candidate_max
+    marks = w.candidate_count <= s.layout.candidate_max
     for base in range(0, w.candidate_count, w.lanes):
         c = base + w.lane
         place = w.index * s.layout.candidate_max + c

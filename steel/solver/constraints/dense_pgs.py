@@ -6,7 +6,7 @@ instructions and no barrier. Every lane does all the iterations, and comes to th
 
 import warp as wp
 
-from steel.solver.constraints.pgs import CONVERGED, next_gain
+from steel.solver.constraints.momentum import CONVERGED, next_gain
 from steel.solver.constraints.projection import apply_impulse
 from steel.solver.constraints.rows import residual
 from steel.solver.lanes import stage

@@ -5,7 +5,7 @@ import warp as wp
 from steel.solver.constraints.compliance import compliance_in, is_soft, softened_row
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.forces import distance_to, drive_gains, is_actuated
-from steel.solver.lanes import stage
+from steel.solver.lanes import ballot, stage
 from steel.solver.model.scene import Scene, property_of
 from steel.solver.model.workspace import (
     DRIVE,
@@ -16,6 +16,7 @@ from steel.solver.model.workspace import (
     UPPER,
     World,
     coordinate_of,
+    has_extras,
     has_quaternion,
     tracks_reactions,
 )
@@ -88,6 +89,20 @@ def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool
 
 
 @stage
+def is_near_a_limit(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+    """One quick look, where most steps of most robots need no row. All lanes must call this together."""
+    near = int(0)
+    for d in range(w.lane, w.info.dof_count, w.lanes):
+        dof = w.dofs[d]
+        q = w.coords[coordinate_of(w, d)].q
+        travel = w.h * (dof.qd + dof.change)
+        below = (q - s.model.joint_limit_lower[dof.index]) + travel
+        above = (s.model.joint_limit_upper[dof.index] - q) - travel
+        near |= int(wp.min(below, above) < 2.0 * LIMIT_SLOP)
+    return ballot(w.mask, near != 0)[1] > 0
+
+
+@stage
 def allocate_joint_rows(s: wp.ref[Scene], w: wp.ref[World], first_kind: int, last_kind: int, listed: int) -> None:
     """Add the rows of these kinds that the motion so far calls for, beyond the `listed` blocks that are solved."""
     settings = s.settings[w.index]
@@ -96,6 +111,9 @@ def allocate_joint_rows(s: wp.ref[Scene], w: wp.ref[World], first_kind: int, las
     kinds |= wp.where(settings.enable_joint_limits != 0.0, 1 << LOWER | 1 << UPPER, 0)
     kinds |= wp.where(settings.enable_joint_velocity_limits != 0.0, 1 << TOO_SLOW | 1 << TOO_FAST, 0)
     kinds &= (2 << last_kind) - (1 << first_kind)
+    limits = wp.static(1 << LOWER | 1 << UPPER)
+    if kinds & limits != 0 and not has_extras(w) and not is_near_a_limit(s, w):
+        kinds &= ~limits
     kind = int(first_kind)
     while kinds >> kind != 0:
         for base in range(0, wp.where(kinds >> kind & 1 != 0, w.info.dof_count, 0), w.lanes):

@@ -10,7 +10,7 @@ import warp as wp
 
 from steel.solver.constraints.projection import shared_velocity
 from steel.solver.constraints.rows import UNBOUNDED, pressure
-from steel.solver.lanes import stage
+from steel.solver.lanes import at_once, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import CHUNK, CONTACT, SUMS, World, block_at, entries_of, sync
 
@@ -34,9 +34,12 @@ def sum_normal_rows(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) 
     response = float(0.0)
     for k in range(0, lead[0].support, CHUNK):
         total = wp.vec3()
-        for i in range(first, first + count):
-            entries = entries_of(block_at(s, w, i))
-            total += wp.vec3(entries[k].z[0], entries[k + 1].z[0], entries[k + 2].z[0])
+        for base in range(0, count, at_once()):
+            for i in range(4):
+                if i < at_once():
+                    entries = entries_of(block_at(s, w, first + wp.min(base + i, count - 1)))
+                    row = wp.vec3(entries[k].z[0], entries[k + 1].z[0], entries[k + 2].z[0])
+                    total += wp.where(base + i < count, row, wp.vec3())
         for j in range(wp.static(CHUNK)):
             sums[k + j].dof = wp.cast(total[j], wp.int32)
             response += total[j] * total[j]
@@ -65,18 +68,28 @@ def find_manifolds(s: wp.ref[Scene], w: wp.ref[World], start: int) -> None:
 
 
 @stage
-def common_impulse(s: wp.ref[Scene], w: wp.ref[World], first: int, velocity: float) -> float:
-    """What to add to each contact's normal impulse, where `velocity` is Σ z·u of their summed row."""
-    lead = block_at(s, w, first)
-    last = first + lead[0].manifold - 1
-    error = float(0.0)
+def face_terms(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) -> wp.vec2:
+    """The sum of the contacts' normal offsets, and their least pressure. No other visit changes them."""
+    offset = float(0.0)
     least = float(UNBOUNDED)
-    for base in range(first, last + 1, 4):
-        for j in range(4):  # with no branch, so that the loads overlap
-            b = block_at(s, w, wp.min(base + j, last))[0]
-            error += wp.where(base + j <= last, b.offset[0], 0.0)
-            least = wp.min(least, pressure(b, b.impulse[0]))
-    return wp.max(-(error + velocity) * lead[0].manifold_step, -wp.max(least, 0.0))  # extrapolation may leave one < 0
+    base = int(0)
+    while True:  # the first loads need not wait for the count
+        for j in range(4):
+            if j < at_once():
+                b = block_at(s, w, wp.min(first + base + j, w.block_count - 1))[0]
+                offset += wp.where(base + j < count, b.offset[0], 0.0)
+                borne = wp.where(base + j < count, pressure(b, b.impulse[0]), UNBOUNDED)
+                least = wp.where(borne < least, borne, least)
+        base += at_once()
+        if base >= count:
+            break
+    return wp.vec2(offset, wp.max(least, 0.0))  # extrapolation may leave a pressure below zero
+
+
+@wp.func
+def common_impulse(step: float, terms: wp.vec2, velocity: float) -> float:
+    """What to add to each contact's normal impulse, where `velocity` is Σ z·u of their summed row."""
+    return wp.clamp(-step * (terms[0] + velocity), -terms[1], UNBOUNDED)
 
 
 @stage
@@ -85,9 +98,12 @@ def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
     lead = block_at(s, w, first)
     second = block_at(s, w, first + 1)
     places = entries_of(lead)
-    change = common_impulse(s, w, first, shared_velocity(w, second, places, True)[0])
+    end = first + lead[0].manifold
+    change = common_impulse(
+        lead[0].manifold_step, face_terms(s, w, first, end - first), shared_velocity(w, second, places, True)[0]
+    )
     sync(w)
-    for i in range(first + w.lane, first + lead[0].manifold, w.lanes):
+    for i in range(first + w.lane, end, w.lanes):
         block = block_at(s, w, i)
         block[0].impulse = block[0].impulse + wp.vec3(change, 0.0, 0.0)
     for k in range(w.lane, lead[0].support, w.lanes):

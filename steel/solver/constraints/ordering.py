@@ -3,7 +3,7 @@
 import warp as wp
 
 from steel.solver.constraints.anchors import MANY_CONTACTS
-from steel.solver.lanes import mechanisms, stage
+from steel.solver.lanes import at_once, mechanisms, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World, block_at, sync
 
@@ -13,11 +13,12 @@ def row_order(s: wp.ref[Scene], c: int) -> wp.vec4i:
     """By shapes and then by position, whatever order the collision pass found the contacts in.
 
     PGS stops early and leaves an error that depends on the order, so a change of order would shake a body at rest.
+    The key reads as two little-endian 64-bit numbers.
     """
     a = s.contacts.shape0[c]
     b = s.contacts.shape1[c]
     along = wp.dot(s.contacts.point0[c] + 0.61 * s.contacts.point1[c], wp.vec3(0.83, 0.47, 0.29))
-    return wp.vec4i(wp.min(a, b), wp.max(a, b), int(wp.clamp(along * 1.0e6, -2.0e9, 2.0e9)), c)
+    return wp.vec4i(wp.max(a, b), wp.min(a, b), c, int(wp.clamp(along * 1.0e6, -2.0e9, 2.0e9)))
 
 
 @stage
@@ -27,12 +28,15 @@ def keys_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[wp.vec4i]:
 
 
 @wp.func
+def joined(high: int, low: int) -> wp.int64:
+    """Of which the `low` is not negative."""
+    return (wp.int64(high) << wp.int64(32)) | wp.int64(wp.uint32(low))
+
+
+@wp.func
 def comes_before(a: wp.vec4i, b: wp.vec4i) -> bool:
-    """With no branch: each entry outweighs all that follow it."""
-    total = int(0)
-    for k in range(wp.static(4)):
-        total += (int(a[k] < b[k]) - int(a[k] > b[k])) * (8 >> k)
-    return total > 0
+    """With no branch: the place decides only where it can break a tie of the shapes."""
+    return joined(a[1], a[0]) < joined(b[1], b[0]) + wp.int64(joined(a[3], a[2]) < joined(b[3], b[2]))
 
 
 @stage
@@ -40,10 +44,12 @@ def sort_by_rank(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> No
     for i in range(start + w.lane, end, w.lanes):
         key = keys_at(s, w, i)[0]
         rank = int(start)
-        for j in range(start, end):
-            rank += wp.where(comes_before(keys_at(s, w, j)[0], key), 1, 0)
+        for base in range(start, end, at_once()):
+            for j in range(4):
+                if j < at_once():  # past the end it takes its own key, which does not come before itself
+                    rank += int(comes_before(keys_at(s, w, wp.where(base + j < end, base + j, i))[0], key))
         block = block_at(s, w, rank)
-        block[0].source = key[3]
+        block[0].source = key[2]
 
 
 @stage
@@ -88,7 +94,7 @@ def sort_by_merging(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) ->
         width *= 2
     for i in range(own, stop):
         block = block_at(s, w, i)
-        block[0].source = keys_at(s, w, i)[side][3]
+        block[0].source = keys_at(s, w, i)[side][2]
 
 
 @stage

@@ -61,37 +61,51 @@ def patch_loads(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> wp.
     return wp.max(loads, wp.vec2())
 
 
+@wp.func_native("""
+#if defined(__CUDACC_RTC__)
+    return x * rsqrtf(square);
+#else
+    return x / wp::sqrt(square);
+#endif
+""")
+def over_root(x: float, square: float) -> float: ...  # type: ignore[empty-body]
+
+
 @wp.func
-def pair_impulse(b: Block, error: wp.vec2, radius: float, relaxation: float) -> wp.vec2:
-    """Stop the sliding if an impulse within the disk can. Otherwise lean against it, on the disk's edge."""
+def pair_impulse(b: Block, error: wp.vec2, push: float, radius: float, relaxation: float) -> wp.vec2:
+    """Stop the sliding if an impulse within the disk can. Otherwise lean against it, on the disk's edge.
+
+    The `error` is that before the first row's impulse changed by `push`, which comes in last as it is known last.
+    """
     old = wp.vec2(b.impulse[1], b.impulse[2])
-    inverse = b.pair_inverse
-    stop = wp.vec2(inverse[0] * error[0] + inverse[1] * error[1], inverse[1] * error[0] + inverse[2] * error[1])
-    new = old - relaxation * stop
+    inverse = relaxation * b.pair_inverse
+    stopping = wp.mat22(inverse[0], inverse[1], inverse[1], inverse[2])
+    new = (old - stopping * error) - (stopping * b.coupling) * push
     slides = b.cone > 0.0 and wp.length_sq(new) > radius * radius
     if slides or on_cuda():  # where a branch would cost more than the arithmetic
-        leaning = old - (relaxation * b.pair_step) * error
-        size = wp.length(leaning)
-        new = wp.where(slides, leaning * wp.where(size > radius, radius / size, 1.0), new)
+        leaning = old - (relaxation * b.pair_step) * (error + b.coupling * push)
+        size = wp.length_sq(leaning)
+        new = wp.where(slides, leaning * wp.where(size > radius * radius, over_root(radius, size), 1.0), new)
     return new
 
 
 @stage
-def next_impulse(b: Block, residue: wp.vec3, relaxation: float, torsion: bool, loads: wp.vec2) -> wp.vec3:
-    """From the block's `residual` and, for a `torsion` row, its `patch_loads`."""
-    error = wp.vec3(residue)
+def next_impulse(b: Block, velocity: wp.vec3, relaxation: float, torsion: bool, loads: wp.vec2) -> wp.vec3:
+    """From the block's Σ z·u and, for a `torsion` row, its `patch_loads`."""
     low = b.low
     high = b.high
     if torsion:
         high *= wp.where(b.scratch[2] > 0.0, loads[1], loads[0])
         low = -high
-    first = wp.clamp(b.impulse[0] - relaxation * b.step * (error[0] + b.softness * b.impulse[0]), low, high)
+    error = (b.offset[0] + b.softness * b.impulse[0]) + velocity[0]
+    first = wp.clamp(b.impulse[0] - relaxation * b.step * error, low, high)
     pair = wp.vec2(b.impulse[1], b.impulse[2])
     if b.pair_step > 0.0 or on_cuda():
+        offset = wp.vec2(b.offset[1], b.offset[2])
         if extended() and b.cone < 0.0:
-            error += b.softness * b.impulse
+            offset += b.softness * pair
         radius = b.cone * wp.where(extended() and torsion, loads[0], pressure(b, first))
-        new = pair_impulse(b, wp.vec2(error[1], error[2]) + b.coupling * (first - b.impulse[0]), radius, relaxation)
+        new = pair_impulse(b, offset + wp.vec2(velocity[1], velocity[2]), first - b.impulse[0], radius, relaxation)
         pair = wp.where(b.pair_step > 0.0, new, pair)
     return wp.vec3(first, pair[0], pair[1])
 
@@ -100,11 +114,11 @@ def next_impulse(b: Block, residue: wp.vec3, relaxation: float, torsion: bool, l
 def update_sizes(b: Block, impulse: wp.vec3) -> wp.vec2:
     """The squared sizes of the impulse's change and of the impulse, in units of energy."""
     change = impulse - b.impulse
-    sizes = wp.vec2(change[0] * change[0], impulse[0] * impulse[0]) * b.response
-    if b.pair_step > 0.0:
-        moved = wp.length_sq(wp.vec2(change[1], change[2]))
-        sizes += wp.vec2(moved, wp.length_sq(wp.vec2(impulse[1], impulse[2]))) / b.pair_step
-    return sizes
+    weight = wp.where(b.pair_step > 0.0, 1.0 / b.pair_step, 0.0)
+    return wp.vec2(
+        change[0] * change[0] * b.response + (change[1] * change[1] + change[2] * change[2]) * weight,
+        impulse[0] * impulse[0] * b.response + (impulse[1] * impulse[1] + impulse[2] * impulse[2]) * weight,
+    )
 
 
 @stage
@@ -116,8 +130,7 @@ def solve_block(
     loads = wp.vec2()
     if b.kind == TORSION:
         loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
-    residue = b.offset + shared_velocity(w, block, places, False)
-    impulse = next_impulse(b, residue, relaxation, b.kind == TORSION, loads)
+    impulse = next_impulse(b, shared_velocity(w, block, places, False), relaxation, b.kind == TORSION, loads)
     sizes = update_sizes(b, impulse)
     sync(w)  # every lane has read what is about to change
     if sizes[0] > 0.0:

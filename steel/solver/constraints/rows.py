@@ -274,8 +274,9 @@ def residual(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.vec3:
     entries = entries_of(block)
     places = dofs_of(s, w, i)
     total = block[0].offset
-    for k in range(block[0].support):
-        total += entries[k].z * w.dofs[places[k].dof].u
+    for base in range(0, block[0].support, CHUNK):
+        for k in range(wp.static(CHUNK)):
+            total += entries[base + k].z * w.dofs[places[base + k].dof].u
     return total
 
 

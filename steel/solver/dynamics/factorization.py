@@ -7,7 +7,7 @@ proportion to the number of DOFs, and trees that only touch share nothing.
 
 import warp as wp
 
-from steel.solver.dynamics.articulated import shifted
+from steel.solver.dynamics.articulated import packed, shifted, symmetric, unpacked, upper_triangle
 from steel.solver.dynamics.gyroscopic import midpoint_impulse, needs_midpoint
 from steel.solver.dynamics.spatial import twist_at
 from steel.solver.lanes import stage
@@ -24,13 +24,14 @@ LOCKED = wp.constant(4.0e-6)
 def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int, first: bool) -> None:
     """Gather a link's subtree, let its joint's DOFs give way one by one, and hand the rest to the parent."""
     info = w.links[i].info
-    a = w.articulated[i]
+    total = w.articulated[i]
     for c in range(info.first_child, info.first_child + info.child_count):
         child = w.articulated[c]
-        a.mass += child.mass
-        a.coupling += child.coupling
-        a.spin += child.spin
-        a.impulse += child.impulse
+        total.mass += child.mass
+        total.spin += child.spin
+        total.coupling += child.coupling
+        total.impulse += child.impulse
+    a = unpacked(total)
     if first and needs_midpoint(s, w, i):
         a.impulse += midpoint_impulse(s, w, i, a)
 
@@ -56,13 +57,13 @@ def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int, first: bool) -> None:
         w.dofs[d].reaction = wp.spatial_vector(force, torque)
         w.dofs[d].root = root
         w.dofs[d].u = u
-        a.mass -= wp.outer(force, force)
+        a.mass = symmetric(upper_triangle(a.mass - wp.outer(force, force)))
         a.coupling -= wp.outer(force, torque)
-        a.spin -= wp.outer(torque, torque)
+        a.spin = symmetric(upper_triangle(a.spin - wp.outer(torque, torque)))
         a.impulse -= wp.spatial_vector(force, torque) * u
 
     if info.parent >= 0:
-        w.articulated[i] = shifted(a, w.links[i].com - w.links[info.parent].com)
+        w.articulated[i] = packed(shifted(a, w.links[i].com - w.links[info.parent].com))
 
 
 @stage

@@ -7,6 +7,7 @@ where h·c joins the armature on the mass matrix's diagonal. That is all that "i
 import warp as wp
 from newton import JointTargetMode, JointType
 
+from steel.solver.dynamics.articulated import Articulated, packed
 from steel.solver.dynamics.coordinates import remainder
 from steel.solver.dynamics.environment import body_damping, damping_rates, fluid_drag, gravity_compensation, gravity_on
 from steel.solver.dynamics.gyroscopic import is_lone_free_body, midpoint_spin
@@ -14,7 +15,7 @@ from steel.solver.dynamics.kinematics import quaternion_at
 from steel.solver.dynamics.spatial import rotated_inertia, rotation_vector_between
 from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import Articulated, World, damps_late, has_extras, is_skipped, sync, takes_midpoint
+from steel.solver.model.workspace import World, damps_late, has_extras, is_skipped, sync, takes_midpoint
 
 
 @stage
@@ -64,6 +65,7 @@ def joint_impulse(s: wp.ref[Scene], w: wp.ref[World], d: int) -> None:
         ke = gains[0]
         kd = gains[1]
         force = s.control.joint_f[i] - damping * qd
+        w.forced = w.forced or s.control.joint_f[i] != 0.0 or ke + kd != 0.0
         if settings.damping_mode != 0.0 and not damps_late(s, w):
             inertia += h * damping
 
@@ -123,19 +125,23 @@ def link_impulse(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
     own.mass = wp.diag(wp.vec3(s.model.body_mass[info.body]))
     own.spin = world_inertia(s, w, i)
     wrench = unbalanced_wrench(s, w, i, own.spin, w.links[i].bias)
+    applied = wp.length_sq(s.state.body_f[info.body])
     if info.type == JointType.FREE:  # Newton gives its joint_f as a wrench in the world
         for k in range(6):
             wrench[k] += s.control.joint_f[info.qd_start + k]
+            applied += wp.abs(s.control.joint_f[info.qd_start + k])
+    w.forced = w.forced or applied != 0.0
     own.impulse = wrench * w.h
     if extended():  # the implicit part of its damping
         rates = damping_rates(s, info.body)
         own.mass = own.mass * (1.0 + w.h * rates[0])
         own.spin = own.spin * (1.0 + w.h * rates[1])
-    w.articulated[i] = own
+    w.articulated[i] = packed(own)
 
 
 @stage
 def apply_forces(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    w.forced = False
     for d in range(w.lane, w.info.dof_count, w.lanes):
         if not is_skipped(w, w.dofs[d].link):
             joint_impulse(s, w, d)

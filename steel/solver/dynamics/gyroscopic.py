@@ -8,13 +8,13 @@ or a gimbal: a link with all that is fixed to it, or held to it by stiff drives.
 import warp as wp
 from newton import JointType
 
-from steel.solver.dynamics.articulated import shifted
+from steel.solver.dynamics.articulated import Articulated, shifted
 from steel.solver.dynamics.coordinates import move_coordinate
 from steel.solver.dynamics.gimbal import mount_of
 from steel.solver.dynamics.spatial import axis_angle_rotation, solve_positive_definite, wrench_from
 from steel.solver.lanes import stage
 from steel.solver.model.scene import DYNAMIC, FREE_GIMBAL, LinkInfo, Scene
-from steel.solver.model.workspace import Articulated, World, takes_midpoint
+from steel.solver.model.workspace import World, takes_midpoint
 
 # A body that turns less than this in a step [rad] gains under a millionth of its energy in it, and is left alone.
 SLOW_TURN = wp.constant(1.0e-3)

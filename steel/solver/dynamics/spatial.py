@@ -1,5 +1,7 @@
 """Small pieces of rigid-body algebra."""
 
+import math
+
 import warp as wp
 
 
@@ -43,12 +45,21 @@ def frame_about(n: wp.vec3) -> wp.mat33:
     return wp.matrix_from_rows(n, t, wp.cross(n, t))
 
 
-@wp.func_native("""
-#if defined(__CUDA_ARCH__)
+def _series(first: int) -> str:
+    """Taylor's for the cosine (0) or for the sine over x (1), by Estrin's scheme. Up to x = 0.8 it is within 1e-13."""
+    c = [repr((-1) ** k / math.factorial(2 * k + first)) for k in range(8)]
+    pairs = [f"({c[k]} + {c[k + 1]} * x2)" for k in range(0, 8, 2)]
+    return f"(({pairs[0]} + {pairs[1]} * x4) + ({pairs[2]} + {pairs[3]} * x4) * (x4 * x4))"
+
+
+@wp.func_native(f"""
+#if defined(__CUDACC_RTC__)
     float sine, cosine;
     sincospif(angle * 0.15915494309f, &sine, &cosine);  // fast math would make sinf too coarse for a slow turn
 #else
-    const float sine = wp::sin(0.5 * angle), cosine = wp::cos(0.5 * angle);  // C libraries' sinf differ in the last bit
+    const double x = 0.5 * angle, x2 = x * x, x4 = x2 * x2;  // C libraries' sinf differ in the last bit
+    const float sine = x2 < 0.64 ? x * {_series(1)} : wp::sin(x);
+    const float cosine = x2 < 0.64 ? {_series(0)} : wp::cos(x);
 #endif
     return wp::quat(axis[0] * sine, axis[1] * sine, axis[2] * sine, cosine);
 """)

@@ -6,10 +6,11 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import warp as wp
 from newton import Model
 
-from steel.solver.arrays import device_array, is_own, members
+from steel.solver.arrays import device_array, element_type, is_own, members
 from steel.solver.model.scene import Scene
 from steel.solver.validate import warn
 
@@ -26,18 +27,30 @@ class Binding:
     """An instance of each of `structs`, the scene first. Whatever is never bound stays zero or empty."""
 
     def __init__(self, structs: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-        self._instances = {name: struct() for name, struct in structs.items()}
+        self._structs, self._instances = structs, {name: struct() for name, struct in structs.items()}
         self.arguments, self.scene = list(self._instances.values()), self._instances["scene"]
         self._followed: dict[str, list[Any]] = {part: [None] * len(names) for part, names in _FIELDS.items()}
+        self._owners: dict[str, Any] = {}
+        self._lent: dict[str, np.ndarray] = {}
         self._recorded: tuple[tuple[Any, ...], wp.Launch] | None = None
         self.bind({leaf: value for leaf, value in values.items() if value is not None})
 
     def bind(self, values: Mapping[str, Any]) -> None:
-        """Set arrays and numbers by their dotted names, such as "scene.model.gravity"."""
+        """Set arrays and numbers by their dotted names, such as "scene.model.gravity". A CPU takes NumPy's too."""
         self._recorded = None
         for leaf, value in values.items():
-            root, *path, name = leaf.split(".")
-            setattr(functools.reduce(getattr, path, self._instances[root]), name, value)
+            place, _, name = leaf.rpartition(".")
+            if (owner := self._owners.get(place)) is None:
+                root, *path = place.split(".")
+                owner = self._owners[place] = functools.reduce(getattr, path, self._instances[root])
+            if isinstance(value, np.ndarray):
+                self._lent[leaf] = value
+                _describe(
+                    getattr(owner.__ctype__(), name), value, _array_type(self._structs[leaf.partition(".")[0]], leaf)
+                )
+            else:
+                self._lent.pop(leaf, None)
+                setattr(owner, name, value)
 
     def command(self, kernel: wp.Kernel, device: wp.Device, size: int, threads: int, *numbers: Any) -> wp.Launch:
         """A launch on the structs and `numbers`. Packing them is slow, so it is kept until something changes."""
@@ -58,6 +71,22 @@ class Binding:
                 _check(owner, part, _SOURCES[part][index], arrays[index])
                 self.bind({f"scene.{part}.{_FIELDS[part][index]}": arrays[index]})
                 self._followed[part][index] = arrays[index]
+
+
+@functools.cache
+def _array_type(struct: Any, leaf: str) -> tuple[int, np.dtype]:
+    """The dimensions and the entries of one of a struct's arrays."""
+    kind = functools.reduce(lambda outer, name: members(outer)[name], leaf.split(".")[1:], struct)
+    return kind.ndim, element_type(kind.dtype)
+
+
+def _describe(descriptor: Any, values: np.ndarray, kind: tuple[int, np.dtype]) -> None:
+    """Fill in Warp's `array_t`. Making a Warp array for each argument would double the set-up of a short run."""
+    ndim, entry = kind
+    if values.dtype != entry.base or values.shape[ndim:] != entry.shape or not values.flags.c_contiguous:
+        raise TypeError(f"expected a contiguous array of {entry}, not one of {values.dtype} and shape {values.shape}")
+    descriptor.data, descriptor.ndim = values.ctypes.data, ndim
+    descriptor.shape[:ndim], descriptor.strides[:ndim] = values.shape[:ndim], values.strides[:ndim]
 
 
 def _check(model: Model, part: str, name: str, array: Any) -> None:

@@ -8,6 +8,7 @@ import warp as wp
 from newton import GeoType, JointType, Model
 
 from steel.solver.arrays import host, properties_in_use, records
+from steel.solver.constraints.held import HELD
 from steel.solver.jobs import JOB_WORDS
 from steel.solver.lanes import BLOCKS, EXTENDED, SHARED_WORDS, THREADS, WIDE_THREADS
 from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES, SPEED_CAPS
@@ -30,12 +31,12 @@ from steel.solver.model.workspace import (
     HINGE,
     PIN,
     TENDON_ROWS,
-    Articulated,
     Block,
     Coord,
     Dof,
     Entry,
     Link,
+    Subtree,
     words,
 )
 from steel.solver.options import FIELDS, Options, encode
@@ -144,6 +145,14 @@ def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.nd
     return np.minimum(possible[0], likely), free, np.minimum(most_possible, listed), most_possible
 
 
+def _can_rest(tree: Topology) -> np.ndarray:
+    """For each world, whether a tree has anything to lie on. One that can touch only itself seldom does."""
+    count, link = len(tree.worlds), tree.shapes["link"]
+    static = np.minimum(link[tree.pairs["shape0"]], link[tree.pairs["shape1"]]) < 0
+    several = np.bincount(tree.link_world, tree.links["parent"] < 0, count) > 1
+    return several | (np.bincount(tree.pair_world, static, count) > 0)
+
+
 def _support(tree: Topology) -> int:
     """The most DOFs that one row can involve."""
     support = np.append(tree.support, 0)
@@ -192,7 +201,8 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     anchors = min(int(candidates.max()), (rows + free_rows) // 3)
     pull_rows = 3 * ("pull" in varied)
     single = np.bincount(tree.link_world, (links["type"] == JointType.FREE) & (links["child_count"] == 0), count)
-    usual = always + closures + np.minimum(dense, tree.worlds["link_count"] * 0.7) + np.minimum(free, 4 * single)
+    resting = np.minimum(dense, tree.worlds["link_count"] * 0.7) * _can_rest(tree)
+    usual = always + closures + resting + np.minimum(free, 4 * single)
     blocks = min(rows + free_rows, int((joint_rows + closures).max()) + (1 + bool(torsion)) * anchors)
     capped = "free_body_constraint_max" * (free_rows == options.free_body_constraint_max)
     if options.articulation_constraint_max is not None or "articulation_constraint_max" in varied:
@@ -245,11 +255,12 @@ def _worlds_per_block(least: int, wanted: int, per_processor: float) -> int:
 def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
     """The fields of `scene.Layout` for a GPU's multiprocessors, or for a CPU if there are 0."""
     scratch_offset = room.dofs * words(Dof)
-    coord_words, link_words = _aligned(room.coords * words(Coord)), room.links * words(Link)
+    coord_words = _aligned((room.coords + 1) * words(Coord))  # see `constraints/turns.py`
+    link_words = room.links * words(Link)
     block_words = (words(Block) + room.support * words(Entry)) | 4  # so that neighbouring lanes use other banks
 
     def size(blocks: int) -> int:
-        scratch = _aligned(max(room.links * words(Articulated), blocks * block_words, 1))
+        scratch = _aligned(max(room.links * words(Subtree), blocks * block_words, 1))
         return scratch_offset + scratch + coord_words + link_words
 
     def cut(total: int) -> dict[str, int]:
@@ -258,7 +269,6 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
             "coord_offset": coord_offset,
             "link_offset": total - link_words,
             "near_blocks": min(room.blocks, (coord_offset - scratch_offset) // block_words),
-            "sweep_blocks": min(room.blocks, (total - scratch_offset) // block_words),
         }
 
     fields = cut(size(room.blocks)) | {
@@ -305,7 +315,9 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
 def workspace_words(fields: dict[str, int]) -> int:
     """Each world's part on a GPU. On a CPU, the worlds of a launch take turns on one, which ends with a `Job`."""
     if fields["threads"] > 1:
-        return max(fields["world_count"] * fields["global_words"], 1)
+        return fields["world_count"] * fields["global_words"] + HELD * words(
+            Entry
+        )  # which a lane may read past a block
     return fields["link_offset"] + fields["link_max"] * words(Link) + JOB_WORDS
 
 
@@ -325,7 +337,7 @@ def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
         "anchor_count": (count, wp.int32),
         "remainders": (count * fields["coord_max"], wp.vec3),
         "actuator_forces": (count * fields["actuator_max"], wp.vec2),
-        "inertias": (count * fields["spare_links"] * words(Articulated), wp.float32),
+        "inertias": (count * fields["spare_links"] * words(Subtree), wp.float32),
         "reactions": (count * fields["reaction_max"], Reaction),
         "nodes": (apart * fields["link_max"], Node),
         "visits": (apart * fields["block_max"], Visit),

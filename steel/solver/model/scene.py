@@ -426,7 +426,6 @@ class Layout:
     link_offset: int
     block_words: int
     near_blocks: int  # this many blocks lie in the scratch area, and the rest spill into `Memory.workspace`
-    sweep_blocks: int  # this many fit while they have the place of the coordinates and links too
     block_max: int
     support_max: int
     free_row_max: int
@@ -520,7 +519,7 @@ class Memory:
     anchor_count: wp.array[int]
     remainders: wp.array[wp.vec3]  # world × coord_max: see `dynamics/coordinates.py`
     actuator_forces: wp.array[wp.vec2]  # world × actuator_max: in the step in hand, and its implicit damping
-    inertias: wp.array[float]  # world × spare_links × `Articulated`: see `dynamics/late_damping.py`
+    inertias: wp.array[float]  # world × spare_links × `Subtree`: see `dynamics/late_damping.py`
     reactions: wp.array[Reaction]  # by joint; empty unless something reads them
     nodes: wp.array[Node]  # world × link_max
     visits: wp.array[Visit]  # world × block_max

@@ -13,6 +13,7 @@ import warp as wp
 from newton import JointType
 
 from steel.solver.lanes import (
+    One,
     barrier,
     broadcast,
     extended,
@@ -76,14 +77,14 @@ class Coord:
 
 
 @wp.struct
-class Articulated:
-    """A subtree's articulated inertia [[mass, coupling], [couplingᵀ, spin]] and the impulse on it."""
+class Subtree:
+    """An `articulated.Articulated` as it is kept. Of a symmetric matrix that is xx, yy, zz, xy, xz and yz."""
 
-    mass: wp.mat33
+    mass: wp.spatial_vector
+    spin: wp.spatial_vector
     coupling: wp.mat33
-    spin: wp.mat33
     impulse: wp.spatial_vector
-    padding: wp.vec3
+    padding: float
 
 
 @wp.struct
@@ -161,7 +162,7 @@ BLOCK_WORDS = wp.constant(words(Block))
 NODE_WORDS = wp.constant(words(Node))
 VISIT_WORDS = wp.constant(words(Visit))
 SLEEPER_WORDS = wp.constant(words(Sleeper))
-ARTICULATED_WORDS = wp.constant(words(Articulated))
+SUBTREE_WORDS = wp.constant(words(Subtree))
 
 
 @wp.struct
@@ -176,9 +177,8 @@ class World:
     links: wp.array[Link]
     dofs: wp.array[Dof]
     coords: wp.array[Coord]
-    articulated: wp.array[Articulated]  # done with before the first block is written over it
+    articulated: wp.array[Subtree]  # done with before the first block is written over it
     spill: wp.uint64  # where block 0 would lie if it had spilled
-    near_blocks: int  # those that have not
     candidate_count: int
     origin: wp.vec3  # positions in the workspace are taken from here; zero unless the whole world is far away
     alone: bool  # every contact is this world's, so that none needed listing in `Memory.candidates`
@@ -188,6 +188,7 @@ class World:
     extent: float  # this and the next two: see `collision/speculation.py`
     allowance: float
     outran: bool
+    forced: bool  # a drive or an applied force acts on one of this lane's links or DOFs
     pulled: bool  # `Scene.pulls` has a pull on it
     touching: bool  # some of the blocks are contacts
     fresh: bool  # no step has been taken: a vanishing pivot is then the model's fault, not a divergence
@@ -212,7 +213,6 @@ def open_workspace(s: wp.ref[Scene], thread: int) -> World:
             w.mask = (~wp.uint32(0) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
         own = offset_address(base, w.index * s.layout.global_words)
         w.spill = offset_address(own, -s.layout.near_blocks * s.layout.block_words)
-        w.near_blocks = s.layout.near_blocks
         base = shared_memory(group * s.layout.shared_words, own)
         if group >= s.layout.worlds_per_block or w.index >= s.layout.world_count:
             w.index = -1
@@ -220,7 +220,7 @@ def open_workspace(s: wp.ref[Scene], thread: int) -> World:
     w.links = wp.array(ptr=offset_address(base, s.layout.link_offset), shape=(0,), dtype=Link)
     w.dofs = wp.array(ptr=base, shape=(0,), dtype=Dof)
     w.coords = wp.array(ptr=offset_address(base, s.layout.coord_offset), shape=(0,), dtype=Coord)
-    w.articulated = wp.array(ptr=offset_address(base, s.layout.scratch_offset), shape=(0,), dtype=Articulated)
+    w.articulated = wp.array(ptr=offset_address(base, s.layout.scratch_offset), shape=(0,), dtype=Subtree)
     return w
 
 
@@ -322,7 +322,7 @@ def join_lanes(w: wp.ref[World], together: wp.vec3i) -> None:
 @stage
 def add_in_order(w: wp.ref[World], total: float, term: float, count: int) -> float:
     """`total` plus the terms of the first `count` lanes, one by one. All lanes must call this together."""
-    return sum_lanes(w.mask, total, term, wp.min(count, w.lanes))
+    return sum_lanes(w.mask, One(total), One(term), wp.min(count, w.lanes))[0]
 
 
 @stage
@@ -339,25 +339,8 @@ def lane_max(w: wp.ref[World], value: float) -> float:
 @stage
 def block_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Block]:
     """Block i, as an array of one so that its fields can be assigned."""
-    first = wp.where(on_cuda() and i >= w.near_blocks, w.spill, w.articulated.ptr)
+    first = wp.where(on_cuda() and i >= s.layout.near_blocks, w.spill, w.articulated.ptr)
     return wp.array(ptr=offset_address(first, i * s.layout.block_words), shape=(0,), dtype=Block)
-
-
-@stage
-def swap_spilled_blocks(s: wp.ref[Scene], w: wp.ref[World]) -> None:
-    """Swap spilled blocks with the links and coordinates, which PGS does not read. A second call undoes it."""
-    end = wp.min(w.block_count, s.layout.sweep_blocks)
-    if on_cuda() and end > s.layout.near_blocks:
-        near = wp.array(ptr=w.articulated.ptr, shape=(0,), dtype=wp.vec4i)
-        far = wp.array(ptr=w.spill, shape=(0,), dtype=wp.vec4i)
-        size = s.layout.block_words // 4
-        sync(w)
-        for i in range(s.layout.near_blocks * size + w.lane, end * size, w.lanes):
-            arriving = far[i]
-            far[i] = near[i]
-            near[i] = arriving
-        sync(w)
-        w.near_blocks = wp.where(w.near_blocks == end, s.layout.near_blocks, end)
 
 
 @stage
