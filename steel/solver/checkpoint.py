@@ -1,6 +1,7 @@
 """A copy of what a launch overwrites, so that one that ran out of room can be made again with more."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import warp as wp
@@ -12,6 +13,7 @@ class Checkpoint:
     def __init__(self, arrays: Iterable[wp.array | np.ndarray | None], device: wp.Device) -> None:
         filled = [array for array in arrays if array is not None and array.size]
         self._graph = None
+        self._pairs: list[tuple[Any, Any]]
         if device.is_cpu:
             views = [np.asarray(array).reshape(-1).view(np.uint8) for array in filled]
             self._pairs = [(np.empty_like(view), view) for view in views]

@@ -5,6 +5,7 @@ import warp as wp
 
 import steel
 from steel.bench import scenes
+from steel.solver.lanes import BLOCKS
 from steel.solver.model import capacity
 from steel.solver.model.workspace import Subtree, words
 
@@ -24,6 +25,17 @@ def test_1024_chains_take_under_5_mb_and_few_reserve_nothing_for_many():
     rest = solver._memory_bytes - solver._arrays["scene.memory.workspace"].capacity
     assert 1024 * (rest + 4 * spills[COUNTS.index(1024)]) <= 5e6
     assert spills[0] <= 1 < spills[-1]
+
+
+def test_4096_quadrupeds_run_at_once():
+    at = capacity.layout(solver_of("quadruped")._room, 4096, PROCESSORS)
+    assert at["shared_words"] > 0 and at["worlds_per_block"] * BLOCKS * PROCESSORS >= 4096
+
+
+def test_a_long_chain_keeps_shared_memory_unless_it_has_ground_to_lie_on():
+    for scene, shared in (("long-chain", True), ("rope", False)):
+        room = steel.SolverSteel(scenes.model(scene, 1, 96, False, wp.get_device().alias))._room
+        assert (capacity.layout(room, 1024, PROCESSORS)["shared_words"] > 0) == shared
 
 
 @pytest.mark.parametrize("scene", ["chain", "quadruped", "humanoid", "stack"])

@@ -4,14 +4,16 @@ Each takes the number of entries, which should be known when compiling. Entry k 
 word r is at [k // 4 + 4·r, k % 4] of the `Entries`. Both forms add in the same order.
 """
 
+from typing import TypeAlias
+
 import warp as wp
 
 from steel.solver.lanes import stage
 from steel.solver.model.workspace import CHUNK, TORSION, Block, World
 
 HELD = wp.constant(5 * CHUNK)  # the most entries
-Entries = wp.types.matrix((16, 4), float)
-Places = wp.types.vector(HELD, int)
+Entries: TypeAlias = wp.types.matrix((16, 4), float)  # type: ignore[valid-type]
+Places: TypeAlias = wp.types.vector(HELD, int)  # type: ignore[valid-type]
 
 _EACH_FOUR = """
     typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
@@ -88,35 +90,35 @@ def is_held(b: Block, least: int, most: int) -> bool:
 #endif
     return z;
 """)
-def load_entries(address: wp.uint64, count: int, present: int) -> Entries:  # type: ignore[valid-type]
+def load_entries(address: wp.uint64, count: int, present: int) -> Entries:
     """CUDA reads `count`, and keeps only those that are `present`."""
     ...
 
 
 @wp.func_native(_products(3, 0) + "return wp::vec3(sum(0), sum(1), sum(2));")
-def row_velocities(z: Entries, count: int, u: wp.mat44) -> wp.vec3:  # type: ignore[valid-type]
+def row_velocities(z: Entries, count: int, u: wp.mat44) -> wp.vec3:
     """Σ z·u."""
     ...
 
 
 @wp.func_native(_each("held = ((held + word(0) * by[0]) + word(1) * by[1]) + word(2) * by[2];") + "return u;")
-def after_impulse(z: Entries, count: int, u: wp.mat44, by: wp.vec3) -> wp.mat44:  # type: ignore[valid-type]
+def after_impulse(z: Entries, count: int, u: wp.mat44, by: wp.vec3) -> wp.mat44:
     """u + z·λ."""
     ...
 
 
 @wp.func_native(_products(1, 3) + "return sum(0);")
-def summed_velocity(z: Entries, count: int, u: wp.mat44) -> float:  # type: ignore[valid-type,empty-body]
+def summed_velocity(z: Entries, count: int, u: wp.mat44) -> float:  # type: ignore[empty-body]
     """The same two, for the summed row that a manifold's second contact has in place of its DOFs."""
     ...
 
 
 @wp.func_native(_each("held = held + word(3) * by;") + "return u;")
-def after_common_impulse(z: Entries, count: int, u: wp.mat44, by: float) -> wp.mat44: ...  # type: ignore[valid-type]
+def after_common_impulse(z: Entries, count: int, u: wp.mat44, by: float) -> wp.mat44: ...
 
 
 @stage
-def gather(w: wp.ref[World], dofs: Places, count: int) -> wp.mat44:  # type: ignore[valid-type]
+def gather(w: wp.ref[World], dofs: Places, count: int) -> wp.mat44:
     u = wp.mat44()
     for k in range(wp.static(HELD)):
         if k < count:

@@ -32,9 +32,9 @@ class Turn:
     """A lane's block. Entries past its own are zero, and lie on its last DOF."""
 
     block: Block
-    z: Entries  # type: ignore[valid-type]
-    sums: Entries  # type: ignore[valid-type]
-    dofs: Places  # type: ignore[valid-type]
+    z: Entries
+    sums: Entries
+    dofs: Places
 
 
 @stage

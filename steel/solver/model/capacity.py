@@ -85,6 +85,7 @@ class Capacity:
     free_rows: int
     blocks: int
     usual_blocks: int  # as many as a step is likely to have: these deserve fast memory
+    can_rest: bool
     support: int
     candidates: int
     anchors: int
@@ -145,12 +146,12 @@ def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.nd
     return np.minimum(possible[0], likely), free, np.minimum(most_possible, listed), most_possible
 
 
-def _can_rest(tree: Topology) -> np.ndarray:
-    """For each world, whether a tree has anything to lie on. One that can touch only itself seldom does."""
-    count, link = len(tree.worlds), tree.shapes["link"]
-    static = np.minimum(link[tree.pairs["shape0"]], link[tree.pairs["shape1"]]) < 0
-    several = np.bincount(tree.link_world, tree.links["parent"] < 0, count) > 1
-    return several | (np.bincount(tree.pair_world, static, count) > 0)
+def _can_rest(tree: Topology) -> bool:
+    """Whether a tree has anything to lie on. One that can touch only itself seldom does."""
+    link, roots = tree.shapes["link"], np.count_nonzero(tree.links["parent"] < 0)
+    return bool(
+        roots > len(tree.worlds) or (np.minimum(link[tree.pairs["shape0"]], link[tree.pairs["shape1"]]) < 0).any()
+    )
 
 
 def _support(tree: Topology) -> int:
@@ -201,8 +202,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     anchors = min(int(candidates.max()), (rows + free_rows) // 3)
     pull_rows = 3 * ("pull" in varied)
     single = np.bincount(tree.link_world, (links["type"] == JointType.FREE) & (links["child_count"] == 0), count)
-    resting = np.minimum(dense, tree.worlds["link_count"] * 0.7) * _can_rest(tree)
-    usual = always + closures + resting + np.minimum(free, 4 * single)
+    usual = always + closures + np.minimum(dense, tree.worlds["link_count"] * 0.7) + np.minimum(free, 4 * single)
     blocks = min(rows + free_rows, int((joint_rows + closures).max()) + (1 + bool(torsion)) * anchors)
     capped = "free_body_constraint_max" * (free_rows == options.free_body_constraint_max)
     if options.articulation_constraint_max is not None or "articulation_constraint_max" in varied:
@@ -220,6 +220,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         free_rows=free_rows,
         blocks=blocks + pull_rows,
         usual_blocks=min(blocks, int(usual.max())),
+        can_rest=_can_rest(tree),
         support=-(-_support(tree) // CHUNK) * CHUNK,
         candidates=int(candidates.max()),
         anchors=anchors,
@@ -296,7 +297,7 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
     }
     if processors:
         sharing = _worlds_per_block(size(0), size(room.usual_blocks), world_count / processors)
-        if sharing == 1 and size(room.usual_blocks) > _shared_words(1):
+        if sharing == 1 and room.can_rest and size(room.usual_blocks) > _shared_words(1):
             sharing = 0  # most rows would spill, and are read faster if the cache has the room of the shared memory
         threads = THREADS if sharing else WIDE_THREADS
         worlds = sharing or (1 if world_count <= _WIDE_ROUNDS * processors else threads // 32)
@@ -315,9 +316,8 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
 def workspace_words(fields: dict[str, int]) -> int:
     """Each world's part on a GPU. On a CPU, the worlds of a launch take turns on one, which ends with a `Job`."""
     if fields["threads"] > 1:
-        return fields["world_count"] * fields["global_words"] + HELD * words(
-            Entry
-        )  # which a lane may read past a block
+        spilled = fields["world_count"] * fields["global_words"]
+        return spilled + HELD * words(Entry) if spilled else 1  # a lane may read so far past its block
     return fields["link_offset"] + fields["link_max"] * words(Link) + JOB_WORDS
 
 

@@ -4,7 +4,7 @@ Every vector is in world axes. A link's twists, wrenches and inertias are taken 
 keeps float32 accurate for a fingertip a metre from the base. Six-vectors are linear first, as in Newton.
 
 CUDA reads a struct four words at a time if its size is a multiple of four (`compile.py`). Hence the order of the
-fields. Every word counts: these sizes just fit eight quadrupeds into a block's shared memory.
+fields. Every word counts: these sizes fit eight quadrupeds into a block's shared memory.
 """
 
 import ctypes
