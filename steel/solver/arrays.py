@@ -23,7 +23,7 @@ class HostModel:
         namespace = name in ("steel", "mujoco")  # of custom attributes
         value = getattr(self.source, name, None) if namespace else getattr(self.source, name)
         if isinstance(value, wp.array):
-            value = np.array(value) if value.ptr and value.device.is_cpu else value.numpy()
+            value = value.numpy().copy() if value.device.is_cpu else value.numpy()
         elif namespace and value is not None:
             value = HostModel(value)
         setattr(self, name, value)
