@@ -90,7 +90,7 @@ def has_diverged(w: wp.ref[World]) -> bool:
     wild = bool(False)
     for d in range(w.lane, w.info.dof_count, w.lanes):
         wild = wild or not wp.abs(w.dofs[d].qd) < RUNAWAY
-    return ballot(w.mask, wild)[1] > 0
+    return ballot(w.team, wild)[1] > 0
 
 
 @stage

@@ -179,7 +179,7 @@ def block_work(s: wp.ref[Scene], w: wp.ref[World], b: Block) -> float:
 def external_work(s: wp.ref[Scene], w: wp.ref[World]) -> float:
     """In the Euler step just taken [J]. Each force meets the mean of its velocities before and after."""
     work = float(0.0)
-    forced = ballot(w.mask, w.forced)[1] > 0 or has_extras(w) or has_prescribed_motion(w)
+    forced = ballot(w.team, w.forced)[1] > 0 or has_extras(w) or has_prescribed_motion(w)
     for base in range(0, wp.where(forced, w.info.link_count, 0), w.lanes):
         power = link_power(s, w, wp.min(base + w.lane, w.info.link_count - 1))
         work = add_in_order(w, work, w.h * power, w.info.link_count - base)

@@ -91,29 +91,48 @@ def offset_address(address: wp.uint64, count: int) -> wp.uint64:
     ...
 
 
-@wp.func_native("""
+# A team is the mask of its lanes, then a bit for the first lane of every world in a warp, and the mask of its first
+# world. Those two tell whether the threads that are here make up whole worlds, and are the same for all of them.
+Team = wp.vec3ui
+
+
+@wp.func
+def team_of(thread: int, lanes: int) -> Team:
+    world = ~wp.uint32(0) >> wp.uint32(32 - wp.min(lanes, 32))
+    mask = wp.where(lanes > 32, wp.uint32(0), world << wp.uint32(thread & 31 & -lanes))
+    return Team(mask, ~wp.uint32(0) // world, world)
+
+
+_MASK = "unsigned mask = team[0];"
+
+
+@wp.func_native(f"""{_MASK}
 #if defined(STEEL_BLOCK_BARRIER)
-    if (mask == 0) { STEEL_BLOCK_BARRIER; return; }
+    if (mask == 0) {{ STEEL_BLOCK_BARRIER; return; }}
 #endif
-#if defined(__CUDA_ARCH__)
-    // Lanes that are here together need not wait, and __syncwarp is slow to find that out for part of a warp.
-    if ((__activemask() & mask) != mask) __syncwarp(mask);
-    asm volatile("" ::: "memory");
+#if defined(__CUDACC_RTC__)
+    // Lanes that are here together need not wait, and bar.warp.sync is slow to find that out for part of a warp.
+    asm volatile("{{ .reg .pred p; .reg .b32 here, whole; activemask.b32 here;"
+        "and.b32 whole, here, %1; mul.lo.u32 whole, whole, %2; setp.eq.u32 p, whole, here; @p bra.uni DONE;"
+        "and.b32 here, here, %0; setp.ne.u32 p, here, %0; @p bar.warp.sync %0; DONE: }}"
+        :: "r"(mask), "r"(team[1]), "r"(team[2]) : "memory");
+#elif defined(__CUDA_ARCH__)
+    __syncwarp(mask);
 #endif
 """)
-def barrier(mask: wp.uint32) -> None:
-    """Wait for the lanes of `mask`, and see what they wrote."""
+def barrier(team: Team) -> None:
+    """Wait for the team's lanes, and see what they wrote."""
     ...
 
 
-@wp.func_native("""
+@wp.func_native(f"""{_MASK}
 #if defined(__CUDACC_RTC__)
     asm volatile("" ::: "memory");
 #elif defined(__CUDA_ARCH__)
     __syncwarp(mask);
 #endif
 """)
-def in_step(mask: wp.uint32) -> None:
+def in_step(team: Team) -> None:
     """A barrier for lanes of one warp that have taken no branch apart since the last, and so are still together."""
     ...
 
@@ -122,8 +141,9 @@ def _among_lanes(statement: str) -> str:
     """With `lanes` as its mask. One that differs within a warp is slow, so the active lanes stand in if they can."""
     return f"""
     const unsigned active = __activemask();
-    if (__all_sync(active, (active & mask) == mask)) {{ const unsigned lanes = active; {statement} }}
-    else {{ const unsigned lanes = mask; {statement} }}
+    if ((active & team[1]) * team[2] == active || __all_sync(active, (active & mask) == mask)) {{
+        const unsigned lanes = active; {statement}
+    }} else {{ const unsigned lanes = mask; {statement} }}
 """
 
 
@@ -136,7 +156,7 @@ _POST = f"""
 """
 
 
-@wp.func_native(f"""
+@wp.func_native(f"""{_MASK}
 #if defined(STEEL_BLOCK_BARRIER)
     if (mask == 0) {{
         const unsigned bits = __ballot_sync(~0u, predicate);
@@ -158,12 +178,12 @@ _POST = f"""
     return wp::vec2i(0, predicate ? 1 : 0);
 #endif
 """)
-def ballot(mask: wp.uint32, predicate: bool) -> wp.vec2i:
-    """How many of the lanes of `mask` say predicate: before this one, and in all."""
+def ballot(team: Team, predicate: bool) -> wp.vec2i:
+    """How many of the lanes of a team say predicate: before this one, and in all."""
     ...
 
 
-@wp.func_native(f"""
+@wp.func_native(f"""{_MASK}
 #if defined(STEEL_BLOCK_BARRIER)
     if (mask == 0) {{ {_POST} return board[lane]; }}
 #endif
@@ -172,15 +192,15 @@ def ballot(mask: wp.uint32, predicate: bool) -> wp.vec2i:
 #endif
     return value;
 """)
-def broadcast(mask: wp.uint32, value: float, lane: int) -> float:  # type: ignore[empty-body]
-    """The value of one of the lanes of `mask`, counted from their first."""
+def broadcast(team: Team, value: float, lane: int) -> float:  # type: ignore[empty-body]
+    """The value of one of the lanes of a team, counted from their first."""
     ...
 
 
 def _in_order(width: int) -> str:
     """Adds `values`, of so many components, to `totals`."""
     fetch = f"for (int k = 0; k < 4 * {width}; k++) terms[k] = __shfl_sync(lanes, values[k / 4], low + first + k % 4);"
-    return f"""
+    return f"""{_MASK}
 #if defined(STEEL_BLOCK_BARRIER)
     if (mask == 0) {{
         for (int part = 0; part < {width}; part++) {{
@@ -209,13 +229,13 @@ One = wp.types.vector(1, float)
 
 
 @wp.func_native(_in_order(1))
-def sum_lanes(mask: wp.uint32, totals: One, values: One, count: int) -> One:  # type: ignore[valid-type]
+def sum_lanes(team: Team, totals: One, values: One, count: int) -> One:  # type: ignore[valid-type]
     """`totals` plus the values of the first `count` lanes, one by one."""
     ...
 
 
 @wp.func_native(_in_order(2))
-def sum_pairs(mask: wp.uint32, totals: wp.vec2, values: wp.vec2, count: int) -> wp.vec2: ...
+def sum_pairs(team: Team, totals: wp.vec2, values: wp.vec2, count: int) -> wp.vec2: ...
 
 
 @wp.func_native("""
@@ -240,13 +260,13 @@ _BUTTERFLY = """
 """
 
 
-@wp.func_native(f"""
+@wp.func_native(f"""{_MASK}
 #if defined(__CUDA_ARCH__)
     mask = mask ? mask : ~0u;
     {_among_lanes(_BUTTERFLY)}
 #endif
     return part;
 """)
-def sum_of_eight(mask: wp.uint32, part: wp.vec3) -> wp.vec3:
+def sum_of_eight(team: Team, part: wp.vec3) -> wp.vec3:
     """Over each eight neighbouring lanes, as ((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))."""
     ...

@@ -63,7 +63,7 @@ def has_load_friction(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     found = bool(False)
     for d in range(w.lane, w.info.dof_count, w.lanes):
         found = found or property_of(s.properties.joint_friction_load_coefficient, w.dofs[d].index, 0.0) > 0.0
-    return ballot(w.mask, found)[1] > 0
+    return ballot(w.team, found)[1] > 0
 
 
 @stage

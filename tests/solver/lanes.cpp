@@ -56,7 +56,7 @@ __attribute__((noinline)) void resume(Lane& lane) {
 #define STEEL_BLOCK_BARRIER emulated::wait()
 #define __shared__ static
 #define __align__(bytes) __attribute__((aligned(bytes)))
-#define __activemask() 0u
+#define __activemask() 2u  // never a whole world
 #define __all_sync(mask, predicate) false
 #define __syncwarp(mask) (__popc(mask) > 1 ? emulated::wait() : void())
 #define __ballot_sync(mask, predicate) (__popc(mask) > 1 ? emulated::vote(predicate) : (predicate) ? mask : 0u)

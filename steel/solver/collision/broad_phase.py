@@ -111,7 +111,7 @@ def sort_bounds(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase], m
         for i in range(attempt % 2 + 2 * w.lane, members.count - 1, 2 * w.lanes):
             swapped = order_bounds(broad, members.start + i, members.start + i + 1) or swapped
         sync(w)
-        if ballot(w.mask, swapped)[1] == 0 and attempt > 0:
+        if ballot(w.team, swapped)[1] == 0 and attempt > 0:
             return
     now = first_pass()
     while not is_sorted_before(now, members.count):
@@ -142,7 +142,7 @@ def list_pairs(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase]) ->
             near = wp.length_sq(a.centre - b.centre) <= (a.radius + b.radius) * (a.radius + b.radius)
             if base + w.lane < end and near and not is_dormant(wp.vec2i(a.activity, b.activity)):
                 kind = int(broad.kinds[members.kind_start + second * (second - 1) // 2 + first])
-            place = ballot(w.mask, kind != 0)
+            place = ballot(w.team, kind != 0)
             if kind != 0 and count + place[0] < w.info.pair_count:
                 pair = PairInfo()
                 pair.shape0 = broad.shapes[members.start + first]

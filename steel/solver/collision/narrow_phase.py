@@ -317,7 +317,7 @@ def list_near_pairs(s: wp.ref[Scene], w: wp.ref[World], count: int) -> int:
             near = bounds_apart(s, pair, a, b) <= margins_of(s, w, pair, a, b) + SLACK
             if not near:
                 empty_slots(s, pair)
-        place = ballot(w.mask, near)
+        place = ballot(w.team, near)
         if near:
             s.memory.candidates[w.index * s.layout.candidate_max + listed + place[0]] = i
         listed += place[1]
@@ -348,7 +348,7 @@ def list_filled_slots(s: wp.ref[Scene], w: wp.ref[World], count: int) -> None:
                 shapes[j] = s.contacts.shape0[wp.min(base + j * w.lanes, end - 1)]
             for j in range(4):
                 filled = base + j * w.lanes < end and shapes[j] >= 0
-                place = ballot(w.mask, filled)
+                place = ballot(w.team, filled)
                 if filled:
                     s.memory.candidates[w.index * s.layout.candidate_max + w.candidate_count + place[0]] = (
                         base + j * w.lanes

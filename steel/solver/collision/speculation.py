@@ -45,7 +45,7 @@ def outruns_allowance(w: wp.ref[World]) -> bool:
     """With the motion solved so far."""
     if w.allowance > 0.0:
         travel = furthest_travel(w, 1.0)
-        w.outran = ballot(w.mask, travel > w.allowance)[1] > 0
+        w.outran = ballot(w.team, travel > w.allowance)[1] > 0
         if w.outran:
             w.allowance = 2.0 * lane_max(w, travel)
     return w.outran

@@ -77,7 +77,7 @@ def mark_runs(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
     for base in range(start + 1, end + 1, w.lanes):
         own = base + w.lane
         begins = begins_run(s, own, end)
-        for _run in range(ballot(w.mask, begins)[1]):
+        for _run in range(ballot(w.team, begins)[1]):
             i = -int(lane_max(w, wp.where(begins and own > first, -float(w.lane), -float(w.lanes)))) + base
             s.memory.anchors[first].run = i - first
             first = i
@@ -130,7 +130,7 @@ def store_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
             and b.kind == CONTACT
             and pressure(b, borne[0]) + pressure(b, b.impulse[0]) > 0.0
         )
-        place = ballot(w.mask, loaded)
+        place = ballot(w.team, loaded)
         if loaded and count + place[0] < s.layout.anchor_max:
             anchor = anchor_at(s, b.source)
             axes = frame_about(s.contacts.normal[b.source])

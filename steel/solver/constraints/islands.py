@@ -116,7 +116,7 @@ def label_islands(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         for link in range(w.info.link_count):  # a label is below its link, and so is final by now
             nodes[link].label = nodes[nodes[link].label].label
     sync(w)
-    return ballot(w.mask, tangled)[1] == 0
+    return ballot(w.team, tangled)[1] == 0
 
 
 @stage
@@ -176,4 +176,4 @@ def list_islands(s: wp.ref[Scene], w: wp.ref[World], solved: int) -> wp.vec2i:
                     visits[place].level = level
                 i = visits[i].next
     sync(w)
-    return wp.vec2i(int(broadcast(w.mask, float(counts[0]), 0)), int(broadcast(w.mask, float(counts[1]), 0)))
+    return wp.vec2i(int(broadcast(w.team, float(counts[0]), 0)), int(broadcast(w.team, float(counts[1]), 0)))

@@ -99,7 +99,7 @@ def is_near_a_limit(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         below = (q - s.model.joint_limit_lower[dof.index]) + travel
         above = (s.model.joint_limit_upper[dof.index] - q) - travel
         near |= int(wp.min(below, above) < 2.0 * LIMIT_SLOP)
-    return ballot(w.mask, near != 0)[1] > 0
+    return ballot(w.team, near != 0)[1] > 0
 
 
 @stage

@@ -67,7 +67,7 @@ def iterate(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, relaxa
             own = wp.min(v + w.lane, island.visit_end - 1)
             first = visits[own].block
             if levels:
-                count = ballot(w.mask, own == v + w.lane and visits[own].level == visits[v].level)[1]
+                count = ballot(w.team, own == v + w.lane and visits[own].level == visits[v].level)[1]
         part = wp.where(levels, wp.vec2(), sizes)
         busy = not levels or w.lane < count
         together = split_lanes(w, levels)
@@ -76,7 +76,7 @@ def iterate(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, relaxa
             count = wp.where(listed, count, after - first)
         if levels:
             join_lanes(w, together)
-            part = sum_pairs(w.mask, sizes, part, count)
+            part = sum_pairs(w.team, sizes, part, count)
         sizes = part
         v += count
     sync(w)
@@ -87,7 +87,7 @@ def iterate(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, relaxa
                 at = visits_of(s, w)[i].block
             if block_at(s, w, at)[0].kind == DRIVE:
                 sizes[0] += clamp_speed(s, w, at)
-    return wp.vec2(broadcast(w.mask, sizes[0], 0), broadcast(w.mask, sizes[1], 0))
+    return wp.vec2(broadcast(w.team, sizes[0], 0), broadcast(w.team, sizes[1], 0))
 
 
 @stage

@@ -31,7 +31,7 @@ def shared_velocity(w: wp.ref[World], block: wp.array[Block], places: wp.array[E
                 k = wp.min(base + j * STRANDS, support - 1)
                 u = wp.where(base + j * STRANDS < support, w.dofs[places[k].dof].u, 0.0)
                 part += row_of(entries[k], summed) * u
-        return sum_of_eight(w.mask, part)
+        return sum_of_eight(w.team, part)
     p = Strands()
     for base in range(0, support, STRANDS):
         for j in range(wp.static(STRANDS)):

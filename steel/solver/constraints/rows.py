@@ -68,7 +68,7 @@ def allocate_block(s: wp.ref[Scene], w: wp.ref[World], wanted: bool, kind: int, 
     Returns the block's index, or -1. From the first row that does not fit, all are dropped but still counted, and
     the world is flagged.
     """
-    place = ballot(w.mask, wanted)
+    place = ballot(w.team, wanted)
     index = int(-1)
     if place[1] > 0:
         granted = wp.min(place[1], wp.min((w.row_max - w.row_count) // size, s.layout.block_max - w.block_count))

@@ -44,7 +44,7 @@ def can_take_turns(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     other = bool(False)
     for i in range(w.lane, w.block_count, w.lanes):
         other = other or not is_held(block_at(s, w, i)[0], 1, HELD)
-    return ballot(w.mask, other)[1] == 0
+    return ballot(w.team, other)[1] == 0
 
 
 @stage
@@ -93,7 +93,7 @@ def take_turns(
                 store_if(lane == w.lane, w.dofs[turn.dofs[k]].u, u[k // 4, k % 4])
         store_if(lane == w.lane, w.coords[spare].q, common)
         result = wp.where(lane == w.lane, wp.vec4(new[0], new[1], new[2], common), result)
-        in_step(w.mask)
+        in_step(w.team)
     return result
 
 
@@ -124,7 +124,7 @@ def iterate_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, count:
                 block[0].impulse = impulse
             b.impulse = wp.vec3(before[0] + result[3], before[1], before[2])
             shared = wp.where(b.manifold_step > 0.0, result[3] * result[3] / b.manifold_step, 0.0)
-            sizes = sum_pairs(w.mask, sizes, update_sizes(b, impulse) + wp.vec2(shared, 0.0), turns)
+            sizes = sum_pairs(w.team, sizes, update_sizes(b, impulse) + wp.vec2(shared, 0.0), turns)
         sync(w)
         if has_converged(momentum, sizes, w.touching and iteration > 0):
             break

@@ -117,5 +117,5 @@ def visit(
     if w.lane == 0:
         after = visit_alone(s, w, first, end, relaxation, sizes)
     if w.lanes > 1:
-        after = int(broadcast(w.mask, float(after), 0))
+        after = int(broadcast(w.team, float(after), 0))
     return after

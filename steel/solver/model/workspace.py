@@ -14,6 +14,7 @@ from newton import JointType
 
 from steel.solver.lanes import (
     One,
+    Team,
     barrier,
     broadcast,
     extended,
@@ -23,6 +24,7 @@ from steel.solver.lanes import (
     shared_memory,
     stage,
     sum_lanes,
+    team_of,
 )
 from steel.solver.model.scene import (
     ASLEEP,
@@ -173,7 +175,7 @@ class World:
     info: WorldInfo
     lane: int
     lanes: int
-    mask: wp.uint32
+    team: Team
     links: wp.array[Link]
     dofs: wp.array[Dof]
     coords: wp.array[Coord]
@@ -209,8 +211,7 @@ def open_workspace(s: wp.ref[Scene], thread: int) -> World:
         group = (thread % s.layout.threads) // w.lanes
         w.index = (thread // s.layout.threads) * s.layout.worlds_per_block + group
         w.lane = thread % w.lanes
-        if w.lanes <= 32:
-            w.mask = (~wp.uint32(0) >> wp.uint32(32 - w.lanes)) << wp.uint32(thread % 32 - w.lane)
+        w.team = team_of(thread, w.lanes)
         own = offset_address(base, w.index * s.layout.global_words)
         w.spill = offset_address(own, -s.layout.near_blocks * s.layout.block_words)
         base = shared_memory(group * s.layout.shared_words, own)
@@ -297,15 +298,16 @@ def takes_midpoint(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
 
 @stage
 def sync(w: wp.ref[World]) -> None:
-    barrier(w.mask)
+    barrier(w.team)
 
 
 @stage
 def split_lanes(w: wp.ref[World], apart: bool) -> wp.vec3i:
     """If `apart`, let this lane act as the only one until `join_lanes` is given what this returns."""
-    together = wp.vec3i(w.lane, w.lanes, int(w.mask))
+    together = wp.vec3i(w.lane, w.lanes, int(w.team[0]))
     if on_cuda() and apart:
-        w.mask = wp.max(w.mask & ~(w.mask - wp.uint32(1)), wp.uint32(1)) << wp.uint32(w.lane & 31)
+        first = wp.max(w.team[0] & ~(w.team[0] - wp.uint32(1)), wp.uint32(1))
+        w.team = Team(first << wp.uint32(w.lane & 31), w.team[1], w.team[2])
         w.lane = 0
         w.lanes = 1
     return together
@@ -315,14 +317,14 @@ def split_lanes(w: wp.ref[World], apart: bool) -> wp.vec3i:
 def join_lanes(w: wp.ref[World], together: wp.vec3i) -> None:
     w.lane = together[0]
     w.lanes = together[1]
-    w.mask = wp.uint32(together[2])
+    w.team = Team(wp.uint32(together[2]), w.team[1], w.team[2])
     sync(w)
 
 
 @stage
 def add_in_order(w: wp.ref[World], total: float, term: float, count: int) -> float:
     """`total` plus the terms of the first `count` lanes, one by one. All lanes must call this together."""
-    return sum_lanes(w.mask, One(total), One(term), wp.min(count, w.lanes))[0]
+    return sum_lanes(w.team, One(total), One(term), wp.min(count, w.lanes))[0]
 
 
 @stage
@@ -331,7 +333,7 @@ def lane_max(w: wp.ref[World], value: float) -> float:
     result = float(value)
     distance = int(1)
     while distance < w.lanes:
-        result = wp.max(result, broadcast(w.mask, result, w.lane ^ distance))
+        result = wp.max(result, broadcast(w.team, result, w.lane ^ distance))
         distance *= 2
     return result
 

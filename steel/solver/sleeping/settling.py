@@ -53,7 +53,7 @@ def time_quiet_links(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     ready = bool(False)
     for i in range(w.lane, w.info.link_count, w.lanes):
         ready = ready or (sleepers[i].quiet >= settings.sleep_quiet_time and can_move(w, i))
-    return ballot(w.mask, ready)[1] > 0
+    return ballot(w.team, ready)[1] > 0
 
 
 @stage
@@ -94,7 +94,7 @@ def find_drowsy(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
             sleepers[i].island = first + 1
             drowsy = True
     sync(w)
-    return ballot(w.mask, drowsy)[1] > 0
+    return ballot(w.team, drowsy)[1] > 0
 
 
 @stage

@@ -34,7 +34,7 @@ def load_sleep(s: wp.ref[Scene], w: wp.ref[World], edited: bool) -> None:
     moved = bool(edited or not can_sleep(s, w))
     for i in range(w.lane, w.info.link_count, w.lanes):  # a support may have been taken from under an island
         moved = moved or (w.links[i].info.role != DYNAMIC and sleepers[i].checksum != checksum(s, w, i))
-    if ballot(w.mask, moved)[1] > 0:
+    if ballot(w.team, moved)[1] > 0:
         for i in range(w.lane, w.info.link_count, w.lanes):
             sleepers[i] = Sleeper()
             sleepers[i].checksum = checksum(s, w, i)
@@ -72,7 +72,7 @@ def wake_roused(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
             w.links[i].bias = wp.spatial_vector()
             woke = True
     sync(w)
-    woke = ballot(w.mask, woke)[1] > 0
+    woke = ballot(w.team, woke)[1] > 0
     for i in range(w.lane, wp.where(woke, w.info.link_count, 0), w.lanes):
         sleepers[i].roused = 0
     sync(w)
