@@ -69,6 +69,8 @@ def _column(runs: Runs, name: str, index: np.ndarray) -> np.ndarray:
     array = array.reshape(*array.shape[:2], -1)
     if not np.all((-array.shape[2] <= index) & (index < array.shape[2])):
         raise ValueError(f"A signal reads entry {index.flat[0]:g} of {name}, which has {array.shape[2]} a frame.")
+    if index.size == 1:  # as it nearly always is, and a gather takes ten times as long
+        return array[:, :, int(index.item())].astype(float)
     return np.take_along_axis(array, index.astype(int)[:, :, None], axis=2)[:, :, 0].astype(float)
 
 

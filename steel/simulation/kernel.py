@@ -22,7 +22,7 @@ from steel.solver.cpu_code import MODULE_OPTIONS
 from steel.solver.dynamics.actuators import load_activations
 from steel.solver.energy import energy
 from steel.solver.history import clear_history
-from steel.solver.lanes import ballot, on_cuda, stage
+from steel.solver.lanes import on_cuda, stage
 from steel.solver.model.scene import DYNAMIC, Scene
 from steel.solver.model.workspace import (
     World,
@@ -37,6 +37,7 @@ from steel.solver.model.workspace import (
 )
 from steel.solver.sleeping.waking import load_sleep, wake_islands
 from steel.solver.step import advance
+from steel.solver.teams import ballot
 
 wp.set_module_options(MODULE_OPTIONS)
 

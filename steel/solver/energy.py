@@ -16,7 +16,7 @@ from steel.solver.dynamics.forces import (
 from steel.solver.dynamics.kinematics import jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about, twist_at
 from steel.solver.dynamics.tendons import stretch, tendon_state
-from steel.solver.lanes import ballot, extended, stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import DYNAMIC, Scene
 from steel.solver.model.workspace import (
     CONTACT,
@@ -36,6 +36,7 @@ from steel.solver.model.workspace import (
     is_asleep,
     sync,
 )
+from steel.solver.teams import ballot
 
 
 @wp.struct

@@ -6,10 +6,11 @@ from steel.solver.constraints.active_set import rows_of
 from steel.solver.dynamics.closure_forces import closure_torque, is_closed_axis
 from steel.solver.dynamics.forces import unbalanced_wrench, world_inertia
 from steel.solver.dynamics.spatial import wrench_from
-from steel.solver.lanes import ballot, stage
+from steel.solver.lanes import stage
 from steel.solver.model.scene import SHARED, Scene, property_of
 from steel.solver.model.workspace import AXIS, MIMIC, STRUT, World, block_at, closure_end, is_asleep, sync
 from steel.solver.sleeping.sleepers import sleepers_of
+from steel.solver.teams import ballot
 
 
 @stage

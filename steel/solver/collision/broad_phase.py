@@ -9,11 +9,12 @@ from newton import GeoType
 
 from steel.solver.collision.narrow_phase import bounding_radius, extent_of, placed
 from steel.solver.collision.speculation import speculative_margin
-from steel.solver.lanes import ballot, mechanisms, stage
+from steel.solver.lanes import mechanisms, stage
 from steel.solver.model.scene import COLLIDED, PairInfo, Scene
 from steel.solver.model.workspace import World, can_sleep, lane_max, sync
 from steel.solver.sleeping.sleepers import AWAKE, activity, is_dormant
 from steel.solver.sorting import first_pass, is_sorted_before, next_pass, partner
+from steel.solver.teams import ballot
 
 # Shapes are sorted along this unit vector, so that no grid or column of them lies across it.
 SWEEP_AXIS = wp.constant(wp.vec3(0.8, 0.48, 0.36))

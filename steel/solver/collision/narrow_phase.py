@@ -24,10 +24,11 @@ from steel.solver.collision.speculation import SLACK, UNKNOWN, speculative_margi
 from steel.solver.collision.support import convex
 from steel.solver.dynamics.kinematics import body_pose
 from steel.solver.jobs import COLLIDE, fork, next_chunk
-from steel.solver.lanes import ballot, extended, on_cuda, routine, stage
+from steel.solver.lanes import extended, on_cuda, routine, stage
 from steel.solver.model.scene import HAS_CONVEX_PAIRS, PairInfo, Scene
 from steel.solver.model.workspace import World, can_sleep, sync
 from steel.solver.sleeping.sleepers import activity, is_dormant
+from steel.solver.teams import ballot
 
 TwoPoints = wp.types.matrix((2, 3), float)
 # The shapes that collide here, with each other and with an infinite plane.

@@ -7,9 +7,10 @@ that get rows are the same as without. An allowance of 0 stands for none.
 
 import warp as wp
 
-from steel.solver.lanes import ballot, extended, stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World, lane_max
+from steel.solver.teams import ballot
 
 # A body at rest is allowed this acceleration [m/s²].
 ACCELERATION = wp.constant(40.0)

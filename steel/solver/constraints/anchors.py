@@ -10,9 +10,10 @@ import warp as wp
 from steel.solver.collision.narrow_phase import bounding_radius
 from steel.solver.constraints.rows import pressure, residual
 from steel.solver.dynamics.spatial import frame_about
-from steel.solver.lanes import ballot, mechanisms, stage
+from steel.solver.lanes import mechanisms, stage
 from steel.solver.model.scene import Anchor, Scene
 from steel.solver.model.workspace import CONTACT, World, block_at, lane_max, sync
+from steel.solver.teams import ballot
 
 # A contact at the Coulomb limit lets go of its anchor once it has slipped this far [m].
 RELEASE = wp.constant(1.0e-4)

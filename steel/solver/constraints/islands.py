@@ -8,9 +8,10 @@ takes the lowest that both its trees have free, as in greedy graph colouring.
 
 import warp as wp
 
-from steel.solver.lanes import ballot, broadcast, offset_address, stage
+from steel.solver.lanes import offset_address, stage
 from steel.solver.model.scene import Island, Node, Scene, Visit
 from steel.solver.model.workspace import CONTACT, NODE_WORDS, VISIT_WORDS, Block, World, block_at, entries_of, sync
+from steel.solver.teams import ballot, broadcast
 
 # An island with more visits than this is solved by all lanes.
 LARGE_ISLAND = wp.constant(24)

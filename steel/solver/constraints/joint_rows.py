@@ -5,7 +5,7 @@ import warp as wp
 from steel.solver.constraints.compliance import compliance_in, is_soft, softened_row
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.forces import distance_to, drive_gains, is_actuated
-from steel.solver.lanes import ballot, stage
+from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene, property_of
 from steel.solver.model.workspace import (
     DRIVE,
@@ -20,6 +20,7 @@ from steel.solver.model.workspace import (
     has_quaternion,
     tracks_reactions,
 )
+from steel.solver.teams import ballot
 
 # A limit gets its row at once when the step would end this near to it [rad or m]. Later it must be crossed.
 LIMIT_SLOP = wp.constant(2.0e-3)

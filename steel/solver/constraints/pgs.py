@@ -21,7 +21,7 @@ from steel.solver.constraints.momentum import (
 from steel.solver.constraints.projection import clamp_speed
 from steel.solver.constraints.visits import visit
 from steel.solver.jobs import SOLVE, fork, next_chunk
-from steel.solver.lanes import ballot, broadcast, mechanisms, stage, sum_pairs
+from steel.solver.lanes import mechanisms, stage
 from steel.solver.model.scene import Island, Scene
 from steel.solver.model.workspace import (
     DRIVE,
@@ -32,6 +32,7 @@ from steel.solver.model.workspace import (
     split_lanes,
     sync,
 )
+from steel.solver.teams import ballot, broadcast, sum_pairs
 
 # How the rows in hand are solved.
 WHOLE_WORLD = wp.constant(0)  # as one island, whose visits are the blocks themselves
@@ -87,7 +88,9 @@ def iterate(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, relaxa
                 at = visits_of(s, w)[i].block
             if block_at(s, w, at)[0].kind == DRIVE:
                 sizes[0] += clamp_speed(s, w, at)
-    return wp.vec2(broadcast(w.team, sizes[0], 0), broadcast(w.team, sizes[1], 0))
+    if w.lanes > 1:
+        sizes = wp.vec2(broadcast(w.team, sizes[0], 0), broadcast(w.team, sizes[1], 0))
+    return sizes
 
 
 @stage

@@ -3,9 +3,10 @@
 import warp as wp
 
 from steel.solver.constraints.rows import pressure, residual
-from steel.solver.lanes import extended, on_cuda, stage, sum_of_eight
+from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import TORSION, Block, Entry, World, block_at, entries_of, sync
+from steel.solver.teams import sum_of_eight
 
 STRANDS = wp.constant(8)
 Strands = wp.types.matrix((STRANDS, 3), float)

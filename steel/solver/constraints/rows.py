@@ -10,9 +10,10 @@ import warp as wp
 
 from steel.solver.dynamics.kinematics import twist_of
 from steel.solver.dynamics.spatial import solve_positive_definite
-from steel.solver.lanes import ballot, extended, mechanisms, stage
+from steel.solver.lanes import extended, mechanisms, stage
 from steel.solver.model.scene import ROWS, Scene
 from steel.solver.model.workspace import CHUNK, Block, Entry, World, block_at, dofs_of, entries_of
+from steel.solver.teams import ballot
 
 UNBOUNDED = wp.constant(1.0e30)
 

@@ -22,9 +22,10 @@ from steel.solver.constraints.joint_rows import fuses_speed_limits
 from steel.solver.constraints.manifolds import common_impulse, face_terms
 from steel.solver.constraints.momentum import Momentum, extrapolate_world, has_converged
 from steel.solver.constraints.projection import next_impulse, update_sizes
-from steel.solver.lanes import ballot, in_step, on_cuda, stage, store_if, sum_pairs
+from steel.solver.lanes import on_cuda, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import SUMS, Block, World, block_at, entries_of, has_islands, sync
+from steel.solver.teams import ballot, in_step, store_if, sum_pairs
 
 
 @wp.struct
@@ -70,7 +71,7 @@ def load_turn(s: wp.ref[Scene], w: wp.ref[World], i: int, count: int, turn: wp.r
 
 @stage
 def take_turns(
-    w: wp.ref[World], turn: wp.ref[Turn], turns: int, terms: wp.vec2, count: int, relaxation: float
+    w: wp.ref[World], turn: wp.ref[Turn], turns: int, faces: bool, terms: wp.vec2, count: int, relaxation: float
 ) -> wp.vec4:
     """Returns the lane's new impulse, and the part of it that its face has in common."""
     b = turn.block
@@ -78,11 +79,13 @@ def take_turns(
     result = wp.vec4()
     sync(w)
     for lane in range(turns):  # every lane goes through every turn, since a branch would cost more
-        handed = w.coords[spare].q
         u = gather(w, turn.dofs, count)
-        common = common_impulse(b.manifold_step, terms, summed_velocity(turn.sums, count, u))
-        u = after_common_impulse(turn.sums, count, u, common)
-        common = wp.where(b.manifold > 0, common, handed)
+        common = float(0.0)
+        if faces:
+            handed = w.coords[spare].q
+            common = common_impulse(b.manifold_step, terms, summed_velocity(turn.sums, count, u))
+            u = after_common_impulse(turn.sums, count, u, common)
+            common = wp.where(b.manifold > 0, common, handed)
         raised = b
         raised.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
         new = next_impulse(raised, row_velocities(turn.z, count, u), relaxation, False, wp.vec2())
@@ -91,15 +94,16 @@ def take_turns(
             k = HELD - 1 - back
             if k < count:
                 store_if(lane == w.lane, w.dofs[turn.dofs[k]].u, u[k // 4, k % 4])
-        store_if(lane == w.lane, w.coords[spare].q, common)
+        if faces:
+            store_if(lane == w.lane, w.coords[spare].q, common)
         result = wp.where(lane == w.lane, wp.vec4(new[0], new[1], new[2], common), result)
         in_step(w.team)
     return result
 
 
 @stage
-def iterate_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, count: int) -> None:
-    """No block has more than `count` entries."""
+def iterate_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, faces: bool, count: int) -> None:
+    """No block has more than `count` entries, and none leads a manifold unless there are `faces`."""
     momentum = Momentum(s.settings[w.index].accelerate_sweeps != 0.0, 0.0, 0.0)  # type: ignore[call-arg]
     relaxation = s.settings[w.index].relaxation
     turn = Turn()
@@ -117,13 +121,15 @@ def iterate_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, count:
             b = turn.block
             b.impulse = before
             turn.block = b
-            terms = wp.where(b.manifold_step > 0.0, face_terms(s, w, i, b.manifold), wp.vec2())
-            result = take_turns(w, turn, turns, terms, count, relaxation)
+            terms = wp.vec2()
+            if faces:
+                terms = wp.where(b.manifold_step > 0.0, face_terms(s, w, i, b.manifold), terms)
+            result = take_turns(w, turn, turns, faces, terms, count, relaxation)
             impulse = wp.vec3(result[0], result[1], result[2])
             if w.lane < turns:
                 block[0].impulse = impulse
             b.impulse = wp.vec3(before[0] + result[3], before[1], before[2])
-            shared = wp.where(b.manifold_step > 0.0, result[3] * result[3] / b.manifold_step, 0.0)
+            shared = wp.where(faces and b.manifold_step > 0.0, result[3] * result[3] / b.manifold_step, 0.0)
             sizes = sum_pairs(w.team, sizes, update_sizes(b, impulse) + wp.vec2(shared, 0.0), turns)
         sync(w)
         if has_converged(momentum, sizes, w.touching and iteration > 0):
@@ -132,9 +138,16 @@ def iterate_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, count:
 
 @stage
 def pgs_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
+    """There is a copy of the code for each size of block, and one for feet that are points."""
     if s.layout.support_max <= 9:
-        iterate_in_turns(s, w, iterations, 9)
+        leads = bool(False)
+        for i in range(w.lane, w.block_count, w.lanes):
+            leads = leads or block_at(s, w, i)[0].manifold > 1
+        if ballot(w.team, leads)[1] > 0:
+            iterate_in_turns(s, w, iterations, True, 9)
+        else:
+            iterate_in_turns(s, w, iterations, False, 9)
     elif s.layout.support_max <= 12:
-        iterate_in_turns(s, w, iterations, 12)
+        iterate_in_turns(s, w, iterations, True, 12)
     else:
-        iterate_in_turns(s, w, iterations, 15)
+        iterate_in_turns(s, w, iterations, True, 15)

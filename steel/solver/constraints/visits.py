@@ -19,9 +19,10 @@ from steel.solver.constraints.held import (
 )
 from steel.solver.constraints.manifolds import common_impulse, face_terms, solve_manifold
 from steel.solver.constraints.projection import next_impulse, solve_block, update_sizes
-from steel.solver.lanes import broadcast, offset_address, on_cuda, prefetch, stage
+from steel.solver.lanes import offset_address, on_cuda, prefetch, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import CHUNK, World, block_at, entries_of, sync
+from steel.solver.teams import broadcast
 
 
 @stage

@@ -12,20 +12,7 @@ import ctypes
 import warp as wp
 from newton import JointType
 
-from steel.solver.lanes import (
-    One,
-    Team,
-    barrier,
-    broadcast,
-    extended,
-    mechanisms,
-    offset_address,
-    on_cuda,
-    shared_memory,
-    stage,
-    sum_lanes,
-    team_of,
-)
+from steel.solver.lanes import extended, mechanisms, offset_address, on_cuda, shared_memory, stage
 from steel.solver.model.scene import (
     ASLEEP,
     HAS_ANGULAR_FRICTION,
@@ -41,6 +28,7 @@ from steel.solver.model.scene import (
     Visit,
     WorldInfo,
 )
+from steel.solver.teams import One, Team, barrier, broadcast, sum_lanes, team_of
 
 
 @wp.struct

@@ -8,13 +8,14 @@ import warp as wp
 from newton import JointType
 
 from steel.solver.constraints.islands import label_islands, nodes_of
-from steel.solver.lanes import ballot, stage
+from steel.solver.lanes import stage
 from steel.solver.model.scene import DYNAMIC, Scene
 from steel.solver.model.workspace import CONTACT, World, block_at, closure_end, sync
 from steel.solver.reactions import parent_wrench
 from steel.solver.sleeping.dormant import add_dormant
 from steel.solver.sleeping.sleepers import AWAKE, STILL, can_move, checksum, contact_activity, is_forced, sleepers_of
 from steel.solver.sleeping.waking import put_to_sleep
+from steel.solver.teams import ballot
 
 
 @stage

@@ -4,11 +4,12 @@ import warp as wp
 
 from steel.solver.collision.contacts import candidate
 from steel.solver.constraints.contact_rows import is_active
-from steel.solver.lanes import ballot, extended, stage
+from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import ASLEEP, DYNAMIC, Scene, Sleeper
 from steel.solver.model.workspace import World, can_sleep, is_asleep, sync
 from steel.solver.sleeping.dormant import drop_woken
 from steel.solver.sleeping.sleepers import AWAKE, SLEEPING, checksum, contact_activity, is_forced, sleepers_of
+from steel.solver.teams import ballot
 
 
 @stage
