@@ -42,6 +42,9 @@ def barrier(team: Team) -> None:
 
 
 @wp.func_native(f"""{_MASK}
+#if defined(STEEL_BLOCK_BARRIER)
+    if (mask == 0) {{ STEEL_BLOCK_BARRIER; return; }}
+#endif
 #if defined(__CUDACC_RTC__)
     asm volatile("" ::: "memory");
 #elif defined(__CUDA_ARCH__)
@@ -49,7 +52,7 @@ def barrier(team: Team) -> None:
 #endif
 """)
 def in_step(team: Team) -> None:
-    """A barrier for lanes of one warp that have taken no branch apart since the last, and so are still together."""
+    """A barrier for lanes that no branch has parted since the last. Those of one warp are still together."""
     ...
 
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import steel
 from steel.bench.scenes import chain
-from tests.solver.support import Sim, add_box, at, floor, wheel
+from tests.solver.support import Sim, add_box, at, floor, wheel, worlds
 from tests.solver.test_closures import gears
 
 INTEGRATORS = pytest.mark.parametrize("integrator", ["euler", "stable"])
@@ -67,3 +67,11 @@ def test_a_body_that_flies_far_away_costs_the_others_nothing():
         add_box(scene, at(z=0.3, axis=(1, 1, 0), angle=0.3))
     add_box(builder, at(1e5, 0, 1e3))
     assert_array_equal(*(steel.rollout(b.finalize(), seconds=1).body_q[:, 0] for b in (alone, builder)))
+
+
+def test_a_hinge_turns_by_its_angle_to_within_rounding():
+    angles = np.float32([0.0, 1e-6, *np.linspace(-7.9, 7.9, 40), *np.linspace(1.59, 1.61, 9)])
+    turned = steel.Simulation(worlds(*(wheel(1.0, q=float(angle)) for angle in angles))).body_q
+    half = angles.astype(float) / 2
+    assert_allclose(turned[:, [3, 6]], np.stack([np.sin(half), np.cos(half)], 1), rtol=2e-7, atol=3e-7)
+    assert turned[1, 3] == pytest.approx(half[1], rel=3e-7)

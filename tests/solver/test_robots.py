@@ -66,3 +66,32 @@ def test_the_step_loop_stands_where_a_rollout_does(name):
     sim = Sim(model, enable_joint_limits=True).step(360)
     sim.solver.check_constraint_capacity()
     assert_allclose(sim.q, steel.rollout(model, seconds=1.5, enable_joint_limits=True).joint_q[-1], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["ant", "quadruped", "fallen-humanoid"])
+def test_a_robot_gives_the_same_bits_alone_as_in_a_crowd_that_stumbles(device, name):
+    """A full GPU gives each a few lanes, with its rows in global memory, beside others that go their own ways."""
+
+    def end(count, speeds):
+        sim = steel.Simulation(scenes.model(name, count, 6, False, device.alias), enable_joint_limits=True)
+        sim.joint_qd = speeds.ravel()
+        sim.step(150)
+        return sim.joint_q.reshape(count, -1)
+
+    count = 4096 if device.is_cuda else 5
+    speeds = np.random.default_rng(0).normal(
+        size=(count, scenes.model(name, 1, 6, False, device.alias).joint_dof_count)
+    )
+    crowd = end(count, speeds)
+    for world in np.linspace(0, count - 1, 5).astype(int):
+        np.testing.assert_array_equal(crowd[world], end(1, speeds[world])[0])
+
+
+def test_a_robot_gives_the_same_bits_alone_as_beside_one_with_longer_rows():
+    def end(*names):
+        sim = steel.Simulation(worlds(*map(scenes.robot, names), ground=True), enable_joint_limits=True)
+        sim.step(150)
+        return sim.joint_q
+
+    alone = end("ant")
+    np.testing.assert_array_equal(end("ant", "humanoid")[: len(alone)], alone)

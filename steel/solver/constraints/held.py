@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import warp as wp
 
+from steel.solver.constraints.rounding import ROUNDED
 from steel.solver.lanes import stage
 from steel.solver.model.workspace import CHUNK, TORSION, Block, World
 
@@ -28,7 +29,7 @@ _EACH_ONE = """
 
 def _each(statement: str) -> str:
     """For each entry, or four of them, with its `word`s and the u that is `held`."""
-    return f"""
+    return f"""{ROUNDED}
 #if defined(__CUDA_ARCH__)
     {_EACH_ONE}
         float& held = u.data[k / 4][k % 4];
@@ -43,7 +44,7 @@ def _each(statement: str) -> str:
 
 def _products(rows: int, first: int) -> str:
     """sum(r) is that of word `first` + r times u."""
-    term = f"word({first} + r) * held"
+    factors = f"word({first} + r), held"
     return f"""
 #if defined(__CUDA_ARCH__)
     float p[{rows}][4] = {{}};
@@ -54,7 +55,7 @@ def _products(rows: int, first: int) -> str:
     #define PART p[r]
     #define BEGINS g == 0
 #endif
-    {_each(f"for (int r = 0; r < {rows}; r++) PART = BEGINS ? {term} : PART + {term};")}
+    {_each(f"for (int r = 0; r < {rows}; r++) PART = BEGINS ? times({factors}) : multiply_add({factors}, PART);")}
     #undef PART
     #undef BEGINS
     const auto sum = [&](int r) {{ return (p[r][0] + p[r][2]) + (p[r][1] + p[r][3]); }};
@@ -101,7 +102,7 @@ def row_velocities(z: Entries, count: int, u: wp.mat44) -> wp.vec3:
     ...
 
 
-@wp.func_native(_each("held = ((held + word(0) * by[0]) + word(1) * by[1]) + word(2) * by[2];") + "return u;")
+@wp.func_native(_each("for (int r = 0; r < 3; r++) held = multiply_add(word(r), by[r], held);") + "return u;")
 def after_impulse(z: Entries, count: int, u: wp.mat44, by: wp.vec3) -> wp.mat44:
     """u + z·λ."""
     ...
@@ -113,7 +114,7 @@ def summed_velocity(z: Entries, count: int, u: wp.mat44) -> float:  # type: igno
     ...
 
 
-@wp.func_native(_each("held = held + word(3) * by;") + "return u;")
+@wp.func_native(_each("held = multiply_add(word(3), by, held);") + "return u;")
 def after_common_impulse(z: Entries, count: int, u: wp.mat44, by: float) -> wp.mat44: ...
 
 

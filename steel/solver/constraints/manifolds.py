@@ -9,6 +9,7 @@ its solution.
 import warp as wp
 
 from steel.solver.constraints.projection import shared_velocity
+from steel.solver.constraints.rounding import times
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import at_once, stage
 from steel.solver.model.scene import Scene
@@ -92,9 +93,15 @@ def common_impulse(step: float, terms: wp.vec2, velocity: float) -> float:
     return wp.clamp(-step * (terms[0] + velocity), -terms[1], UNBOUNDED)
 
 
+@wp.func
+def common_sizes(step: float, impulse: float) -> wp.vec2:
+    """What that adds to the `update_sizes`."""
+    return wp.vec2(wp.where(step > 0.0, times(impulse * impulse, 1.0 / step), 0.0), 0.0)
+
+
 @stage
-def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
-    """Returns the squared size of the change, in units of energy. All lanes must call this together."""
+def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> wp.vec2:
+    """Returns its `common_sizes`. All lanes must call this together."""
     lead = block_at(s, w, first)
     second = block_at(s, w, first + 1)
     places = entries_of(lead)
@@ -110,4 +117,4 @@ def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> float:
         d = places[k].dof
         w.dofs[d].u = w.dofs[d].u + wp.cast(entries_of(second)[k].dof, wp.float32) * change
     sync(w)
-    return change * change / lead[0].manifold_step
+    return common_sizes(lead[0].manifold_step, change)

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from steel.solver.constraints.rounding import dot_product, multiply_add, plus_multiple, times
 from steel.solver.constraints.rows import pressure, residual
 from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene
@@ -80,13 +81,16 @@ def pair_impulse(b: Block, error: wp.vec2, push: float, radius: float, relaxatio
     """
     old = wp.vec2(b.impulse[1], b.impulse[2])
     inverse = relaxation * b.pair_inverse
-    stopping = wp.mat22(inverse[0], inverse[1], inverse[1], inverse[2])
-    new = (old - stopping * error) - (stopping * b.coupling) * push
-    slides = b.cone > 0.0 and wp.length_sq(new) > radius * radius
+    upper = wp.vec2(inverse[0], inverse[1])
+    lower = wp.vec2(inverse[1], inverse[2])
+    stopped = old - wp.vec2(dot_product(upper, error), dot_product(lower, error))
+    new = plus_multiple(stopped, -wp.vec2(dot_product(upper, b.coupling), dot_product(lower, b.coupling)), push)
+    slides = b.cone > 0.0 and dot_product(new, new) > radius * radius
     if slides or on_cuda():  # where a branch would cost more than the arithmetic
-        leaning = old - (relaxation * b.pair_step) * (error + b.coupling * push)
-        size = wp.length_sq(leaning)
-        new = wp.where(slides, leaning * wp.where(size > radius * radius, over_root(radius, size), 1.0), new)
+        leaning = plus_multiple(old, plus_multiple(error, b.coupling, push), -relaxation * b.pair_step)
+        size = dot_product(leaning, leaning)
+        scale = wp.where(size > radius * radius, over_root(radius, size), 1.0)
+        new = wp.where(slides, wp.vec2(times(leaning[0], scale), times(leaning[1], scale)), new)
     return new
 
 
@@ -98,13 +102,13 @@ def next_impulse(b: Block, velocity: wp.vec3, relaxation: float, torsion: bool, 
     if torsion:
         high *= wp.where(b.scratch[2] > 0.0, loads[1], loads[0])
         low = -high
-    error = (b.offset[0] + b.softness * b.impulse[0]) + velocity[0]
-    first = wp.clamp(b.impulse[0] - relaxation * b.step * error, low, high)
+    error = multiply_add(b.softness, b.impulse[0], b.offset[0]) + velocity[0]
+    first = wp.clamp(multiply_add(-relaxation * b.step, error, b.impulse[0]), low, high)
     pair = wp.vec2(b.impulse[1], b.impulse[2])
     if b.pair_step > 0.0 or on_cuda():
         offset = wp.vec2(b.offset[1], b.offset[2])
         if extended() and b.cone < 0.0:
-            offset += b.softness * pair
+            offset = plus_multiple(offset, pair, b.softness)
         radius = b.cone * wp.where(extended() and torsion, loads[0], pressure(b, first))
         new = pair_impulse(b, offset + wp.vec2(velocity[1], velocity[2]), first - b.impulse[0], radius, relaxation)
         pair = wp.where(b.pair_step > 0.0, new, pair)
@@ -112,14 +116,17 @@ def next_impulse(b: Block, velocity: wp.vec3, relaxation: float, torsion: bool, 
 
 
 @wp.func
-def update_sizes(b: Block, impulse: wp.vec3) -> wp.vec2:
-    """The squared sizes of the impulse's change and of the impulse, in units of energy."""
-    change = impulse - b.impulse
+def squared_size(b: Block, impulse: wp.vec3) -> float:
+    """In units of energy."""
+    pair = wp.vec2(impulse[1], impulse[2])
     weight = wp.where(b.pair_step > 0.0, 1.0 / b.pair_step, 0.0)
-    return wp.vec2(
-        change[0] * change[0] * b.response + (change[1] * change[1] + change[2] * change[2]) * weight,
-        impulse[0] * impulse[0] * b.response + (impulse[1] * impulse[1] + impulse[2] * impulse[2]) * weight,
-    )
+    return multiply_add(impulse[0] * impulse[0], b.response, times(dot_product(pair, pair), weight))
+
+
+@wp.func
+def update_sizes(b: Block, impulse: wp.vec3) -> wp.vec2:
+    """Of the impulse's change, and of the impulse."""
+    return wp.vec2(squared_size(b, impulse - b.impulse), squared_size(b, impulse))
 
 
 @stage

@@ -19,7 +19,7 @@ from steel.solver.constraints.held import (
     summed_velocity,
 )
 from steel.solver.constraints.joint_rows import fuses_speed_limits
-from steel.solver.constraints.manifolds import common_impulse, face_terms
+from steel.solver.constraints.manifolds import common_impulse, common_sizes, face_terms
 from steel.solver.constraints.momentum import Momentum, extrapolate_world, has_converged
 from steel.solver.constraints.projection import next_impulse, update_sizes
 from steel.solver.lanes import on_cuda, stage
@@ -40,7 +40,7 @@ class Turn:
 
 @stage
 def can_take_turns(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
-    if not on_cuda() or has_islands(w) or w.lanes > 32 or fuses_speed_limits(s, w):
+    if not on_cuda() or has_islands(w) or fuses_speed_limits(s, w):
         return False
     other = bool(False)
     for i in range(w.lane, w.block_count, w.lanes):
@@ -129,8 +129,8 @@ def iterate_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, faces:
             if w.lane < turns:
                 block[0].impulse = impulse
             b.impulse = wp.vec3(before[0] + result[3], before[1], before[2])
-            shared = wp.where(faces and b.manifold_step > 0.0, result[3] * result[3] / b.manifold_step, 0.0)
-            sizes = sum_pairs(w.team, sizes, update_sizes(b, impulse) + wp.vec2(shared, 0.0), turns)
+            shared = common_sizes(wp.where(faces, b.manifold_step, 0.0), result[3])
+            sizes = sum_pairs(w.team, sizes, update_sizes(b, impulse) + shared, turns)
         sync(w)
         if has_converged(momentum, sizes, w.touching and iteration > 0):
             break

@@ -17,7 +17,7 @@ from steel.solver.constraints.held import (
     row_velocities,
     summed_velocity,
 )
-from steel.solver.constraints.manifolds import common_impulse, face_terms, solve_manifold
+from steel.solver.constraints.manifolds import common_impulse, common_sizes, face_terms, solve_manifold
 from steel.solver.constraints.projection import next_impulse, solve_block, update_sizes
 from steel.solver.lanes import offset_address, on_cuda, prefetch, stage
 from steel.solver.model.scene import Scene
@@ -45,7 +45,7 @@ def visit_in_registers(
             sums = load_entries(entries_of(block_at(s, w, i + 1)).ptr, count, count)
             common = common_impulse(step, face_terms(s, w, i, stop - i), summed_velocity(sums, count, u))
             u = after_common_impulse(sums, count, u, common)
-        shared = wp.vec2(wp.where(step > 0.0, common * common / step, 0.0), 0.0)
+        shared = common_sizes(step, common)
         while True:
             z = load_entries(entries_of(block).ptr, count, count)
             b = block[0]
@@ -93,7 +93,7 @@ def visit_together(s: wp.ref[Scene], w: wp.ref[World], first: int, relaxation: f
         prefetch(offset_address(block_at(s, w, after).ptr, wp.min(32 * w.lane, s.layout.block_words - 1)))
     sync(w)
     if lead[0].manifold_step > 0.0:
-        sizes += wp.vec2(solve_manifold(s, w, first), 0.0)
+        sizes += solve_manifold(s, w, first)
     for i in range(first, after):
         sizes += solve_block(s, w, block_at(s, w, i), entries_of(lead), relaxation)
     return after
