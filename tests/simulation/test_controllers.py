@@ -171,6 +171,11 @@ def test_a_controller_reads_contact_forces_and_poses():
     assert_allclose(found.commands[1:, 0], expected[:-1], rtol=1e-5)
 
 
+def test_a_controller_reads_the_energy_of_all_links():
+    found = run(s.energy, scene=chain(3), target=("joint_target_qd", 0))
+    assert_allclose(found.commands[1:, 0], found.energy[:-1, 0], rtol=1e-5)
+
+
 def busy(count=2):
     sim = steel.Simulation(worlds(*[chain(3)] * count, ground=True), H, enable_joint_friction=True)
     sim.set(every_block())

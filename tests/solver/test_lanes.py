@@ -103,6 +103,11 @@ def test_controllers(agree):
     agree(worlds(chain(3), chain(3), ground=True), 0.5, inputs=every_block(), enable_joint_friction=True)
 
 
+def test_a_controller_that_reads_the_energy_of_several_links(agree):
+    law = -0.1 * steel.signals.energy * steel.signals.qd(0)
+    agree(worlds(chain(3), ground=True), 0.2, inputs={("joint_f", 0): law})
+
+
 def test_a_world_with_a_broad_phase(agree):
     agree(worlds(pile(), grid(4, 4, 2, 0.15), ground=True), 0.15, contact_warmstart=True)
 

@@ -10,7 +10,7 @@ from steel.solver.dynamics.spatial import twist_at
 from steel.solver.energy import energy
 from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import World, sync, world_pose
+from steel.solver.model.workspace import World, join_lanes, split_lanes, sync, world_pose
 from steel.solver.observables import drive_torque, net_contact_force
 
 
@@ -132,7 +132,9 @@ def run_controllers(
     part = part_of(c, w)
     base = part[3]
     dt = wp.float64(s.settings[w.index].dt)
-    for i in range(part[0], wp.where(w.lane == 0, part[1], 0)):
+    end = wp.where(w.lane == 0, part[1], 0)
+    together = split_lanes(w, True)  # or `energy` would wait for the others
+    for i in range(part[0], end):
         it = c.instructions[i]
         if it.op <= Op.CONTACT_FORCE or (it.clock >= 0 and c.registers[base + it.clock] < ZERO):
             continue
@@ -158,7 +160,7 @@ def run_controllers(
         elif it.op == Op.WRITE:
             write_input(s, inputs, it.kind, index, float(x))
         c.registers[base + i] = x
-    sync(w)
+    join_lanes(w, together)
 
 
 @stage
