@@ -30,7 +30,7 @@ def page(suites):
 
 def test_the_suites_measure_every_target(suites):
     assert not_met(suites) == [] and losses(small(suites)) == []
-    assert {t.work for t in large_targets(suites) if "not measured" in t.measured} <= {"GPU, fallen ant"}
+    assert [t.work for t in large_targets(suites) if "not measured" in t.measured] == []
 
 
 def test_no_target_is_met_by_an_empty_file():

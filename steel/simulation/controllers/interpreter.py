@@ -193,3 +193,4 @@ def record_probes(w: wp.ref[World], c: wp.ref[Controllers], out: wp.array2d[floa
         it = c.instructions[i]
         if it.op == Op.PROBE:
             out[frame, it.index + part[2] * it.stride] = float(c.registers[part[3] + i]) * one
+    sync(w)

@@ -295,8 +295,8 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         "reaction_max": room.reactions,
         "spare_links": room.spare_links,
     }
-    if processors:
-        sharing = _worlds_per_block(size(0), size(room.usual_blocks), world_count / processors)
+    if processors:  # a world gives up lanes only if it is left with a block to spare
+        sharing = _worlds_per_block(size(0), size(min(room.usual_blocks + 1, room.blocks)), world_count / processors)
         if sharing == 1 and room.can_rest and size(room.usual_blocks) > _shared_words(1):
             sharing = 0  # most rows would spill, and are read faster if the cache has the room of the shared memory
         threads = THREADS if sharing else WIDE_THREADS
