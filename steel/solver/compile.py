@@ -10,26 +10,8 @@ from collections.abc import Callable, Iterator
 import warp as wp
 
 from steel.solver.cpu_code import CPU_PREAMBLE, MODULE_OPTIONS
+from steel.solver.cuda_code import CUDA_PREAMBLE
 from steel.solver.lanes import BLOCKS, EXTENDED, MECHANISMS, THREADS, WIDE_THREADS
-
-# Warp wraps negative indices and multiplies in 64 bits, which is a third of a step's instructions. No index here is
-# negative, and `capacity.layout` keeps every array under 4 GiB. It also aligns every struct whose size is a multiple
-# of 16 bytes, and none of Newton's arrays that a step reads has such entries. No range counts down, either.
-# A lane goes round most loops once, so unrolling them would only add branches, code and minutes of compiling.
-_PREAMBLE = """
-namespace wp {
-template <typename T> __device__ __forceinline__ T* address(const array_t<T>& a, int i)
-{
-    void* p = (char*)a.data + (unsigned)i * (unsigned)a.strides[0];
-    return (T*)(sizeof(T) % 16 ? p : __builtin_assume_aligned(p, 16));
-}
-__device__ __forceinline__ bool iter_cmp(range_t& r)
-{
-    asm volatile(".pragma \\"nounroll\\";" : "+r"(r.i));
-    return r.i < r.end;
-}
-}
-"""
 
 _loaded: set[tuple[str, str]] = set()
 _lock = threading.Lock()
@@ -69,7 +51,7 @@ def for_cuda(kernel: wp.Kernel | Callable[..., None], shared: bool, tier: int = 
     kind = (
         "STEEL_SHARED_WORKSPACE true" if shared else 'STEEL_BLOCK_BARRIER asm volatile("barrier.sync 0;" ::: "memory")'
     )
-    preamble = f"#define {kind}\n#define STEEL_TIER {tier}\n{_PREAMBLE}"
+    preamble = f"#define {kind}\n#define STEEL_TIER {tier}\n{CUDA_PREAMBLE}"
     bounds = (THREADS, BLOCKS) if shared else (WIDE_THREADS, 1)
     build = wp.ModuleBuildOptions(extra_cuda_preamble=preamble)
     options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True}

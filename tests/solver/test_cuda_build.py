@@ -32,7 +32,7 @@ def test_the_step_of_a_tree_compiles_as_it_runs_and_works_in_shared_memory():
 def test_every_stage_compiles_with_a_workspace_in_global_memory(monkeypatch):
     """As calls, because inlining them all takes minutes."""
     calls = "#undef WP_FORCEINLINE\n#define WP_FORCEINLINE __attribute__((noinline))\n"
-    monkeypatch.setattr(compiling, "_PREAMBLE", calls + compiling._PREAMBLE)
+    monkeypatch.setattr(compiling, "CUDA_PREAMBLE", calls + compiling.CUDA_PREAMBLE)
     code = ptx_of(compiling.for_cuda.__wrapped__(cuda_simulation_kernel, False, EXTENDED).module)
     assert "barrier.sync" in code and all(int(size) <= 1024 for size in re.findall(r"\.shared .*\[(\d+)\]", code))
 
