@@ -60,19 +60,19 @@ class Buffers:
 
     def put(self, values: Mapping[str, Any]) -> None:
         """Give leaves new arrays, which on the CPU share the memory of any that is writeable, or new numbers."""
-        on_cpu = self.device.is_cpu
+        on_cpu, host, types = self.device.is_cpu, self._host, argument_types()
         for leaf, value in values.items():
-            self._host.pop(leaf, None)
-            if isinstance(value, Zeros):
-                dtype = argument_types()[leaf].dtype
-                if on_cpu:
-                    value = self._host[leaf] = np.zeros(value.shape, element_type(dtype))
-                else:
-                    value = wp.zeros(value.shape, dtype=dtype, device=self.device)
+            if isinstance(value, np.ndarray) and not value.size:
+                host[leaf], value = value, None
             elif isinstance(value, np.ndarray):
-                value = self._host[leaf] = np.ascontiguousarray(_writeable(value) if on_cpu else value)
-                if not (on_cpu and value.size):
-                    value = upload(value, argument_types()[leaf].dtype, self.device)
+                array = host[leaf] = np.ascontiguousarray(_writeable(value) if on_cpu else value)
+                value = array if on_cpu else upload(array, types[leaf].dtype, self.device)
+            elif isinstance(value, Zeros) and on_cpu:
+                value = host[leaf] = np.zeros(value.shape, element_type(types[leaf].dtype))
+            else:
+                host.pop(leaf, None)
+                if isinstance(value, Zeros):
+                    value = wp.zeros(value.shape, dtype=types[leaf].dtype, device=self.device)
             if value is not None or self.values.get(leaf) is not None:
                 self.replaced.add(leaf)
             self.values[leaf] = value

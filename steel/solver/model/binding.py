@@ -1,16 +1,18 @@
 """A kernel's arguments: the one place where arrays and numbers are bound to its structs."""
 
+import ctypes
 import functools
 import itertools
 import operator
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from struct import Struct
+from typing import Any, NamedTuple
 
 import numpy as np
 import warp as wp
 from newton import Model
 
-from steel.solver.arrays import device_array, element_type, is_own, members
+from steel.solver.arrays import device_array, element_type, is_own, leaves, members
 from steel.solver.model.scene import Scene
 from steel.solver.validate import warn
 
@@ -27,7 +29,9 @@ class Binding:
     """An instance of each of `structs`, the scene first. Whatever is never bound stays zero or empty."""
 
     def __init__(self, structs: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-        self._structs, self._instances = structs, {name: struct() for name, struct in structs.items()}
+        self._instances = {name: struct() for name, struct in structs.items()}
+        self._memory = {name: memoryview(made.__ctype__()).cast("B") for name, made in self._instances.items()}
+        self._structs = tuple(structs.items())
         self.arguments, self.scene = list(self._instances.values()), self._instances["scene"]
         self._followed: dict[str, list[Any]] = {part: [None] * len(names) for part, names in _FIELDS.items()}
         self._owners: dict[str, Any] = {}
@@ -38,19 +42,26 @@ class Binding:
     def bind(self, values: Mapping[str, Any]) -> None:
         """Set arrays and numbers by their dotted names, such as "scene.model.gravity". A CPU takes NumPy's too."""
         self._recorded = None
+        slots: dict[str, _Slot] = {}
         for leaf, value in values.items():
+            if isinstance(value, np.ndarray):  # a Warp array for each would double the set-up of a short run
+                slots = slots or _slots(self._structs)
+                root, offset, ndim, dtype, entry, pack = slots[leaf]
+                shape = value.shape
+                if value.dtype != dtype or shape[ndim:] != entry or not value.flags.c_contiguous:
+                    raise TypeError(
+                        f"expected a contiguous array of {np.dtype((dtype, entry))}, "
+                        f"not one of {value.dtype} and shape {shape}"
+                    )
+                pack(self._memory[root], offset, _address(value), *shape[:ndim], *value.strides[:ndim], ndim)
+                self._lent[leaf] = value
+                continue
             place, _, name = leaf.rpartition(".")
             if (owner := self._owners.get(place)) is None:
                 root, *path = place.split(".")
                 owner = self._owners[place] = functools.reduce(getattr, path, self._instances[root])
-            if isinstance(value, np.ndarray):
-                self._lent[leaf] = value
-                _describe(
-                    getattr(owner.__ctype__(), name), value, _array_type(self._structs[leaf.partition(".")[0]], leaf)
-                )
-            else:
-                self._lent.pop(leaf, None)
-                setattr(owner, name, value)
+            self._lent.pop(leaf, None)
+            setattr(owner, name, value)
 
     def command(self, kernel: wp.Kernel, device: wp.Device, size: int, threads: int, *numbers: Any) -> wp.Launch:
         """A launch on the structs and `numbers`. Packing them is slow, so it is kept until something changes."""
@@ -73,20 +84,43 @@ class Binding:
                 self._followed[part][index] = arrays[index]
 
 
+def _address(array: Any) -> int:
+    """The buffer protocol is five times as fast as `ctypes.data`, unless it has to describe a record."""
+    plain = array.size and array.dtype.names is None and array.flags.writeable
+    return ctypes.addressof(ctypes.c_char.from_buffer(array)) if plain else array.ctypes.data
+
+
+class _Slot(NamedTuple):
+    """Where the `array_t` of a leaf lies in its outermost struct, what the array holds, and what fills it in."""
+
+    root: str
+    offset: int
+    ndim: int
+    dtype: np.dtype
+    entry: tuple[int, ...]
+    pack: Callable[..., None]
+
+
+def _packing(array_t: Any, ndim: int) -> Struct:
+    """The address, the shape, the strides and `ndim`, with zeros between them."""
+    layout = "="
+    for name, code in (("data", "Q"), ("shape", f"{ndim}i"), ("strides", f"{ndim}i"), ("ndim", "H")):
+        layout += f"{getattr(array_t, name).offset - Struct(layout).size}x{code}"
+    return Struct(layout)
+
+
 @functools.cache
-def _array_type(struct: Any, leaf: str) -> tuple[int, np.dtype]:
-    """The dimensions and the entries of one of a struct's arrays."""
-    kind = functools.reduce(lambda outer, name: members(outer)[name], leaf.split(".")[1:], struct)
-    return kind.ndim, element_type(kind.dtype)
-
-
-def _describe(descriptor: Any, values: np.ndarray, kind: tuple[int, np.dtype]) -> None:
-    """Fill in Warp's `array_t`. Making a Warp array for each argument would double the set-up of a short run."""
-    ndim, entry = kind
-    if values.dtype != entry.base or values.shape[ndim:] != entry.shape or not values.flags.c_contiguous:
-        raise TypeError(f"expected a contiguous array of {entry}, not one of {values.dtype} and shape {values.shape}")
-    descriptor.data, descriptor.ndim = values.ctypes.data, ndim
-    descriptor.shape[:ndim], descriptor.strides[:ndim] = values.shape[:ndim], values.strides[:ndim]
+def _slots(structs: tuple[tuple[str, Any], ...]) -> dict[str, _Slot]:
+    slots = {}
+    for root, struct in structs:
+        for leaf, kind in leaves(struct, root):
+            if not hasattr(kind, "ndim"):
+                continue
+            ctype, offset, entry = struct.ctype, 0, element_type(kind.dtype)
+            for name in leaf.split(".")[1:]:
+                ctype, offset = dict(ctype._fields_)[name], offset + getattr(ctype, name).offset
+            slots[leaf] = _Slot(root, offset, kind.ndim, entry.base, entry.shape, _packing(ctype, kind.ndim).pack_into)
+    return slots
 
 
 def _check(model: Model, part: str, name: str, array: Any) -> None:
