@@ -9,8 +9,7 @@ from pathlib import Path
 
 import warp as wp
 
-from steel.simulation.kernel import simulation_kernel
-from steel.simulation.launch import cores
+from steel.simulation.launch import cores, kernel_for
 from steel.solver.compile import load_kernel, quiet
 
 from . import notebooks
@@ -40,7 +39,7 @@ def execute_all(paths: Mapping[str, Path], timeout: int | None) -> tuple[dict[st
     try:
         if len(paths) > 1 and not server:  # only forked kernels share their compiles
             with quiet():
-                load_kernel(simulation_kernel, wp.get_device())
+                load_kernel(kernel_for(device := wp.get_device()), device)
         script = pool.submit(solver_script)  # not sooner: a kernel's hash is wrong while its code is being generated
         with working(f"executing {len(paths)} notebook{'s' * (len(paths) != 1)}"):
             return dict(zip(paths, pool.map(execute, paths), strict=True)), script.result()

@@ -17,12 +17,14 @@ from steel.simulation.buffers import KERNEL_WRITES, STRUCTS, Buffers
 from steel.simulation.compiled import STATE, CompiledModel
 from steel.simulation.kernel import cuda_simulation_kernel, simulation_kernel
 from steel.simulation.workers import Workers
+from steel.solver.arrays import members
 from steel.solver.checkpoint import Checkpoint
 from steel.solver.collision.binning import bin_contacts
 from steel.solver.compile import find_device, load_kernel
 from steel.solver.jobs import MAX_WORKERS
 from steel.solver.model.binding import Binding
 from steel.solver.model.capacity import SCRATCH, launch_size
+from steel.solver.model.scene import Layout
 
 # Threads pay for their start from about this many steps of a link, and a CUDA graph for its capture from these steps.
 _THREADED_WORK = 4000
@@ -33,6 +35,11 @@ PIPELINE_READS = ("shape_transform", "shape_margin", "shape_gap")
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def kernel_for(device: wp.Device) -> wp.Kernel:
+    """The twin of the simulation's kernel that `load_kernel` takes for a device."""
+    return cuda_simulation_kernel if device.is_cuda else simulation_kernel
 
 
 def compile_ahead(device: wp.DeviceLike) -> None:
@@ -49,6 +56,7 @@ def side_by_side(runs: Sequence[Callable[[], Any]], device: wp.DeviceLike) -> li
         return list(pool.map(operator.call, runs))
 
 
+@functools.cache
 def is_saved(leaf: str) -> bool:
     """A frame's `shape_force` is a sum that starts from the array's zeros."""
     rewritten = leaf.removeprefix("scene.memory.") in SCRATCH or (leaf.startswith("out.") and leaf != "out.shape_force")
@@ -62,13 +70,11 @@ class Launcher:
         self._compiled, self._buffers, self._device = compiled, buffers, buffers.device
         state = {name: buffers.values[f"scene.state.{name}"] for name in STATE}
         apart = [name for name in STATE if compiled.shares_links and state[name] is not None]
-        self._results = {name: wp.clone(buffers.array(f"scene.state.{name}")) for name in apart}
-        buffers.put({f"scene.result.{name}": array for name, array in (state | self._results).items()})
-        self._layout = {
-            leaf.removeprefix("scene.layout."): value
-            for leaf, value in buffers.values.items()
-            if leaf.startswith("scene.layout.")
-        }
+        shared = {name: buffers.array(f"scene.state.{name}") for name in apart}
+        results = {name: wp.clone(array) for name, array in shared.items()}
+        self._copies = [(shared[name], results[name]) for name in apart]
+        buffers.put({f"scene.result.{name}": array for name, array in (state | results).items()})
+        self._layout = {name: buffers.values[f"scene.layout.{name}"] for name in members(Layout)}
         self._binding = Binding(STRUCTS, {})
         buffers.replaced |= {leaf for leaf, value in buffers.values.items() if value is not None}
         self._threaded = self._device.is_cpu and self._layout["world_count"] > 1 and not compiled.uncovered
@@ -79,8 +85,9 @@ class Launcher:
     @functools.cached_property
     def _kernel(self) -> wp.Kernel:
         """Loaded for the first launch, because a controller that is set before then calls for another."""
-        kernel = cuda_simulation_kernel if self._device.is_cuda else simulation_kernel
-        return load_kernel(kernel, self._device, self._layout["shared_words"] > 0, self._compiled.tier)
+        return load_kernel(
+            kernel_for(self._device), self._device, self._layout["shared_words"] > 0, self._compiled.tier
+        )
 
     def forget_pipeline(self) -> None:
         """After a shape has changed, which the pipeline may have taken its measure of."""
@@ -128,8 +135,8 @@ class Launcher:
         """All that the next run overwrites, and that it would not write anew if it were made again."""
         self._bind()
         if self._checkpoint is None:
-            leaves = [leaf for leaf in self._buffers.values if is_saved(leaf)]
-            arrays = [value for value in map(self._buffers.values.get, leaves) if not np.isscalar(value)]
+            saved = [value for leaf, value in self._buffers.values.items() if is_saved(leaf)]
+            arrays = [value for value in saved if isinstance(value, (np.ndarray, wp.array))]
             self._checkpoint = Checkpoint(arrays, self._device)
         self._checkpoint.save()
         return self._checkpoint
@@ -149,8 +156,8 @@ class Launcher:
             buffers.put({"clock.steps": steps})
         self._bind()
         self._dispatch(steps)
-        for name, result in self._results.items():
-            wp.copy(buffers.array(f"scene.state.{name}"), result)
+        for state, result in self._copies:
+            wp.copy(state, result)
 
     def _dispatch(self, steps: int) -> None:
         count = self._layout["world_count"]
