@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from steel.publish.compiling import share_compiles
+from steel.solver.model import memo
 
 share_compiles()
 
@@ -21,6 +22,14 @@ def pytest_collection_modifyitems(items):
     rank = {Path(__file__).parent / name: place for place, name in enumerate(FIRST)}
     items.sort(key=lambda item: rank.get(item.path, len(FIRST)))
     gc.freeze()  # or each full collection walks through everything that was imported
+
+
+@pytest.fixture
+def monkeypatch(monkeypatch):
+    """Nothing is remembered of a model meanwhile, because that would hide a change to the constants of a module."""
+    memo.clear()
+    monkeypatch.setattr(memo, "ENTRIES", 0)
+    return monkeypatch
 
 
 @pytest.fixture(scope="session")

@@ -2,24 +2,22 @@
 
 import copy
 import dataclasses
+import math
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import warp as wp
-from newton import GeoType, JointTargetMode, ShapeFlags
+from newton import JointTargetMode, ShapeFlags
 
+from steel.simulation.structure import structure
 from steel.solver import options as solver_options
-from steel.solver.arrays import HostModel, host, members
-from steel.solver.collision.narrow_phase import SOLIDS
+from steel.solver.arrays import HostModel, host, members, view
 from steel.solver.lanes import EXTENDED
 from steel.solver.model import capacity
-from steel.solver.model.checks import is_permanent
-from steel.solver.model.hulls import hull_tables
 from steel.solver.model.members import broad_phase_tables
 from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays, PropertyArrays
-from steel.solver.model.topology import Topology, carries_child, topology, use_own_collision
-from steel.solver.validate import named, time_step
+from steel.solver.validate import time_step
 
 # The columns of each table that index other arrays, and which.
 _REFERENCES = {
@@ -68,6 +66,18 @@ SENSORS = (
     "body_awake",
 )  # these need "sensors" among a model's `varied`
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd", "act")
+# The leaves that start as one of the model's arrays, and its name.
+_FROM_MODEL = {
+    f"scene.{part}.{name}": name
+    for part, names in {
+        "model": members(ModelArrays),
+        "properties": members(PropertyArrays),
+        "extras": members(ExtraArrays),
+        "control": members(ControlArrays),
+        "state": STATE,
+    }.items()
+    for name in names
+}
 _CROWD = 128  # so many worlds fill a multiprocessor
 SWEPT_PAIRS = 2  # with more pairs than this for each shape, a CPU is faster with a broad phase
 SPECULATES = True  # it changes no result: see `collision/speculation.py`
@@ -80,32 +90,22 @@ class Zeros(NamedTuple):
     shape: tuple[int, ...]
 
 
-def _uncovered(model: HostModel, tree: Topology) -> str | None:
-    """Why the kernel's own collision does not do for a model, if it does not."""
-    types, scale = host(model, "shape_type", int), host(model, "shape_scale").reshape(-1, 3)
-    a, b = tree.pairs["shape0"], tree.pairs["shape1"]
-    solid, ground = np.isin(types, SOLIDS), (types == GeoType.PLANE) & ~scale[:, :2].any(axis=1)
-    missed = np.flatnonzero(~((solid | ground)[a] & solid[b]))
-    if not missed.size:
-        return None
-    pair = [a[missed[0]], b[missed[0]]]
-    kinds = " and ".join(f"a {GeoType(types[i]).name.lower().replace('_', ' ')}" for i in pair)
-    return f"collision between {kinds} ({named(model, 'shape', pair)}) needs Newton's collision pipeline"
-
-
 def _open_modes(model: HostModel) -> np.ndarray:
     """The target modes. One that only reflects a gain of zero must not keep that gain from being set."""
-    mode, ke, kd = (host(model, f"joint_target_{name}") for name in ("mode", "ke", "kd"))
-    overrules = np.where(mode == JointTargetMode.EFFORT, ke + kd, ke * (mode == JointTargetMode.VELOCITY)) > 0
-    return np.where(overrules, mode, JointTargetMode.POSITION_VELOCITY).astype(np.int32)
+    mode, ke, kd = (view(model, f"joint_target_{name}") for name in ("mode", "ke", "kd"))
+    effort, velocity = mode == int(JointTargetMode.EFFORT), mode == int(JointTargetMode.VELOCITY)
+    overrules = np.where(effort, ke + kd, ke * velocity) > 0
+    return np.where(overrules, mode, int(JointTargetMode.POSITION_VELOCITY)).astype(np.int32)
 
 
 def _repeated(array: np.ndarray, copies: int) -> np.ndarray:
     """Copies end to end. As bytes, because NumPy copies records field by field. One is a view for reading only."""
-    if copies == 1 or not array.size:
-        view = array.view()
-        view.flags.writeable = False
-        return view
+    if not array.size:
+        return array
+    if copies == 1:
+        same = array.view()
+        same.setflags(write=False)
+        return same
     repeated = np.tile(array.ravel().view(np.uint8), copies)
     return repeated.view(array.dtype).reshape(copies * len(array), *array.shape[1:])
 
@@ -127,68 +127,28 @@ class CompiledModel:
             raise ValueError("contact_torsion_device=False needs Python between steps: use SolverSteel.step for it")
         if chosen.contact_compliance and (host(model, "shape_flags", int) & int(ShapeFlags.HYDROELASTIC)).any():
             raise ValueError("hydroelastic contacts need your own collision pipeline: use SolverSteel.step for them")
-        tree = topology(model)
-        if not (collide or "collide" in varied):
-            tree.pairs, tree.pair_world = tree.pairs[:0], tree.pair_world[:0]
-            tree.worlds["pair_start"] = tree.worlds["pair_count"] = 0
-        self.uncovered = _uncovered(model, tree)
-        if not self.uncovered:
-            use_own_collision(model, tree)
-        convex = tree.pairs[tree.pairs["convex"] != 0]
-        hull_of_shape, self.hulls = hull_tables(model, np.concatenate([convex["shape0"], convex["shape1"]]))
-        self.room = capacity.capacity(model, tree, chosen, varied)
-        self.tier = self.room.tier
-        self.world_count, self.tree = model.world_count, tree
+        found = self._structure = structure(model, chosen, collide=bool(collide), varied=frozenset(varied))
+        self.tree, self.uncovered, self.room, self.tier = found.tree, found.uncovered, found.room, found.room.tier
+        self.hulls, self.joints, self.constant, self.counts = found.hulls, found.joints, found.constant, found.counts
+        self.world_count, self.body_world, self.shape_world = model.world_count, found.body_world, found.shape_world
         self.labels = {"joint": list(model.joint_label), "shape": list(model.shape_label)}
-        self.joints = {name: host(model, f"joint_{name}", int) for name in ("q_start", "qd_start", "world")}
-        self.joints["in_tree"] = carries_child(model)
-        self.joints["permanent"] = is_permanent(model)
-        closing = {
-            name: np.flatnonzero(~self.joints["in_tree"].repeat(np.diff(self.joints[f"{name}_start"])))
-            for name in ("q", "qd")
-        }
-        # The rows of each output that no step writes: those of bodies on no joint, and of joints that close a loop.
-        self.constant = {
-            "body_q": tree.jointless,
-            "body_qd": tree.jointless,
-            "joint_q": closing["q"],
-            "joint_qd": closing["qd"],
-        }
-        self.body_world, self.shape_world = host(model, "body_world", int), host(model, "shape_world", int)
-        self._shape_types = host(model, "shape_type", int)
         self.collided = 0  # the broad phase's pairs, or the pipeline's contacts, that it has grown to hold
         self.kinds: np.ndarray | None = None  # the broad phase's, if there is one
-        self.counts = {name: len(table) for name, table in tree.tables().items()} | {
-            "member": 0,
-            "world": model.world_count,
-            "body": model.body_count,
-            "joint": model.joint_count,
-            "coord": model.joint_coord_count,
-            "dof": model.joint_dof_count,
-            "shape": model.shape_count,
-            "gravity": len(model.gravity),
-            "probe": 0,
-            "slot": int(tree.pairs["slot_count"].sum()),
-        }
         self.arrays = {
-            **{f"scene.model.{name}": host(model, name, copy=None) for name in members(ModelArrays)},
-            **{f"scene.properties.{name}": host(model, name, copy=None) for name in members(PropertyArrays)},
-            **{f"scene.extras.{name}": host(model, name, copy=None) for name in members(ExtraArrays)},
-            **{f"scene.control.{name}": host(model, name, copy=None) for name in members(ControlArrays)},
-            **{f"scene.state.{name}": host(model, name, copy=None) for name in STATE},
-            **{f"scene.tables.{name}": table for name, table in tree.tables().items()},
-            "scene.hulls.of_shape": hull_of_shape,
+            **{leaf: view(model, name) for leaf, name in _FROM_MODEL.items()},
+            **{f"scene.tables.{name}": table for name, table in self.tree.tables().items()},
+            "scene.hulls.of_shape": found.hull_of_shape,
             "scene.model.joint_target_mode": _open_modes(model),
             "scene.state.body_f": np.zeros((model.body_count, 6), np.float32),
             "scene.settings": capacity.settings(chosen, self.room, model.world_count, dt, collide),
             "inputs.reset": np.zeros(model.world_count, np.float32),
             "status.diverged_at": np.full(model.world_count, np.nan, np.float32),
         }
-        if tree.is_crowded and not self.uncovered:
+        if self.tree.is_crowded and not self.uncovered:
             self._use_broad_phase()
 
-    def _use_broad_phase(self) -> None:
-        tables = broad_phase_tables(self.tree, self._shape_types, self.collided)
+    def _use_broad_phase(self, tables: Mapping[str, np.ndarray] | None = None) -> None:
+        tables = dict(tables or broad_phase_tables(self.tree, self._structure.shape_types, self.collided))
         self.kinds, pairs = tables.pop("broad.kinds"), tables["scene.tables.pairs"]
         counts = {"member": len(tables["broad.shapes"]), "pairs": len(pairs), "slot": int(pairs["slot_count"].sum())}
         self.arrays, self.counts = self.arrays | tables, self.counts | counts
@@ -200,13 +160,11 @@ class CompiledModel:
         """
         if self.kinds is not None or self.uncovered or self.room.capped:
             return self
-        pairs = self.tree.pairs
-        shapes = np.count_nonzero(np.bincount(np.concatenate([pairs["shape0"], pairs["shape1"]])))
-        if len(pairs) <= SWEPT_PAIRS * shapes:
+        if len(self.tree.pairs) <= SWEPT_PAIRS * self._structure.colliding_shapes:
             return self
         other = copy.copy(self)
         other.model, other.collided = self.model, int(self.tree.worlds["pair_count"].max())
-        other._use_broad_phase()
+        other._use_broad_phase(self._structure.full_broad_phase)
         return other
 
     def __getstate__(self) -> dict[str, Any]:
@@ -241,7 +199,7 @@ class CompiledModel:
         return other
 
     def frame_bytes(self, outputs: Collection[str]) -> int:
-        return sum(4 * self.counts[kind] * int(np.prod(shape)) for kind, shape in map(OUTPUTS.__getitem__, outputs))
+        return sum(4 * self.counts[kind] * math.prod(shape) for kind, shape in map(OUTPUTS.__getitem__, outputs))
 
     @property
     def bytes_per_copy(self) -> int:

@@ -249,6 +249,10 @@ def value_range(name: str) -> tuple[float, float, str]:
 
 def encode(name: str, value: Any) -> float:
     """An option's value as the kernel reads it. NaN stands for a capacity that the model decides."""
+    return _ENCODED_DEFAULTS[name] if value is FIELDS[name].default else _encode(name, value)
+
+
+def _encode(name: str, value: Any) -> float:
     entry = FIELDS[name]
     if value is None and entry.default is None:
         return _UNSET.get(name, math.nan)
@@ -265,6 +269,9 @@ def encode(name: str, value: Any) -> float:
     ):
         raise ValueError(f"{name} must be {demand}, not {value!r}")
     return float(value)
+
+
+_ENCODED_DEFAULTS = {name: _encode(name, entry.default) for name, entry in FIELDS.items()}
 
 
 def suggestion(name: str, others: Collection[str] = ()) -> str:

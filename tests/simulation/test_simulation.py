@@ -337,9 +337,10 @@ def test_another_models_snapshot_and_a_bad_count_are_refused():
 
 
 def test_each_array_of_the_model_is_read_from_its_device_once(monkeypatch):
-    model, reads, numpy = rich_scene(0).finalize(), [], wp.array.numpy
+    model, reads, interface = rich_scene(0).finalize(), [], wp.array.__array_interface__
     own = {id(array): name for name, array in vars(model).items() if isinstance(array, wp.array)}
-    monkeypatch.setattr(wp.array, "numpy", lambda array: reads.append(own.get(id(array))) or numpy(array))
+    counted = property(lambda array: reads.append(own.get(id(array))) or interface.fget(array))
+    monkeypatch.setattr(wp.array, "__array_interface__", counted)  # `numpy()` reads it too
     steel.rollout(model, seconds=0.1)
     reads = [name for name in reads if name]
     assert "body_mass" in reads and len(reads) == len(set(reads))

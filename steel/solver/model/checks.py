@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from newton import JointType, Model, solvers
 
-from steel.solver.arrays import HostModel, host, members
+from steel.solver.arrays import HostModel, host, members, view
+from steel.solver.model.memo import remembered
 from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES
 from steel.solver.model.scene import ControlArrays, ExtraArrays, ModelArrays, PropertyArrays
 from steel.solver.model.topology import carries_child
@@ -51,6 +52,13 @@ def value_range(field: str) -> tuple[float, float, str]:
     return (0.0, high, f"{demand} and not negative") if field in _NOT_NEGATIVE else (-high, high, demand)
 
 
+_RANGES = {
+    field: value_range(field)
+    for struct in (ModelArrays, PropertyArrays, ExtraArrays, ControlArrays)
+    for field in members(struct)
+}
+
+
 def _owner(model: Model, field: str, rows: np.ndarray) -> str:
     if field == "gravity":
         return f"world {rows[0]}"
@@ -67,36 +75,41 @@ def _owner(model: Model, field: str, rows: np.ndarray) -> str:
     return named(model, "body" if field.startswith("body") else "shape", rows)
 
 
-def checked_model(model: Any) -> HostModel:
-    """The model on the host. Raises for a number or a joint that cannot be simulated."""
-    if not isinstance(model, Model) and not isinstance(model, solvers.experimental.coupled.ModelView):
-        raise TypeError(f"expected a newton.Model, as ModelBuilder.finalize() gives, not {type(model).__name__}")
-    model = HostModel(model)
+@remembered
+def _checked_joints(model: Model) -> np.ndarray:
+    """The first DOF of each distance joint. Raises for a type that cannot be simulated."""
     kinds = host(model, "joint_type", int)
     if (odd := np.flatnonzero(~np.isin(kinds, _JOINT_TYPES))).size:
         kind = JointType(kinds[odd[0]])
         raise NotImplementedError(
             f"{kind.name} joints are not supported: {named(model, 'joint', odd[kinds[odd] == kind])}"
         )
-    for field in (*members(ModelArrays), *members(PropertyArrays), *members(ExtraArrays), *members(ControlArrays)):
-        values = host(model, field, copy=None)
-        low, high, demand = value_range(field)
-        if values.size and not (values.min() >= low and values.max() <= high):
+    return host(model, "joint_qd_start", int)[:-1][kinds == JointType.DISTANCE]
+
+
+def checked_model(model: Any) -> HostModel:
+    """The model on the host. Raises for a number or a joint that cannot be simulated."""
+    if not isinstance(model, Model) and not isinstance(model, solvers.experimental.coupled.ModelView):
+        raise TypeError(f"expected a newton.Model, as ModelBuilder.finalize() gives, not {type(model).__name__}")
+    model = HostModel(model)
+    lengths = _checked_joints(model)
+    for field, (low, high, demand) in _RANGES.items():
+        values = view(model, field)  # argmin finds a NaN as min does, and has a fifth of its overhead
+        if values.size and not (values.item(values.argmin()) >= low and values.item(values.argmax()) <= high):
             bad = ~((values >= low) & (values <= high))
             owner = _owner(model, field, np.unique(np.nonzero(bad)[0]))
             raise ValueError(f"{field} must be {demand}, but is {values[bad][0]:g} for {owner}")
-    inertia = host(model, "body_inertia").reshape(-1, 3, 3)
-    if (odd := np.flatnonzero((np.diagonal(inertia, axis1=1, axis2=2) < 0).any(axis=1))).size:
-        raise ValueError(f"body_inertia has a negative moment for {named(model, 'body', odd)}")
+    if (odd := (view(model, "body_inertia").reshape(-1, 9)[:, ::4] < 0).nonzero()[0]).size:
+        raise ValueError(f"body_inertia has a negative moment for {named(model, 'body', np.unique(odd))}")
     for field in BREAKING_LOADS:
-        if (odd := np.flatnonzero(np.isfinite(host(model, field, copy=None)))).size and is_permanent(model)[odd].any():
+        if (odd := np.isfinite(view(model, field)).nonzero()[0]).size and is_permanent(model)[odd].any():
             raise ValueError(
                 f"{field} must be {UNBREAKABLE}, unlike {named(model, 'joint', odd[is_permanent(model)[odd]])}"
             )
-    lengths = host(model, "joint_qd_start", int)[:-1][kinds == JointType.DISTANCE]
-    shortest, longest = (host(model, f"joint_limit_{end}", copy=None)[lengths] for end in ("lower", "upper"))
-    if (odd := lengths[(shortest > longest) & (longest > 0)]).size:
-        raise ValueError(f"min_distance is above max_distance for {named(model, 'joint', joints_of(model, odd))}")
+    if lengths.size:
+        shortest, longest = (view(model, f"joint_limit_{end}")[lengths] for end in ("lower", "upper"))
+        if (odd := lengths[(shortest > longest) & (longest > 0)]).size:
+            raise ValueError(f"min_distance is above max_distance for {named(model, 'joint', joints_of(model, odd))}")
     check_enabled(model)
     return model
 
@@ -107,7 +120,8 @@ def is_permanent(model: Model) -> np.ndarray:
 
 
 def check_enabled(model: Model, error: type[Exception] = ValueError) -> None:
-    if (off := np.flatnonzero(is_permanent(model) & ~host(model, "joint_enabled", bool))).size:
+    disabled = ~host(model, "joint_enabled", bool)
+    if np.count_nonzero(disabled) and (off := np.flatnonzero(is_permanent(model) & disabled)).size:
         raise error(
             f"only a distance joint or one that closes a loop can be disabled, not {named(model, 'joint', off)}"
         )

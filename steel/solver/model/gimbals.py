@@ -3,7 +3,7 @@
 import numpy as np
 from newton import JointType, Model
 
-from steel.solver.arrays import host
+from steel.solver.arrays import host, is_zero
 
 _TOLERANCE = 1.0e-6
 
@@ -24,9 +24,10 @@ def find_gimbals(
 
     Each link has a `joint`, a `parent` link or -1, and a number of `children`.
     """
-    kind, axis = host(model, "joint_type", int)[joint], host(model, "joint_axis").reshape(-1, 3)
-    if not ((kind == JointType.D6).any() or (host(model, "body_mass") == 0).any()):
+    kind, massless = host(model, "joint_type", int)[joint], is_zero(model, "body_mass")
+    if not ((kind == JointType.D6).any() or massless.any()):
         return np.zeros(0, int), np.zeros(0, int)
+    axis = host(model, "joint_axis").reshape(-1, 3)
     start, (sliding, turning) = (
         host(model, "joint_qd_start", int)[joint],
         host(model, "joint_dof_dim", int).reshape(-1, 2)[joint].T,
@@ -37,7 +38,7 @@ def find_gimbals(
     compound = compound[_perpendicular(a, b) & _perpendicular(b, c)]
 
     hinge = kind == JointType.REVOLUTE
-    ring = hinge & (children == 1) & (host(model, "body_mass")[host(model, "joint_child", int)[joint]] == 0)
+    ring = hinge & (children == 1) & massless[host(model, "joint_child", int)[joint]]
     nested = np.flatnonzero(hinge & np.append(ring, False)[parent])
     outside = parent[nested]
     seat, mount = (host(model, name).reshape(-1, 7) for name in ("joint_X_c", "joint_X_p"))

@@ -7,6 +7,7 @@ import numpy as np
 from newton import GeoType, Model
 
 from steel.solver.arrays import host, record_type, records
+from steel.solver.model.memo import question
 from steel.solver.model.scene import MAX_CORNERS, HullEdge, HullFace, HullInfo, HullVertex
 from steel.solver.validate import named
 
@@ -135,18 +136,24 @@ def _joined(hulls: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
     return {name: np.concatenate(tables, dtype=_TABLES[name]) for name, tables in parts.items()}
 
 
-def hull_tables(model: Model, shapes: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """`Hulls.of_shape`, which is empty if none of `shapes` is a hull, and the other tables."""
-    shapes = np.unique(shapes[host(model, "shape_type", int)[shapes] == GeoType.CONVEX_MESH])
-    of_shape = np.full(model.shape_count if shapes.size else 0, -1, np.int32)
+@question
+def _meshes(model: Model, shapes: tuple[int, ...]) -> tuple[np.ndarray, list[bytes]]:
+    """For each shape, which of the distinct sets of vertices it has; and those."""
     by_mesh: dict[int, int] = {}
     by_vertices: dict[bytes, int] = {}
-    for shape in shapes.tolist():
-        mesh = model.shape_source[shape]
+    meshes = [model.shape_source[shape] for shape in shapes]
+    for shape, mesh in zip(shapes, meshes, strict=True):
         if id(mesh) not in by_mesh:
             vertices = np.asarray(getattr(mesh, "vertices", ()), np.float32)
             if not (vertices.size and np.isfinite(vertices).all()):
                 raise ValueError(f"the mesh of {named(model, 'shape', [shape])} must have vertices, all finite")
             by_mesh[id(mesh)] = by_vertices.setdefault(vertices.tobytes(), len(by_vertices))
-        of_shape[shape] = by_mesh[id(mesh)]
-    return of_shape, _joined([_hull(vertices) for vertices in by_vertices])
+    return np.array([by_mesh[id(mesh)] for mesh in meshes], np.int32), list(by_vertices)
+
+
+def hull_tables(model: Model, shapes: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """`Hulls.of_shape`, which is empty if none of `shapes` is a hull, and the other tables."""
+    shapes = np.unique(shapes[host(model, "shape_type", int)[shapes] == GeoType.CONVEX_MESH])
+    of_shape = np.full(model.shape_count if shapes.size else 0, -1, np.int32)
+    of_shape[shapes], distinct = _meshes(model, tuple(shapes.tolist()))
+    return of_shape, _joined([_hull(vertices) for vertices in distinct])

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from newton import BodyFlags, JointTargetMode, JointType, Model, ParticleFlags, ShapeFrictionMode
 
-from steel.solver.arrays import host
-from steel.solver.model.attributes import ATTRIBUTES
-from steel.solver.model.properties import PROPERTIES
+from steel.solver.arrays import host, is_above, is_below, is_own, is_zero, length, view
+from steel.solver.model.memo import question, remembered
 from steel.solver.model.topology import carries_child
 from steel.solver.validate import joints_of, named, warn
 
@@ -39,20 +38,20 @@ def _of_joints(model: Model, decided: Collection[str]) -> Iterator[Omission]:
     actuated = in_tree & ~free
     plain = actuated & (kind != JointType.BALL)
     friction, spring, damper, ke, kd = (
-        host(model, f"joint_{name}") > 0 for name in ("friction", "stiffness", "damping", "target_ke", "target_kd")
+        is_above(model, f"joint_{name}") for name in ("friction", "stiffness", "damping", "target_ke", "target_kd")
     )
-    if (by_load := host(model, "joint_friction_load_coefficient")).size:
-        friction |= by_load > 0
+    if (by_load := is_above(model, "joint_friction_load_coefficient")).size:
+        friction |= by_load
     mode = host(model, "joint_target_mode", int)
-    limited = (host(model, "joint_limit_lower") > -_NO_LIMIT) | (host(model, "joint_limit_upper") < _NO_LIMIT)
-    capped = host(model, "joint_velocity_limit") < _NO_LIMIT
-    length = distance & np.isin(np.arange(len(kind)), host(model, "joint_qd_start", int))  # its first DOF
-    limited &= ~length
+    limited = is_above(model, "joint_limit_lower", -_NO_LIMIT) | is_below(model, "joint_limit_upper", _NO_LIMIT)
+    capped = is_below(model, "joint_velocity_limit", _NO_LIMIT)
+    span = distance & np.isin(np.arange(len(kind)), host(model, "joint_qd_start", int))  # its first DOF
+    limited &= ~span
     forced = friction | spring | ke | kd
     for mask, what, text, option in (
         (friction & actuated, "friction", "the friction of", "enable_joint_friction"),
         (limited & plain, "position limits", "the position limits of", "enable_joint_limits"),
-        (length, "position limits", "the length of distance", "enable_joint_limits"),
+        (span, "position limits", "the length of distance", "enable_joint_limits"),
         (capped & plain, "velocity limits", "the velocity limits of", "enable_joint_velocity_limits"),
         (
             (forced | damper) & free,
@@ -69,47 +68,63 @@ def _of_joints(model: Model, decided: Collection[str]) -> Iterator[Omission]:
             yield Omission(what, f"{text} {named(model, 'joint', joints_of(model, np.flatnonzero(mask)))}", option)
 
 
+@question
+def _sticks_harder(model: Model) -> np.ndarray:
+    return view(model, "shape_material_mu_static") > view(model, "shape_material_mu")
+
+
 def _of_shapes(model: Model) -> Iterator[Omission]:
     modes = host(model, "shape_material_friction_mode", int)
-    pairs = host(model, "shape_contact_pairs", copy=None).reshape(-1, 2)
-    pairs = pairs[: len(pairs) * (modes == ShapeFrictionMode.NONE).any()].astype(int)
+    pairs = host(model, "shape_contact_pairs", int) if (modes == ShapeFrictionMode.NONE).any() else np.zeros(0, int)
+    pairs = pairs.reshape(-1, 2)
     frictionless = modes[pairs] == ShapeFrictionMode.NONE
     overruled = np.setdiff1d(pairs[frictionless], pairs[frictionless.all(axis=1)])
-    if overruled.size and not host(model, "shape_priority").size:  # MJCF has the same rule, so its authors know
+    if overruled.size and not length(model, "shape_priority"):  # MJCF has the same rule, so its authors know
         reason = "a contact is frictionless only if both of its shapes say so"
         yield Omission("friction mode", f"the friction mode NONE of {named(model, 'shape', overruled)} ({reason})")
-    damped = host(model, "contact_damping") > 0
+    damped = is_above(model, "contact_damping")
     for mask, what in (
-        (damped & (host(model, "contact_stiffness") == 0), "contact_damping (it needs a contact_stiffness)"),
-        (host(model, "shape_material_mu_static") > host(model, "shape_material_mu"), "mu_static (mu serves for both)"),
+        (damped & is_zero(model, "contact_stiffness"), "contact_damping (it needs a contact_stiffness)"),
+        (_sticks_harder(model), "mu_static (mu serves for both)"),
     ):
         if mask.any():
             yield Omission(what.partition(" (")[0], f"shapes' {what}: {mask.sum()}")
 
 
-def _of_the_rest(model: Model) -> Iterator[Omission]:
-    mujoco = getattr(model, "mujoco", None)
-    equalities = host(mujoco, "equality_constraint_enabled", bool) & (host(mujoco, "equality_constraint_target") < 0)
+@question
+def _foreign_parts(model: Model) -> list[Omission]:
+    mujoco, equalities = getattr(model, "mujoco", None), 0
+    if (enabled := host(mujoco, "equality_constraint_enabled", bool)).size:
+        equalities = int(np.count_nonzero(enabled & (view(mujoco, "equality_constraint_target") < 0)))
     counts = {
         "particles": np.count_nonzero(host(model, "particle_flags", int) & int(ParticleFlags.ACTIVE)),
         "tendons": model.tendon_count + model.custom_frequency_counts.get("mujoco:tendon", 0),
         "muscles": model.muscle_count,
-        "MuJoCo equality constraints": equalities.sum(),
+        "MuJoCo equality constraints": equalities,
     }
-    yield from (Omission(what, f"{what}: {count}") for what, count in counts.items() if count)
+    found = [Omission(what, f"{what}: {count}") for what, count in counts.items() if count]
     if model.actuators:
-        yield Omission("actuators", "model.actuators (they act only if you step them yourself, into a Control)")
+        found.append(Omission("actuators", "model.actuators (they act only if you step them yourself, into a Control)"))
+    return found
+
+
+@question
+def _unknown_attributes(model: Model) -> list[str]:
+    namespace = getattr(model, "steel", None)
+    names = vars(getattr(namespace, "source", namespace)) if namespace else ()
+    return [name for name in names if name[0] != "_" and not is_own(name)]
+
+
+def _of_the_rest(model: Model) -> Iterator[Omission]:
+    yield from _foreign_parts(model)
     if model.requires_grad:
         yield Omission("gradients", "gradients (with requires_grad=True they stay zero through a step)")
     heavy = host(model, "body_flags", int) & int(BodyFlags.KINEMATIC | BodyFlags.PROXY) == 0
-    heavy &= host(model, "body_mass") > 0
+    heavy &= is_above(model, "body_mass")
     heavy[host(model, "joint_child", int)] = False
     if (stuck := np.flatnonzero(heavy)).size:
         yield Omission("jointless bodies", f"the motion of {named(model, 'body', stuck)} on no joint (use add_body)")
-    namespace = getattr(model, "steel", None)
-    for name in vars(getattr(namespace, "source", namespace)) if namespace else ():
-        if name[0] != "_" and name not in PROPERTIES and name not in ATTRIBUTES:
-            yield Omission(name, f"the attribute steel:{name}")
+    yield from (Omission(name, f"the attribute steel:{name}") for name in _unknown_attributes(model))
 
 
 def omissions(model: Model, decided: Collection[str] = ()) -> list[Omission]:
@@ -118,19 +133,25 @@ def omissions(model: Model, decided: Collection[str] = ()) -> list[Omission]:
 
 
 def _drives_without_mode(model: Model) -> str | None:
-    gains = host(model, "joint_target_ke") + host(model, "joint_target_kd")
+    gains = is_above(model, "joint_target_ke") | is_above(model, "joint_target_kd")
     kind = host(model, "joint_type", int).repeat(np.diff(host(model, "joint_qd_start", int)))
     free = np.isin(kind, (JointType.FREE, JointType.DISTANCE))
-    dofs = np.flatnonzero((gains > 0) & ~free & (host(model, "joint_target_mode", int) == JointTargetMode.NONE))
+    dofs = np.flatnonzero(gains & ~free & (host(model, "joint_target_mode", int) == JointTargetMode.NONE))
     if not dofs.size:
         return None
     return f"drives {named(model, 'joint', joints_of(model, dofs))} although joint_target_mode is NONE: set the mode"
 
 
+@remembered
+def _texts(model: Model, *, decided: frozenset[str]) -> tuple[list[str], str | None]:
+    return list(map(str, omissions(model, decided))), _drives_without_mode(model)
+
+
 def warn_ignored(model: Model, decided: Collection[str], known: Sequence[str] = ()) -> list[str]:
     """One warning for all of it that is not `known` from an earlier call. Returns what is known now."""
-    left_out = [text for text in map(str, omissions(model, decided)) if text not in known]
-    driven = [text for text in [_drives_without_mode(model)] if text and text not in known]
+    omitted, drives = _texts(model, decided=frozenset(decided))
+    left_out = [text for text in omitted if text not in known]
+    driven = [drives] if drives and drives not in known else []
     if left_out or driven:
         sentences = [f"will not simulate {'; '.join(left_out)}"] * bool(left_out) + driven
         warn("Steel " + ". It ".join(sentences))

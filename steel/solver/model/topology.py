@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from newton import BodyFlags, GeoType, JointType, Model, ShapeFrictionMode
 
-from steel.solver.arrays import host, records
+from steel.solver.arrays import host, is_above, length, records
 from steel.solver.collision.clipping import MAX_CONTACTS
 from steel.solver.collision.narrow_phase import COVERED
 from steel.solver.lanes import EXTENDED, MECHANISMS, TREES
@@ -194,13 +194,14 @@ def _links(model: Model, carrier: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     outer, inner = find_gimbals(model, joint, parent, children[source])
     kind[outer], kind[inner] = OUTER_RING, GIMBAL
     level_start, level_end = _runs(world * (depth.max(initial=0) + 1) + depth)
+    last_gravity = length(model, "gravity") - 1 if model.world_count > 1 else 0
     links = records(
         LinkInfo,
         body=body[source],
         joint=joint,
         q_start=host(model, "joint_q_start", int)[joint],
         qd_start=host(model, "joint_qd_start", int)[joint],
-        gravity=np.where(home[source] >= 0, home[source], len(model.gravity) - 1 if model.world_count > 1 else 0),
+        gravity=np.where(home[source] >= 0, home[source], last_gravity),
         parent=np.where(parent >= 0, parent - first, -1),
         first_child=first_child,
         level_start=level_start - first,
@@ -289,7 +290,7 @@ def _pairs(model: Model, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def use_own_collision(model: Model, tree: Topology) -> None:
     """Mark the pairs that have no closed form, and give them the slots that the kernel's own collision fills."""
     types, pairs = host(model, "shape_type", int), tree.pairs
-    barrel = (types == GeoType.CYLINDER) & (host(model, "shape_scale").reshape(-1, 3)[:, 2] > 0)
+    barrel = (types == GeoType.CYLINDER) & is_above(model, "shape_scale").reshape(-1, 3)[:, 2]
     a, b = pairs["shape0"], pairs["shape1"]
     closed = np.zeros((max(GeoType) + 1,) * 2, bool)
     closed[tuple(np.array(list(COVERED)).T)] = True
@@ -325,7 +326,7 @@ def topology(model: Model) -> Topology:
     gimbals = np.bincount(link_world, links["type"] == GIMBAL, count) > 0
     prescribed = (np.bincount(link_world, links["role"] != DYNAMIC, count) > 0) | (jointless.size > 0)
     islands = np.bincount(link_world, (links["parent"] < 0) & (links["role"] == DYNAMIC), count) > MANY_TREES
-    extras = HAS_EXTRAS * (host(model, "body_gravcomp").size > 0)
+    extras = HAS_EXTRAS * (length(model, "body_gravcomp") > 0)
     angular = HAS_ANGULAR_FRICTION * (host(model, "shape_material_friction_mode") > ShapeFrictionMode.SLIDING).any()
     tables, columns = transmissions(model, links, link_world, bodies, shapes)
     worlds = records(

@@ -3,7 +3,7 @@
 import numpy as np
 from newton import Model
 
-from steel.solver.arrays import host, record_type, records
+from steel.solver.arrays import host, length, record_type, records
 from steel.solver.model.scene import ActuatorInfo, OverrideInfo, TendonInfo, TermInfo
 
 
@@ -15,7 +15,7 @@ def transmissions(
     model: Model, links: np.ndarray, link_world: np.ndarray, bodies: dict[str, np.ndarray], shapes: np.ndarray
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """The tables by name, and the columns of `WorldInfo` that say where each world's rows are."""
-    if not host(model, "body_gravcomp").size:  # it has none of these attributes
+    if not length(model, "body_gravcomp"):  # it has none of these attributes
         kinds = {"terms": TermInfo, "tendons": TendonInfo, "actuators": ActuatorInfo, "overrides": OverrideInfo}
         none = {
             f"{name}_{what}": np.zeros(1, int)
