@@ -64,7 +64,6 @@ MODULE_OPTIONS = {
     "enable_backward": False,
     "mode": "release",  # debug mode would check indices against the lengths of the workspace's views, which state none
     "fuse_fp": False,  # WebAssembly has no fused multiply-add: without it, the CPU rounds as a page does
-    "max_unroll": 16,  # `constraints/visits.py` holds so many entries in registers
     "cpu_compiler_flags": " ".join([_GIVEN_FLAGS, "-mprefer-vector-width=256", *INLINING]),
     "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=CPU_PREAMBLE),
 }

@@ -103,6 +103,18 @@ def ballot(team: Team, predicate: bool) -> wp.vec2i:
 
 
 @wp.func_native(f"""{_MASK}
+    unsigned bits = ~0u;
+#if defined(__CUDA_ARCH__)
+    if (mask != 0) {{ {_among_lanes("bits = (__ballot_sync(lanes, predicate) & mask) >> (__ffs(mask) - 1);")} }}
+#endif
+    return bits;
+""")
+def ballot_bits(team: Team, predicate: bool) -> wp.uint32:
+    """A bit for each of the lanes of a warp that may say predicate, from the team's first. A whole block all may."""
+    ...
+
+
+@wp.func_native(f"""{_MASK}
 #if defined(STEEL_BLOCK_BARRIER)
     if (mask == 0) {{ {_POST} return board[lane]; }}
 #endif
@@ -157,17 +169,22 @@ def sum_lanes(team: Team, totals: One, values: One, count: int) -> One:
 def sum_pairs(team: Team, totals: wp.vec2, values: wp.vec2, count: int) -> wp.vec2: ...
 
 
-@wp.func_native("""
+STORE_IF = """
+    const auto store_if = [](bool wanted, float& place, float value) {
 #if defined(__CUDACC_RTC__) && defined(STEEL_SHARED_WORKSPACE)
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.shared.f32 [%1], %2; }"
-        :: "r"((int)wanted), "r"((unsigned)__cvta_generic_to_shared(&place)), "f"(value) : "memory");
+        asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.shared.f32 [%1], %2; }"
+            :: "r"((int)wanted), "r"((unsigned)__cvta_generic_to_shared(&place)), "f"(value) : "memory");
 #elif defined(__CUDACC_RTC__)
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.f32 [%1], %2; }"
-        :: "r"((int)wanted), "l"(&place), "f"(value) : "memory");
+        asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.f32 [%1], %2; }"
+            :: "r"((int)wanted), "l"(&place), "f"(value) : "memory");
 #else
-    if (wanted) place = value;
+        if (wanted) place = value;
 #endif
-""")
+    };
+"""
+
+
+@wp.func_native(STORE_IF + "store_if(wanted, place, value);")
 def store_if(wanted: bool, place: wp.ref[float], value: float) -> None:
     """Into the DOFs, coordinates or links. It has no branch, at which lanes would part for a hundred cycles."""
     ...

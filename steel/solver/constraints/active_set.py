@@ -14,7 +14,7 @@ from steel.solver.constraints.rows import Rows, build_block, project, velocity_o
 from steel.solver.constraints.speed_cap_rows import allocate_speed_caps, speed_cap_rows
 from steel.solver.constraints.tendon_rows import allocate_tendon_rows, project_tendon, tendon_rows
 from steel.solver.constraints.torsion_rows import allocate_torsion, torsion_rows
-from steel.solver.constraints.turns import can_take_turns, pgs_in_turns
+from steel.solver.constraints.turns import pgs_in_turns, survey_blocks
 from steel.solver.jobs import FILL, fork, next_chunk
 from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
@@ -151,8 +151,10 @@ def solve_rows(s: wp.ref[Scene], w: wp.ref[World], iterations: int, solved: int,
         count = wp.where(warm and iterations > 1, (iterations + half) // 2, iterations)
         if fits_dense_pgs(w) and not fuses_speed_limits(s, w):
             dense_pgs(s, w, count)
-        elif can_take_turns(s, w):
-            pgs_in_turns(s, w, count)
+            continue
+        survey = survey_blocks(s, w)
+        if survey[0] != 0:
+            pgs_in_turns(s, w, count, survey[1] != 0)
         else:
             pgs(s, w, count, wp.where(warm, 0, solved))
 

@@ -11,7 +11,7 @@ import warp as wp
 from steel.solver.constraints.projection import shared_velocity
 from steel.solver.constraints.rounding import times
 from steel.solver.constraints.rows import UNBOUNDED, pressure
-from steel.solver.lanes import at_once, stage
+from steel.solver.lanes import at_once, on_cuda, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import CHUNK, CONTACT, SUMS, World, block_at, entries_of, sync
 
@@ -73,17 +73,14 @@ def face_terms(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) -> wp
     """The sum of the contacts' normal offsets, and their least pressure. No other visit changes them."""
     offset = float(0.0)
     least = float(UNBOUNDED)
-    base = int(0)
-    while True:  # the first loads need not wait for the count
+    for base in range(0, wp.max(count, 1), at_once()):  # the first loads need not wait for the count
         for j in range(4):
             if j < at_once():
-                b = block_at(s, w, wp.min(first + base + j, w.block_count - 1))[0]
-                offset += wp.where(base + j < count, b.offset[0], 0.0)
-                borne = wp.where(base + j < count, pressure(b, b.impulse[0]), UNBOUNDED)
+                b = block_at(s, w, wp.where(on_cuda(), wp.min(first + base + j, w.block_count - 1), first + base))[0]
+                counts = base + j < count or not on_cuda()
+                offset += wp.where(counts, b.offset[0], 0.0)
+                borne = wp.where(counts, pressure(b, b.impulse[0]), UNBOUNDED)
                 least = wp.where(borne < least, borne, least)
-        base += at_once()
-        if base >= count:
-            break
     return wp.vec2(offset, wp.max(least, 0.0))  # extrapolation may leave a pressure below zero
 
 

@@ -2,9 +2,10 @@
 
 import warp as wp
 
+from steel.solver.constraints.rounding import multiply_add, plus_multiple
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import World, block_at, sync
+from steel.solver.model.workspace import World, block_at
 
 # The iterations stop once one changes the impulses by less than the root of this, relative to their size.
 CONVERGED = wp.constant(1.0e-11)
@@ -32,12 +33,20 @@ def has_converged(momentum: wp.ref[Momentum], sizes: wp.vec2, may_drop: bool) ->
     return sizes[0] <= CONVERGED * sizes[1]
 
 
+@wp.func
+def extrapolated(impulse: wp.vec3, before: wp.vec3, gain: float) -> wp.vec3:
+    """Further on by `gain` times the last stride."""
+    stride = impulse - before
+    pair = plus_multiple(wp.vec2(impulse[1], impulse[2]), wp.vec2(stride[1], stride[2]), gain)
+    return wp.where(gain > 0.0, wp.vec3(multiply_add(stride[0], gain, impulse[0]), pair[0], pair[1]), impulse)
+
+
 @stage
 def extrapolate_block(s: wp.ref[Scene], w: wp.ref[World], i: int, gain: float) -> None:
     block = block_at(s, w, i)
     impulse = block[0].impulse
     if gain > 0.0:
-        block[0].impulse = impulse + gain * (impulse - block[0].before)
+        block[0].impulse = extrapolated(impulse, block[0].before, gain)
     block[0].before = impulse
 
 
@@ -50,10 +59,13 @@ def extrapolate_dof(w: wp.ref[World], d: int, gain: float) -> None:
 
 
 @stage
-def extrapolate_world(s: wp.ref[Scene], w: wp.ref[World], gain: float) -> None:
-    """Go on by `gain` times the last stride, with the impulses and with the u that they make."""
+def extrapolate_blocks(s: wp.ref[Scene], w: wp.ref[World], gain: float) -> None:
     for i in range(w.lane, w.block_count, w.lanes):
         extrapolate_block(s, w, i, gain)
+
+
+@stage
+def extrapolate_dofs(w: wp.ref[World], gain: float) -> None:
+    """The u that those impulses make."""
     for d in range(w.lane, w.info.dof_count, w.lanes):
         extrapolate_dof(w, d, gain)
-    sync(w)

@@ -14,8 +14,9 @@ from steel.solver.constraints.joint_rows import fuses_speed_limits
 from steel.solver.constraints.momentum import (
     Momentum,
     extrapolate_block,
+    extrapolate_blocks,
     extrapolate_dof,
-    extrapolate_world,
+    extrapolate_dofs,
     has_converged,
 )
 from steel.solver.constraints.projection import clamp_speed
@@ -102,7 +103,9 @@ def solve_island(s: wp.ref[Scene], w: wp.ref[World], island: Island, way: int, i
             if mechanisms() and way != WHOLE_WORLD:
                 extrapolate_island(s, w, island, momentum.gain)
             else:
-                extrapolate_world(s, w, momentum.gain)
+                extrapolate_blocks(s, w, momentum.gain)
+                extrapolate_dofs(w, momentum.gain)
+                sync(w)
         if has_converged(momentum, iterate(s, w, island, way, relaxation), island.touching != 0 and iteration > 0):
             break
 

@@ -1,7 +1,8 @@
 """The iterations of `pgs.py` on a GPU, for a world of one island whose blocks can all be held in registers.
 
 Each lane loads one block, all at once, and then they take turns to solve theirs. A turn reads and writes only u, so it
-matters little where the blocks lie. Where there is a lane for every block, they are loaded once for all iterations.
+matters little where the blocks lie. A lane has room for two small blocks or one large one. Where that is enough for
+all, they are resident: loaded once, for all iterations.
 """
 
 import warp as wp
@@ -15,17 +16,28 @@ from steel.solver.constraints.held import (
     gather,
     is_held,
     load_entries,
+    load_places,
     row_velocities,
+    scatter,
     summed_velocity,
 )
 from steel.solver.constraints.joint_rows import fuses_speed_limits
 from steel.solver.constraints.manifolds import common_impulse, common_sizes, face_terms
-from steel.solver.constraints.momentum import Momentum, extrapolate_world, has_converged
+from steel.solver.constraints.momentum import (
+    Momentum,
+    extrapolate_blocks,
+    extrapolate_dofs,
+    extrapolated,
+    has_converged,
+)
 from steel.solver.constraints.projection import next_impulse, update_sizes
-from steel.solver.lanes import on_cuda, stage
+from steel.solver.constraints.rows import UNBOUNDED, pressure
+from steel.solver.lanes import offset_address, on_cuda, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import SUMS, Block, World, block_at, entries_of, has_islands, sync
-from steel.solver.teams import ballot, in_step, store_if, sum_pairs
+from steel.solver.model.workspace import BLOCK_WORDS, SUMS, Block, World, block_at, entries_of, has_islands, sync
+from steel.solver.teams import ballot, ballot_bits, in_step, store_if, sum_pairs
+
+SMALL = wp.constant(9)  # entries
 
 
 @wp.struct
@@ -36,118 +48,167 @@ class Turn:
     z: Entries
     sums: Entries
     dofs: Places
+    terms: wp.vec2  # its `face_terms`
+    leads: wp.uint32  # a bit for each lane whose block is the first of several contacts
 
 
 @stage
-def can_take_turns(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
+def survey_blocks(s: wp.ref[Scene], w: wp.ref[World]) -> wp.vec2i:
+    """Whether the lanes can take turns, and whether any two contacts form a face."""
     if not on_cuda() or has_islands(w) or fuses_speed_limits(s, w):
-        return False
+        return wp.vec2i()
     other = bool(False)
+    leads = bool(False)
     for i in range(w.lane, w.block_count, w.lanes):
-        other = other or not is_held(block_at(s, w, i)[0], 1, HELD)
-    return ballot(w.team, other)[1] == 0
+        b = block_at(s, w, i)[0]
+        other = other or not is_held(b, 1, HELD)
+        leads = leads or b.manifold > 1
+    return wp.vec2i(int(ballot(w.team, other)[1] == 0), ballot(w.team, leads)[1])
 
 
 @stage
-def load_turn(s: wp.ref[Scene], w: wp.ref[World], i: int, count: int, turn: wp.ref[Turn]) -> None:
+def load_turn(s: wp.ref[Scene], w: wp.ref[World], i: int, faces: bool, count: int, turn: wp.ref[Turn]) -> None:
     """No load waits for another. So some are made in vain, and may run past the block (`capacity.workspace_words`)."""
     b = block_at(s, w, i)[0]
-    own = entries_of(block_at(s, w, i))
-    before = entries_of(block_at(s, w, wp.max(i - 1, 0)))
-    after = entries_of(block_at(s, w, wp.min(i + 1, w.block_count - 1)))
+    own = entries_of(block_at(s, w, i)).ptr
     turn.block = b
-    turn.z = load_entries(own.ptr, count, b.support)
-    turn.sums = load_entries(after.ptr, count, wp.where(b.manifold_step > 0.0, b.support, 0))
-    dofs = Places()
-    dof = int(0)
-    for k in range(wp.static(HELD)):
-        if k < count:
-            ours = own[k].dof
-            theirs = before[k].dof
-            dof = wp.where(k < b.support, wp.where(b.manifold == SUMS, theirs, ours), dof)
-            dofs[k] = dof
-    turn.dofs = dofs
+    turn.z = load_entries(own, count, b.support)
+    turn.dofs = load_places(own, count, b.support)
+    if faces:
+        after = entries_of(block_at(s, w, wp.min(i + 1, w.block_count - 1))).ptr
+        turn.sums = load_entries(after, count, wp.where(b.manifold_step > 0.0, b.support, 0))
+        of_lead = load_places(entries_of(block_at(s, w, wp.max(i - 1, 0))).ptr, count, b.support)
+        turn.dofs = wp.where(b.manifold == SUMS, of_lead, turn.dofs)
+        turn.terms = wp.where(b.manifold_step > 0.0, face_terms(s, w, i, b.manifold), wp.vec2())
+        turn.leads = ballot_bits(w.team, b.manifold > 1)
 
 
 @stage
-def take_turns(
-    w: wp.ref[World], turn: wp.ref[Turn], turns: int, faces: bool, terms: wp.vec2, count: int, relaxation: float
-) -> wp.vec4:
+def board_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[float]:
+    """Where resident block i posts its pressure: in the `Block.scratch` of the first blocks, which lie nearest."""
+    word = offset_address(block_at(s, w, i >> 2).ptr, BLOCK_WORDS - 4 + (i & 3))
+    return wp.array(ptr=word, shape=(0,), dtype=float)
+
+
+@stage
+def carry_over(s: wp.ref[Scene], w: wp.ref[World], i: int, gain: float, faces: bool, turn: wp.ref[Turn]) -> None:
+    """Ready resident block i for the next iteration."""
+    b = turn.block
+    impulse = b.impulse
+    b.impulse = extrapolated(impulse, b.before, gain)
+    b.before = impulse
+    turn.block = b
+    if faces and i < w.block_count:
+        board = board_of(s, w, i)
+        board[0] = pressure(b, b.impulse[0])
+
+
+@stage
+def least_posted(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) -> float:
+    """As the second of the `face_terms`."""
+    least = float(UNBOUNDED)
+    for base in range(first, first + count, 4):
+        for j in range(4):
+            posted = board_of(s, w, wp.min(base + j, first + count - 1))[0]
+            least = wp.where(posted < least, posted, least)
+    return wp.max(least, 0.0)
+
+
+@stage
+def take_turns(w: wp.ref[World], turn: wp.ref[Turn], turns: int, faces: bool, count: int, relaxation: float) -> wp.vec4:
     """Returns the lane's new impulse, and the part of it that its face has in common."""
     b = turn.block
     spare = w.info.coord_count  # this coordinate takes that part from a face's first contact to the others
     result = wp.vec4()
     sync(w)
-    for lane in range(turns):  # every lane goes through every turn, since a branch would cost more
-        u = gather(w, turn.dofs, count)
+    for lane in range(turns):  # every lane goes through every turn, since a branch that parts them would cost more
+        u = gather(w.dofs, turn.dofs, count)
         common = float(0.0)
         if faces:
-            handed = w.coords[spare].q
-            common = common_impulse(b.manifold_step, terms, summed_velocity(turn.sums, count, u))
-            u = after_common_impulse(turn.sums, count, u, common)
-            common = wp.where(b.manifold > 0, common, handed)
+            common = wp.where(b.manifold > 0, 0.0, w.coords[spare].q)
+            if turn.leads >> wp.uint32(lane & 31) & wp.uint32(1) != wp.uint32(0):
+                own = common_impulse(b.manifold_step, turn.terms, summed_velocity(turn.sums, count, u))
+                u = after_common_impulse(turn.sums, count, u, own)
+                common = wp.where(b.manifold > 0, own, common)
+                store_if(lane == w.lane, w.coords[spare].q, common)
         raised = b
         raised.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
         new = next_impulse(raised, row_velocities(turn.z, count, u), relaxation, False, wp.vec2())
-        u = after_impulse(turn.z, count, u, new - raised.impulse)
-        for back in range(wp.static(HELD)):  # backwards, as padding repeats the last DOF
-            k = HELD - 1 - back
-            if k < count:
-                store_if(lane == w.lane, w.dofs[turn.dofs[k]].u, u[k // 4, k % 4])
-        if faces:
-            store_if(lane == w.lane, w.coords[spare].q, common)
+        scatter(w.dofs, turn.dofs, count, after_impulse(turn.z, count, u, new - raised.impulse), lane == w.lane)
         result = wp.where(lane == w.lane, wp.vec4(new[0], new[1], new[2], common), result)
         in_step(w.team)
     return result
 
 
 @stage
+def solve_from(
+    s: wp.ref[Scene],
+    w: wp.ref[World],
+    first: int,
+    loaded: bool,
+    faces: bool,
+    count: int,
+    turn: wp.ref[Turn],
+    sizes: wp.ref[wp.vec2],
+) -> None:
+    """A block for each lane. Their `update_sizes` are added to `sizes`."""
+    turns = wp.min(w.block_count - first, w.lanes)
+    i = first + wp.min(w.lane, turns - 1)
+    if not loaded:
+        load_turn(s, w, i, faces, count, turn)
+    elif faces:
+        led = wp.where(turn.block.manifold_step > 0.0, turn.block.manifold, 0)
+        turn.terms = wp.vec2(turn.terms[0], least_posted(s, w, i, led))
+    result = take_turns(w, turn, turns, faces, count, s.settings[w.index].relaxation)
+    impulse = wp.vec3(result[0], result[1], result[2])
+    if w.lane < turns:
+        block = block_at(s, w, i)
+        block[0].impulse = impulse
+    b = turn.block
+    b.impulse = wp.vec3(b.impulse[0] + result[3], b.impulse[1], b.impulse[2])
+    shared = common_sizes(wp.where(faces, b.manifold_step, 0.0), result[3])
+    sizes = sum_pairs(w.team, sizes, update_sizes(b, impulse) + shared, turns)
+    b.impulse = impulse
+    turn.block = b
+
+
+@stage
 def iterate_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, faces: bool, count: int) -> None:
     """No block has more than `count` entries, and none leads a manifold unless there are `faces`."""
     momentum = Momentum(s.settings[w.index].accelerate_sweeps != 0.0, 0.0, 0.0)  # type: ignore[call-arg]
-    relaxation = s.settings[w.index].relaxation
+    room = wp.where(count <= SMALL, 2, 1) * w.lanes
     turn = Turn()
+    second = Turn()
     for iteration in range(iterations):
+        loaded = iteration > 0 and w.block_count <= room
+        if loaded:
+            gain = wp.where(momentum.on, momentum.gain, 0.0)
+            carry_over(s, w, w.lane, gain, faces, turn)
+            if count <= SMALL:
+                carry_over(s, w, w.lanes + w.lane, gain, faces, second)
         if momentum.on and iteration > 0:
-            extrapolate_world(s, w, momentum.gain)
+            if not loaded:
+                extrapolate_blocks(s, w, momentum.gain)
+            extrapolate_dofs(w, momentum.gain)
+        sync(w)
         sizes = wp.vec2()
-        for first in range(0, w.block_count, w.lanes):
-            turns = wp.min(w.block_count - first, w.lanes)
-            i = first + wp.min(w.lane, turns - 1)
-            block = block_at(s, w, i)
-            before = block[0].impulse
-            if iteration == 0 or w.block_count > w.lanes:
-                load_turn(s, w, i, count, turn)
-            b = turn.block
-            b.impulse = before
-            turn.block = b
-            terms = wp.vec2()
-            if faces:
-                terms = wp.where(b.manifold_step > 0.0, face_terms(s, w, i, b.manifold), terms)
-            result = take_turns(w, turn, turns, faces, terms, count, relaxation)
-            impulse = wp.vec3(result[0], result[1], result[2])
-            if w.lane < turns:
-                block[0].impulse = impulse
-            b.impulse = wp.vec3(before[0] + result[3], before[1], before[2])
-            shared = common_sizes(wp.where(faces, b.manifold_step, 0.0), result[3])
-            sizes = sum_pairs(w.team, sizes, update_sizes(b, impulse) + shared, turns)
+        for first in range(0, w.block_count, room):
+            solve_from(s, w, first, loaded, faces, count, turn, sizes)
+            if count <= SMALL and first + w.lanes < w.block_count:
+                solve_from(s, w, first + w.lanes, loaded, faces, count, second, sizes)
         sync(w)
         if has_converged(momentum, sizes, w.touching and iteration > 0):
             break
 
 
 @stage
-def pgs_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
+def pgs_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, faces: bool) -> None:
     """There is a copy of the code for each size of block, and one for feet that are points."""
-    if s.layout.support_max <= 9:
-        leads = bool(False)
-        for i in range(w.lane, w.block_count, w.lanes):
-            leads = leads or block_at(s, w, i)[0].manifold > 1
-        if ballot(w.team, leads)[1] > 0:
-            iterate_in_turns(s, w, iterations, True, 9)
-        else:
-            iterate_in_turns(s, w, iterations, False, 9)
-    elif s.layout.support_max <= 12:
+    if s.layout.support_max > 12:
+        iterate_in_turns(s, w, iterations, True, HELD)
+    elif s.layout.support_max > SMALL:
         iterate_in_turns(s, w, iterations, True, 12)
+    elif faces:
+        iterate_in_turns(s, w, iterations, True, SMALL)
     else:
-        iterate_in_turns(s, w, iterations, True, 15)
+        iterate_in_turns(s, w, iterations, False, SMALL)

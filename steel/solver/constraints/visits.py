@@ -8,21 +8,28 @@ import warp as wp
 
 from steel.solver.constraints.held import (
     HELD,
-    Places,
     after_common_impulse,
     after_impulse,
     gather,
     is_held,
     load_entries,
+    load_places,
     row_velocities,
+    scatter,
     summed_velocity,
 )
 from steel.solver.constraints.manifolds import common_impulse, common_sizes, face_terms, solve_manifold
 from steel.solver.constraints.projection import next_impulse, solve_block, update_sizes
-from steel.solver.lanes import offset_address, on_cuda, prefetch, stage
+from steel.solver.lanes import mechanisms, offset_address, on_cuda, prefetch, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import CHUNK, World, block_at, entries_of, sync
 from steel.solver.teams import broadcast
+
+
+@stage
+def has_one_copy() -> bool:
+    """A GPU's least kernel mostly takes `turns.py`, and compiles sooner with the largest copy alone."""
+    return on_cuda() and not mechanisms()
 
 
 @stage
@@ -33,21 +40,19 @@ def visit_in_registers(
     i = int(start)
     block = block_at(s, w, i)
     while True:
-        dofs = Places()
-        for k in range(wp.static(HELD)):
-            if k < count:
-                dofs[k] = entries_of(block)[k].dof
-        u = gather(w, dofs, count)
+        present = wp.where(has_one_copy(), block[0].support, count)
+        dofs = load_places(entries_of(block).ptr, count, present)
+        u = gather(w.dofs, dofs, count)
         stop = i + block[0].manifold
         step = block[0].manifold_step
         common = float(0.0)
         if step > 0.0:
-            sums = load_entries(entries_of(block_at(s, w, i + 1)).ptr, count, count)
+            sums = load_entries(entries_of(block_at(s, w, i + 1)).ptr, count, present)
             common = common_impulse(step, face_terms(s, w, i, stop - i), summed_velocity(sums, count, u))
             u = after_common_impulse(sums, count, u, common)
         shared = common_sizes(step, common)
         while True:
-            z = load_entries(entries_of(block).ptr, count, count)
+            z = load_entries(entries_of(block).ptr, count, present)
             b = block[0]
             b.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
             impulse = next_impulse(b, row_velocities(z, count, u), relaxation, False, wp.vec2())
@@ -59,11 +64,8 @@ def visit_in_registers(
             block = block_at(s, w, i)
             if i == stop:
                 break
-        for back in range(wp.static(HELD)):  # backwards, as padding repeats the last DOF
-            last = HELD - 1 - back
-            if last < count:
-                w.dofs[dofs[last]].u = u[last // 4, last % 4]
-        if i >= end or not is_held(block[0], count - CHUNK + 1, count):
+        scatter(w.dofs, dofs, count, u, True)
+        if i >= end or not is_held(block[0], wp.where(has_one_copy(), 1, count - CHUNK + 1), count):
             break
     return i
 
@@ -72,7 +74,7 @@ def visit_in_registers(
 def visit_alone(
     s: wp.ref[Scene], w: wp.ref[World], first: int, end: int, relaxation: float, sizes: wp.ref[wp.vec2]
 ) -> int:
-    support = block_at(s, w, first)[0].support
+    support = wp.where(has_one_copy(), HELD, block_at(s, w, first)[0].support)
     if support <= 6:
         if support <= 3:
             return visit_in_registers(s, w, first, end, 3, relaxation, sizes)

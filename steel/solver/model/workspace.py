@@ -104,7 +104,7 @@ class Block:
     before: wp.vec3  # the impulse after the iteration before the last
     correction: wp.vec3  # the part of the target that corrects positions (Baumgarte stabilisation)
     carried: wp.vec3  # the impulse that a warm start takes to the next step
-    scratch: wp.vec4  # for lanes to hand numbers to each other; a torsion row keeps its range of blocks here
+    scratch: wp.vec4  # the last field: lanes hand numbers to each other here, and a torsion row keeps its range
 
 
 @wp.struct
