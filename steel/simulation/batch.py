@@ -44,6 +44,7 @@ PERSISTENT = (
 _RESIZED = tuple(f"scene.memory.{name}" for name in ("anchors", "reactions", "sleepers", "dormant", "dormant_count"))
 _SIZED_BY_ROOM = (
     *("scene.layout.", "scene.contacts.", "scene.tables.worlds", "scene.tables.pairs", "broad.worlds"),
+    "scene.manifolds",
     *(f"scene.memory.{name}" for name in SCRATCH),
 )
 _SAMPLES_AT_ONCE = 1 << 16

@@ -187,9 +187,9 @@ class CompiledModel:
     def can_grow(self) -> bool:
         return self.room.grows or self.tree.is_crowded or bool(self.uncovered)
 
-    def grown(self, rows: int = 0, candidates: int = 0, collided: int = 0) -> "CompiledModel":
+    def grown(self, rows: int = 0, candidates: int = 0, entries: int = 0, collided: int = 0) -> "CompiledModel":
         """With room for what `Memory.demand` asks, or itself if it has that or may not grow."""
-        room = self.room.grown(rows, candidates)
+        room = self.room.grown(rows, candidates, entries)
         if room == self.room and collided <= self.collided:
             return self
         other = copy.copy(self)
@@ -229,7 +229,14 @@ class CompiledModel:
         fields = capacity.layout(self.room, count, processors)
         values |= {f"scene.layout.{name}": value for name, value in fields.items()}
         values |= {f"scene.memory.{name}": Zeros((n,)) for name, (n, _) in capacity.memory_shapes(fields).items()}
-        per_world = ["status.time", "status.energy_gain", "status.balance", "clock.step", "clock.frame"]
+        per_world = [
+            "status.time",
+            "status.energy_gain",
+            "status.balance",
+            "status.travel",
+            "clock.step",
+            "clock.frame",
+        ]
         values |= dict.fromkeys(per_world + ["scene.pulls"] * ("pull" in self.varied), Zeros((count,)))
         values |= {"status.alert": Zeros((1,))}
         return values if self.uncovered else values | _own_collision(values)
@@ -247,6 +254,7 @@ def _own_collision(values: Mapping[str, Any]) -> dict[str, Any]:
     first, end = starts[worlds["pair_start"]], starts[worlds["pair_start"] + worlds["pair_count"]]
     most = int((end - first).max())
     return {f"scene.contacts.{name}": Zeros((int(starts[-1]),)) for name in CONTACT_SLOTS} | {
+        "scene.manifolds": Zeros((len(pairs) * bool(len(values["scene.hulls.info"])),)),
         "scene.memory.candidates": (first[:, None] + np.arange(most)).astype(np.int32).ravel(),
         "scene.memory.candidate_count": (end - first).astype(np.int32),
         "scene.layout.candidate_max": most,

@@ -17,6 +17,7 @@ from steel.simulation.workers import help_with_jobs
 from steel.solver.collision.broad_phase import BroadPhase, has_broad_phase, list_pairs, world_extent
 from steel.solver.collision.contacts import take_pipeline_contacts
 from steel.solver.collision.narrow_phase import collide
+from steel.solver.collision.persistence import forget_manifolds
 from steel.solver.collision.speculation import UNKNOWN, open_allowance
 from steel.solver.cpu_code import MODULE_OPTIONS
 from steel.solver.dynamics.actuators import load_activations
@@ -30,6 +31,7 @@ from steel.solver.model.workspace import (
     coord_count,
     has_extras,
     is_asleep,
+    lane_max,
     load,
     open_workspace,
     store,
@@ -53,6 +55,7 @@ class Status:
     diverged_at: wp.array[float]
     energy_gain: wp.array[float]
     balance: wp.array[EnergyBalance]
+    travel: wp.array[float]  # see `collision/speculation.py`: it changes no result
     alert: wp.array[int]  # one for all worlds: some flag is up, so the host should look
 
 
@@ -146,9 +149,11 @@ def simulate(
     if scene.settings[w.index].collide == 0.0:
         w.candidate_count = 0
     collides = clock.own_collision != 0 and w.candidate_count > 0
+    forget_manifolds(scene, w)
     w.extent = UNKNOWN
     if collides and clock.speculates != 0:
         w.extent = world_extent(scene, w, broad)
+    w.travel = status.travel[w.index]
     w.h = dt
     w.pulled = scene.pulls.shape[0] > 0 and scene.pulls[w.index].stiffness > 0.0
     w.fresh = balance.steps == 0
@@ -224,7 +229,9 @@ def simulate(
 
     sync(w)
     store(scene, w)
+    travel = lane_max(w, w.travel)
     if w.lane == 0:
+        status.travel[w.index] = travel
         if clock.own_collision == 0:
             scene.memory.candidate_count[w.index] = 0
         clock.step[w.index] = step

@@ -75,7 +75,16 @@ MATRICES(3, 4, float) MATRICES(6, 4, float) MATRICES(8, 3, float) MATRICES(8, 8,
 # through only later. The macro adds `Late()` to both a stage's definition and its calls. In the one that declares a
 # pointer to a function. In the others it is a value, which selects the overload that takes the detour.
 LATE_STAGES = (
-    *("collide", "collide_pair", "kinematics", "apply_forces", "factorize", "integrate_positions", "store_anchors"),
+    *(
+        "collide",
+        "collide_pair",
+        "fill_slots",
+        "kinematics",
+        "apply_forces",
+        "factorize",
+        "integrate_positions",
+        "store_anchors",
+    ),
     *("add_rows", "allocate_contacts", "allocate_joint_rows", "fill_range", "after_euler_step"),
     *("pgs", "dense_pgs", "visit_in_registers", "visit_together", "iterate_in_turns", "load_turn", "take_turns"),
     *("record", "energy", "external_work"),

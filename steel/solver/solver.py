@@ -68,7 +68,7 @@ class SolverSteel(NewtonInterface):
         super().__init__(model)
         self._arrays: dict[str, Any] = {}
         self._snapshot: wp.array | None = None
-        self._demand, self._captured = [0, 0], False
+        self._demand, self._captured = [0] * COLLIDED, False
         self._configure(on_host)
         self._warned = warn_ignored(on_host, self._decided)
         self._probe()
@@ -321,7 +321,7 @@ class SolverSteel(NewtonInterface):
             check_enabled(self.model, RuntimeError)
         worlds = np.flatnonzero(flags.numpy()[:-1])
         if worlds.size:
-            rows, candidates, collided = self._arrays["scene.memory.demand"].numpy().tolist()
+            rows, candidates, _, collided = self._arrays["scene.memory.demand"].numpy().tolist()
             advice = [self._room.advice(rows, self._room.rows)] * (rows > 0)
             advice += [f"Give the collision pipeline rigid_contact_max={collided + collided // 2}."] * (collided > 0)
             advice += [f"One world had {candidates} contacts: lower its shapes' gap."] * (candidates > 0)

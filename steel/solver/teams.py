@@ -129,8 +129,10 @@ def broadcast(team: Team, value: float, lane: int) -> float:  # type: ignore[emp
 
 
 def _in_order(width: int) -> str:
-    """Adds `values`, of so many components, to `totals`."""
-    fetch = f"for (int k = 0; k < 4 * {width}; k++) terms[k] = __shfl_sync(lanes, values[k / 4], low + first + k % 4);"
+    """Adds `values`, of so many components, to `totals`. The worlds of a warp go round the loop together."""
+    add = "term = __shfl_sync(lanes, values[{0}], low + first + {1}); totals[{0}] += first + {1} < count ? term : -0.f;"
+    terms = "".join(add.format(part, k) for k in range(4) for part in range(width))
+    loop = f'_Pragma("unroll 1") for (int first = 0; __ballot_sync(lanes, first < count); first += 4) {{ {terms} }}'
     return f"""{_MASK}
 #if defined(STEEL_BLOCK_BARRIER)
     if (mask == 0) {{
@@ -144,11 +146,8 @@ def _in_order(width: int) -> str:
 #endif
 #if defined(__CUDA_ARCH__)
     const int low = __ffs(mask) - 1;
-    _Pragma("unroll 1") for (int first = 0; first < count; first += 4) {{
-        float terms[4 * {width}];
-        {_among_lanes(fetch)}
-        for (int k = 0; k < 4 * {width}; k++) totals[k / 4] += first + k % 4 < count ? terms[k] : -0.0f;
-    }}
+    float term;
+    {_among_lanes(loop)}
     return totals;
 #else
     return count > 0 ? wp::add(totals, values) : totals;

@@ -1,6 +1,7 @@
 // Room for a plan's rows and pairs of shapes, which grows as it does in steel/simulation/batch.py.
 
-const DEMAND = { rows: 0, pairs: 2 }; // in `scene.Memory.demand`
+const DEMAND = { rows: 0, entries: 2, pairs: 3 }; // in `scene.Memory.demand`
+const ENTRY_WORDS = 4;
 const andAHalf = (count) => count + Math.floor(count / 2);
 
 export class Room {
@@ -22,7 +23,8 @@ export class Room {
       const demand = this.#arguments.view("scene.memory.demand", Int32Array).slice();
       const rows = room.growsRows && this.#holdRows(demand[DEMAND.rows]);
       const pairs = this.#holdPairs(demand[DEMAND.pairs]);
-      if (!rows && !pairs) return result;
+      const entries = this.#holdEntries(demand[DEMAND.entries]);
+      if (!rows && !pairs && !entries) return result;
       this.restore(saved);
     }
     return launch();
@@ -50,16 +52,28 @@ export class Room {
     if (!freeRows && !anchors) return false;
     const blocks = blocksAContact * anchors;
     const words = blocks * this.#field("block_words");
-    const more = { free_row_max: freeRows, anchor_max: anchors, coord_offset: words, link_offset: words };
+    const more = { free_row_max: freeRows, anchor_max: anchors, pool_offset: words };
     for (const name of ["block_max", "near_blocks"]) more[name] = blocks;
     for (const [name, count] of Object.entries(more)) this.#setField(name, this.#field(name) + count);
 
     const { worlds } = this.#plan;
-    this.#renew("scene.memory.workspace", this.#arguments.view("scene.memory.workspace").length + words);
+    this.#widenScratch(words);
     this.#renew("scene.memory.anchors", worlds * this.#field("anchor_max"));
     this.#renew("scene.memory.dormant", worlds * this.#field("anchor_max") * this.#field("has_sleep"));
     this.#renew("scene.memory.visits", worlds * this.#field("block_max") * this.#field("has_islands"));
     return true;
+  }
+
+  #holdEntries(wanted) {
+    if (!wanted) return false;
+    this.#widenScratch((andAHalf(wanted) - this.#field("pool_max")) * ENTRY_WORDS);
+    this.#setField("pool_max", andAHalf(wanted));
+    return true;
+  }
+
+  #widenScratch(words) {
+    for (const name of ["coord_offset", "link_offset"]) this.#setField(name, this.#field(name) + words);
+    this.#renew("scene.memory.workspace", this.#arguments.view("scene.memory.workspace").length + words);
   }
 
   /** The broad phase writes the pairs, their contacts and the candidates anew in each step. */
@@ -73,6 +87,7 @@ export class Room {
     this.#setColumn("broad.worlds", room.columns.first_slot, (world) => world * slots);
     this.#setField("candidate_max", slots);
     this.#renew("scene.tables.pairs", worlds * pairs);
+    if (this.#plan.arguments["scene.manifolds"].shape[0]) this.#renew("scene.manifolds", worlds * pairs);
     for (const leaf of ["scene.memory.candidates", ...room.contacts]) this.#renew(leaf, worlds * slots);
     return true;
   }

@@ -7,7 +7,7 @@ there for good. The narrow phase makes the same contacts of either list.
 import warp as wp
 from newton import GeoType
 
-from steel.solver.collision.narrow_phase import bounding_radius, extent_of, placed
+from steel.solver.collision.placement import axis_of, extent_of, placed
 from steel.solver.collision.speculation import speculative_margin
 from steel.solver.lanes import mechanisms, stage
 from steel.solver.model.scene import COLLIDED, PairInfo, Scene
@@ -19,6 +19,7 @@ from steel.solver.teams import ballot
 # Shapes are sorted along this unit vector, so that no grid or column of them lies across it.
 SWEEP_AXIS = wp.constant(wp.vec3(0.8, 0.48, 0.36))
 NEIGHBOUR_PASSES = wp.constant(8)  # before a sort from the start
+ENDLESS = wp.constant(1.0e18)  # the radius of a plane
 CONVEX = wp.constant(128)  # in `BroadPhase.kinds`
 
 
@@ -98,8 +99,8 @@ def sort_bounds(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase], m
         shape = broad.shapes[members.start + bound.member]
         p = placed(s, w, shape)
         bound.centre = p.middle
-        reach = bounding_radius(s, shape) + speculative_margin(s, w, shape) + p.margin
-        bound.radius = wp.where(p.type == GeoType.PLANE, 1.0e18, 1.001 * reach + 1.0e-6 * wp.length(p.middle))
+        reach = p.bound + speculative_margin(s, w, shape) + p.margin
+        bound.radius = wp.where(p.type == GeoType.PLANE, ENDLESS, 1.001 * reach + 1.0e-6 * wp.length(p.middle))
         bound.low = wp.dot(p.middle, SWEEP_AXIS) - bound.radius
         bound.low = wp.where(wp.isnan(bound.low), wp.inf, bound.low)
         bound.activity = AWAKE
@@ -125,6 +126,15 @@ def sort_bounds(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase], m
 
 
 @stage
+def plane_of(s: wp.ref[Scene], w: wp.ref[World], shape: int) -> wp.vec4:
+    """Its normal, and its margins."""
+    p = placed(s, w, shape)
+    up = axis_of(p)
+    margins = 1.001 * (speculative_margin(s, w, shape) + p.margin) + 1.0e-6 * wp.length(p.centre)
+    return wp.vec4(up[0], up[1], up[2], margins)
+
+
+@stage
 def list_pairs(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase]) -> int:
     """Returns how many, which may be more than there was room for. Their slots become the world's candidates."""
     members = broad.worlds[w.index]
@@ -133,6 +143,9 @@ def list_pairs(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase]) ->
     count = int(0)
     for i in range(members.start, end):
         a = broad.bounds[i]
+        plane = wp.vec4()
+        if a.radius == ENDLESS:
+            plane = plane_of(s, w, broad.shapes[members.start + a.member])
         for base in range(i + 1, end, w.lanes):
             if not broad.bounds[base].low <= a.low + 2.0 * a.radius:
                 break
@@ -141,6 +154,8 @@ def list_pairs(s: wp.ref[Scene], w: wp.ref[World], broad: wp.ref[BroadPhase]) ->
             second = wp.max(a.member, b.member)
             kind = int(0)
             near = wp.length_sq(a.centre - b.centre) <= (a.radius + b.radius) * (a.radius + b.radius)
+            if a.radius == ENDLESS:
+                near = wp.dot(b.centre - a.centre, wp.vec3(plane[0], plane[1], plane[2])) <= plane[3] + b.radius
             if base + w.lane < end and near and not is_dormant(wp.vec2i(a.activity, b.activity)):
                 kind = int(broad.kinds[members.kind_start + second * (second - 1) // 2 + first])
             place = ballot(w.team, kind != 0)

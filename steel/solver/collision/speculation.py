@@ -1,8 +1,9 @@
 """The speculative margin: shapes that are too far apart to meet in this step are not collided, whatever their gap.
 
-A step is given an `allowance` for how far any point may travel: twice what the fastest would at its present speed. If
-a force or an impact takes one further, the step has `outran` it, and begins again with a larger one. So the contacts
-that get rows are the same as without. An allowance of 0 stands for none.
+A step is given an `allowance` for how far any point may travel: twice what the fastest would at its present speed, or
+more if the last step needed it, as it does while a drive presses on a contact. If a force or an impact takes one
+further, the step has `outran` it, and begins again with a larger one. So the contacts that get rows are the same as
+without. An allowance of 0 stands for none.
 """
 
 import warp as wp
@@ -38,7 +39,8 @@ def open_allowance(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Only a plain Euler step can begin again."""
     w.allowance = 0.0
     if w.extent < UNKNOWN and s.settings[w.index].integrator == 0.0:
-        w.allowance = 2.0 * lane_max(w, furthest_travel(w, 0.0)) + ACCELERATION * w.h * w.h
+        w.allowance = lane_max(w, wp.max(2.0 * furthest_travel(w, 0.0) + ACCELERATION * w.h * w.h, 1.25 * w.travel))
+    w.travel = 0.0
 
 
 @stage
@@ -46,6 +48,7 @@ def outruns_allowance(w: wp.ref[World]) -> bool:
     """With the motion solved so far."""
     if w.allowance > 0.0:
         travel = furthest_travel(w, 1.0)
+        w.travel = wp.max(w.travel, travel)
         w.outran = ballot(w.team, travel > w.allowance)[1] > 0
         if w.outran:
             w.allowance = 2.0 * lane_max(w, travel)

@@ -6,11 +6,12 @@ from steel.solver.constraints.closure_rows import allocate_closures, closure_row
 from steel.solver.constraints.contact_rows import allocate_contacts, contact_rows, witnesses
 from steel.solver.constraints.dense_pgs import dense_pgs, fits_dense_pgs
 from steel.solver.constraints.joint_rows import allocate_joint_rows, fuses_speed_limits, joint_rows
-from steel.solver.constraints.manifolds import find_manifolds
+from steel.solver.constraints.manifolds import find_manifolds, note_shapes
 from steel.solver.constraints.pgs import pgs
+from steel.solver.constraints.pool import empty_pool, is_used_up
 from steel.solver.constraints.projection import apply_impulse
 from steel.solver.constraints.pull_rows import allocate_pull, pull_rows
-from steel.solver.constraints.rows import Rows, build_block, project, velocity_of
+from steel.solver.constraints.rows import Rows, build_block, dofs_of, project, velocity_of
 from steel.solver.constraints.speed_cap_rows import allocate_speed_caps, speed_cap_rows
 from steel.solver.constraints.tendon_rows import allocate_tendon_rows, project_tendon, tendon_rows
 from steel.solver.constraints.torsion_rows import allocate_torsion, torsion_rows
@@ -35,7 +36,6 @@ from steel.solver.model.workspace import (
     Block,
     World,
     block_at,
-    dofs_of,
     has_closures,
     has_extras,
     sync,
@@ -65,6 +65,7 @@ def rows_of(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> Rows:
 @stage
 def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> None:
     rows = rows_of(s, w, block)
+    note_shapes(s, block)
     response = wp.mat33()
     velocity = wp.vec3()
     if has_extras(w) and block[0].kind == TENDON:
@@ -108,6 +109,8 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     if w.block_count == listed:
         return False
 
+    if listed == 0:
+        empty_pool(s, w)
     sync(w)
     chunk = fork(s, w, FILL, listed, w.block_count, w.block_count - listed, wp.vec2i())
     while True:
@@ -116,12 +119,12 @@ def add_rows(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         if chunk[2] == 0:
             break
     sync(w)
-    if w.candidate_count > 1:
+    if not is_used_up(s, w) and w.candidate_count > 1:  # the rows of a face must have the same entries
         find_manifolds(s, w, listed)
     if s.settings[w.index].contact_warmstart != 0.0:
         for i in range(listed, w.block_count):
             block = block_at(s, w, i)
-            apply_impulse(w, block, dofs_of(s, w, i), block[0].impulse)
+            apply_impulse(s, w, block, dofs_of(s, w, i), block[0].impulse)
     return True
 
 

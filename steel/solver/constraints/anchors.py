@@ -7,14 +7,15 @@ matching from the collision pipeline.
 
 import warp as wp
 
-from steel.solver.collision.narrow_phase import bounding_radius
+from steel.solver.collision.placement import bounding_radius
 from steel.solver.constraints.rows import pressure, residual
 from steel.solver.dynamics.spatial import frame_about
-from steel.solver.lanes import mechanisms, stage
+from steel.solver.lanes import mechanisms, offset_address, on_cuda, prefetch, stage
 from steel.solver.model.scene import Anchor, Scene
-from steel.solver.model.workspace import CONTACT, World, block_at, lane_max, sync
+from steel.solver.model.workspace import CONTACT, World, block_at, lane_max, sync, words
 from steel.solver.teams import ballot
 
+ANCHOR_WORDS = wp.constant(words(Anchor))
 # A contact at the Coulomb limit lets go of its anchor once it has slipped this far [m].
 RELEASE = wp.constant(1.0e-4)
 # A contact is the same as an earlier one within this fraction of the smaller shape's bounding radius.
@@ -82,6 +83,13 @@ def mark_runs(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
             i = -int(lane_max(w, wp.where(begins and own > first, -float(w.lane), -float(w.lanes)))) + base
             s.memory.anchors[first].run = i - first
             first = i
+
+
+@stage
+def fetch_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
+    """Start to bring the first into a GPU's cache, a line of 32 words for each lane."""
+    if on_cuda() and 32 * w.lane < ANCHOR_WORDS * s.memory.anchor_count[w.index]:
+        prefetch(offset_address(s.memory.anchors.ptr, w.index * s.layout.anchor_max * ANCHOR_WORDS + 32 * w.lane))
 
 
 @stage

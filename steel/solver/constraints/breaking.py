@@ -2,11 +2,12 @@
 
 import warp as wp
 
+from steel.solver.constraints.pool import entries_of
 from steel.solver.constraints.projection import apply_impulse
 from steel.solver.dynamics.closure_forces import is_broken
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene, property_of
-from steel.solver.model.workspace import AXIS, HINGE, PIN, STRUT, WELD, World, block_at, entries_of, sync
+from steel.solver.model.workspace import AXIS, HINGE, PIN, STRUT, WELD, World, block_at, sync
 
 
 @stage
@@ -39,5 +40,5 @@ def break_joints(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
             block[0].low = 0.0
             block[0].high = 0.0
             block[0].pair_step = 0.0
-            apply_impulse(w, block, entries_of(block), -b.impulse)
+            apply_impulse(s, w, block, entries_of(s, block), -b.impulse)
     return True

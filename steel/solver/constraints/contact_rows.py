@@ -7,7 +7,7 @@ when the motion solved so far would close it within the step, so none is missed 
 import warp as wp
 
 from steel.solver.collision.contacts import owner_world
-from steel.solver.constraints.anchors import find_anchor
+from steel.solver.constraints.anchors import fetch_anchors, find_anchor
 from steel.solver.constraints.compliance import is_soft, softened_row
 from steel.solver.constraints.materials import (
     adhesion_across,
@@ -142,6 +142,7 @@ def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
     end = w.block_count
     if end > start:
         w.touching = True
+        fetch_anchors(s, w)
         sync(w)
         sort_contacts(s, w, start, end)
 

@@ -7,11 +7,12 @@ instructions and no barrier. Every lane does all the iterations, and comes to th
 import warp as wp
 
 from steel.solver.constraints.momentum import CONVERGED, next_gain
+from steel.solver.constraints.pool import entries_of
 from steel.solver.constraints.projection import apply_impulse
 from steel.solver.constraints.rows import residual
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import Block, World, block_at, entries_of, sync
+from steel.solver.model.workspace import Block, World, block_at, sync
 
 DENSE_ROWS = wp.constant(8)
 # The response is symmetric, so a block's scratch need only hold that to the next four blocks, counted round the eight.
@@ -26,15 +27,17 @@ def fits_dense_pgs(w: wp.ref[World]) -> bool:
     return w.block_count <= DENSE_ROWS and w.row_count == w.block_count
 
 
-@wp.func
-def mutual_response(a: wp.array[Block], b: wp.array[Block]) -> float:
+@stage
+def mutual_response(s: wp.ref[Scene], a: wp.array[Block], b: wp.array[Block]) -> float:
     """The velocity of one row per unit impulse of the other. Both list their entries by falling DOF."""
+    ours = entries_of(s, a)
+    theirs = entries_of(s, b)
     total = float(0.0)
     i = int(0)
     j = int(0)
     while i < a[0].support and j < b[0].support:
-        x = entries_of(a)[i]
-        y = entries_of(b)[j]
+        x = ours[i]
+        y = theirs[j]
         total += wp.where(x.dof == y.dof, x.z[0] * y.z[0], 0.0)
         i += wp.where(x.dof >= y.dof, 1, 0)
         j += wp.where(y.dof >= x.dof, 1, 0)
@@ -49,7 +52,7 @@ def build_delassus(s: wp.ref[Scene], w: wp.ref[World]) -> None:
         other = (pair // AHEAD + pair % AHEAD + 1) % DENSE_ROWS
         response = float(0.0)
         if other < w.block_count:
-            response = mutual_response(block, block_at(s, w, other))
+            response = mutual_response(s, block, block_at(s, w, other))
         block[0].scratch[pair % AHEAD] = response
     for i in range(w.lane, w.block_count, w.lanes):
         block = block_at(s, w, i)
@@ -117,4 +120,4 @@ def dense_pgs(s: wp.ref[Scene], w: wp.ref[World], iterations: int) -> None:
     sync(w)
     for i in range(w.block_count):
         block = block_at(s, w, i)
-        apply_impulse(w, block, entries_of(block), block[0].before)
+        apply_impulse(s, w, block, entries_of(s, block), block[0].before)

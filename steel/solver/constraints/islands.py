@@ -8,9 +8,10 @@ takes the lowest that both its trees have free, as in greedy graph colouring.
 
 import warp as wp
 
+from steel.solver.constraints.pool import entries_of
 from steel.solver.lanes import offset_address, stage
 from steel.solver.model.scene import Island, Node, Scene, Visit
-from steel.solver.model.workspace import CONTACT, NODE_WORDS, VISIT_WORDS, Block, World, block_at, entries_of, sync
+from steel.solver.model.workspace import CONTACT, NODE_WORDS, VISIT_WORDS, Block, World, block_at, sync
 from steel.solver.teams import ballot, broadcast
 
 # An island with more visits than this is solved by all lanes.
@@ -51,9 +52,9 @@ def occupy(nodes: wp.array[Node], tree: int, level: int) -> None:
 
 
 @stage
-def trees_of(w: wp.ref[World], nodes: wp.array[Node], block: wp.array[Block]) -> wp.vec3i:
+def trees_of(s: wp.ref[Scene], w: wp.ref[World], nodes: wp.array[Node], block: wp.array[Block]) -> wp.vec3i:
     """The roots of a block's two trees, which may be the same or -1, and whether it has a third, as a tendon may."""
-    entries = entries_of(block)
+    entries = entries_of(s, block)
     trees = wp.vec3i(-1, -1, 0)
     for k in range(block[0].support):
         tree = nodes[w.dofs[entries[k].dof].link].tree
@@ -88,7 +89,7 @@ def label_islands(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
         visits[i].next = block[0].manifold
         if block[0].manifold > 0:
             visits[i].level = int(block[0].kind == CONTACT)
-            trees = trees_of(w, nodes, block)
+            trees = trees_of(s, w, nodes, block)
             visits[i].trees = wp.vec2i(trees[0], trees[1])
             tangled = tangled or trees[2] != 0
     sync(w)

@@ -95,10 +95,9 @@ def is_near_a_limit(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
     near = int(0)
     for d in range(w.lane, w.info.dof_count, w.lanes):
         dof = w.dofs[d]
-        q = w.coords[coordinate_of(w, d)].q
         travel = w.h * (dof.qd + dof.change)
-        below = (q - s.model.joint_limit_lower[dof.index]) + travel
-        above = (s.model.joint_limit_upper[dof.index] - q) - travel
+        below = limit_gap(s, w, LOWER, d) + travel
+        above = limit_gap(s, w, UPPER, d) - travel
         near |= int(wp.min(below, above) < 2.0 * LIMIT_SLOP)
     return ballot(w.team, near != 0)[1] > 0
 

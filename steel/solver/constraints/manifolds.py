@@ -8,21 +8,29 @@ its solution.
 
 import warp as wp
 
+from steel.solver.constraints.pool import entries_of
 from steel.solver.constraints.projection import shared_velocity
 from steel.solver.constraints.rounding import times
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import at_once, on_cuda, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import CHUNK, CONTACT, SUMS, World, block_at, entries_of, sync
+from steel.solver.model.workspace import CHUNK, CONTACT, SUMS, Block, World, block_at, scratch_of, sync
+
+
+@stage
+def note_shapes(s: wp.ref[Scene], block: wp.array[Block]) -> None:
+    """Of a contact, in its scratch, where `find_manifolds` has them with one load."""
+    if block[0].kind == CONTACT:
+        noted = wp.array(ptr=scratch_of(block), shape=(0,), dtype=wp.vec2i)
+        noted[0] = wp.vec2i(s.contacts.shape0[block[0].source], s.contacts.shape1[block[0].source])
 
 
 @stage
 def shapes_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.vec2i:
-    """Of a contact's block. Those of any other are like none else."""
-    b = block_at(s, w, i)[0]
-    if b.kind != CONTACT:
-        return wp.vec2i(-1, i)
-    return wp.vec2i(s.contacts.shape0[b.source], s.contacts.shape1[b.source])
+    """Of a contact's block. Those of any other, or past the last, are like none else."""
+    block = block_at(s, w, wp.clamp(i, 0, w.block_count - 1))
+    noted = wp.array(ptr=scratch_of(block), shape=(0,), dtype=wp.vec2i)[0]
+    return wp.where(block[0].kind == CONTACT and i < w.block_count, noted, wp.vec2i(-1, i))
 
 
 @stage
@@ -31,14 +39,14 @@ def sum_normal_rows(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) 
     lead = block_at(s, w, first)
     second = block_at(s, w, first + 1)
     second[0].manifold = SUMS
-    sums = entries_of(second)
+    sums = entries_of(s, second)
     response = float(0.0)
     for k in range(0, lead[0].support, CHUNK):
         total = wp.vec3()
         for base in range(0, count, at_once()):
             for i in range(4):
                 if i < at_once():
-                    entries = entries_of(block_at(s, w, first + wp.min(base + i, count - 1)))
+                    entries = entries_of(s, block_at(s, w, first + wp.min(base + i, count - 1)))
                     row = wp.vec3(entries[k].z[0], entries[k + 1].z[0], entries[k + 2].z[0])
                     total += wp.where(base + i < count, row, wp.vec3())
         for j in range(wp.static(CHUNK)):
@@ -53,13 +61,19 @@ def find_manifolds(s: wp.ref[Scene], w: wp.ref[World], start: int) -> None:
     """Mark the first contact of each face among the blocks from `start` on."""
     for first in range(start + w.lane, w.block_count - 1, w.lanes):
         shapes = shapes_of(s, w, first)
-        if first > start and shapes_of(s, w, first - 1) == shapes:
-            continue
+        follows = shapes_of(s, w, first - 1) == shapes
         count = int(1)
-        while first + count < w.block_count and shapes_of(s, w, first + count) == shapes:
-            other = block_at(s, w, first + count)
+        same = not (follows and first > start)
+        while same:
+            after = first + count
+            for j in range(4):
+                if j < at_once():
+                    alike = shapes_of(s, w, after + j) == shapes
+                    same = same and alike
+                    count += int(same)
+        for i in range(first + 1, first + count):
+            other = block_at(s, w, i)
             other[0].manifold = 0
-            count += 1
         if count > 1:
             block = block_at(s, w, first)
             block[0].manifold = count
@@ -101,10 +115,11 @@ def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> wp.vec2:
     """Returns its `common_sizes`. All lanes must call this together."""
     lead = block_at(s, w, first)
     second = block_at(s, w, first + 1)
-    places = entries_of(lead)
+    places = entries_of(s, lead)
+    sums = entries_of(s, second)
     end = first + lead[0].manifold
     change = common_impulse(
-        lead[0].manifold_step, face_terms(s, w, first, end - first), shared_velocity(w, second, places, True)[0]
+        lead[0].manifold_step, face_terms(s, w, first, end - first), shared_velocity(s, w, second, places, True)[0]
     )
     sync(w)
     for i in range(first + w.lane, end, w.lanes):
@@ -112,6 +127,6 @@ def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> wp.vec2:
         block[0].impulse = block[0].impulse + wp.vec3(change, 0.0, 0.0)
     for k in range(w.lane, lead[0].support, w.lanes):
         d = places[k].dof
-        w.dofs[d].u = w.dofs[d].u + wp.cast(entries_of(second)[k].dof, wp.float32) * change
+        w.dofs[d].u = w.dofs[d].u + wp.cast(sums[k].dof, wp.float32) * change
     sync(w)
     return common_sizes(lead[0].manifold_step, change)

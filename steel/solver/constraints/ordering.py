@@ -3,7 +3,7 @@
 import warp as wp
 
 from steel.solver.constraints.anchors import MANY_CONTACTS
-from steel.solver.lanes import at_once, mechanisms, stage
+from steel.solver.lanes import mechanisms, on_cuda, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World, block_at, sync
 
@@ -44,12 +44,28 @@ def sort_by_rank(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> No
     for i in range(start + w.lane, end, w.lanes):
         key = keys_at(s, w, i)[0]
         rank = int(start)
-        for base in range(start, end, at_once()):
-            for j in range(4):
-                if j < at_once():  # past the end it takes its own key, which does not come before itself
-                    rank += int(comes_before(keys_at(s, w, wp.where(base + j < end, base + j, i))[0], key))
+        for base in range(start, end, 8):  # so that the loads overlap
+            for j in range(8):  # past the end it takes its own key, which does not come before itself
+                rank += int(comes_before(keys_at(s, w, wp.where(base + j < end, base + j, i))[0], key))
         block = block_at(s, w, rank)
         block[0].source = key[2]
+
+
+@stage
+def sort_by_insertion(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    """For one lane. The pairs of a small world mostly come in order."""
+    for i in range(start + 1, end):
+        key = keys_at(s, w, i)[0]
+        place = int(i)
+        while place > start and comes_before(key, keys_at(s, w, place - 1)[0]):
+            keys = keys_at(s, w, place)
+            keys[0] = keys_at(s, w, place - 1)[0]
+            place -= 1
+        keys = keys_at(s, w, place)
+        keys[0] = key
+    for i in range(start, end):
+        block = block_at(s, w, i)
+        block[0].source = keys_at(s, w, i)[0][2]
 
 
 @stage
@@ -102,6 +118,8 @@ def sort_contacts(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> N
     """Give the blocks their contacts in order of their keys."""
     if mechanisms() and end - start > MANY_CONTACTS:
         sort_by_merging(s, w, start, end)
-    else:
+    elif on_cuda():
         sort_by_rank(s, w, start, end)
+    else:
+        sort_by_insertion(s, w, start, end)
     sync(w)

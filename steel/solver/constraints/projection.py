@@ -2,11 +2,12 @@
 
 import warp as wp
 
+from steel.solver.constraints.pool import entries_of
 from steel.solver.constraints.rounding import dot_product, multiply_add, plus_multiple, times
 from steel.solver.constraints.rows import pressure, residual
 from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import TORSION, Block, Entry, World, block_at, entries_of, sync
+from steel.solver.model.workspace import TORSION, Block, Entry, World, block_at, sync
 from steel.solver.teams import sum_of_eight
 
 STRANDS = wp.constant(8)
@@ -14,17 +15,19 @@ Strands = wp.types.matrix((STRANDS, 3), float)
 
 
 @wp.func
-def row_of(entry: Entry, summed: bool) -> wp.vec3:
+def row_in(entry: Entry, summed: bool) -> wp.vec3:
     return wp.where(summed, wp.vec3(wp.cast(entry.dof, wp.float32), 0.0, 0.0), entry.z)
 
 
 @stage
-def shared_velocity(w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], summed: bool) -> wp.vec3:
+def shared_velocity(
+    s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], summed: bool
+) -> wp.vec3:
     """Σ z·u of a block, or of the `summed` row that it holds. All lanes must call this together.
 
     It is taken as eight partial sums, which lanes share if there are enough.
     """
-    entries = entries_of(block)
+    entries = entries_of(s, block)
     support = block[0].support
     if on_cuda() and w.lanes >= STRANDS:
         part = wp.vec3()
@@ -32,20 +35,22 @@ def shared_velocity(w: wp.ref[World], block: wp.array[Block], places: wp.array[E
             for j in range(4):  # with no branch, so that the loads overlap
                 k = wp.min(base + j * STRANDS, support - 1)
                 u = wp.where(base + j * STRANDS < support, w.dofs[places[k].dof].u, 0.0)
-                part += row_of(entries[k], summed) * u
+                part += row_in(entries[k], summed) * u
         return sum_of_eight(w.team, part)
     p = Strands()
     for base in range(0, support, STRANDS):
         for j in range(wp.static(STRANDS)):
             if base + j < support:
-                p[j] = p[j] + row_of(entries[base + j], summed) * w.dofs[places[base + j].dof].u
+                p[j] = p[j] + row_in(entries[base + j], summed) * w.dofs[places[base + j].dof].u
     return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]))
 
 
 @stage
-def apply_impulse(w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], impulse: wp.vec3) -> None:
+def apply_impulse(
+    s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], impulse: wp.vec3
+) -> None:
     """Add an impulse to u, at the DOFs that `places` has. All lanes must call this together."""
-    entries = entries_of(block)
+    entries = entries_of(s, block)
     for k in range(w.lane, block[0].support, w.lanes):
         d = places[k].dof
         w.dofs[d].u = w.dofs[d].u + wp.dot(entries[k].z, impulse)
@@ -138,13 +143,13 @@ def solve_block(
     loads = wp.vec2()
     if b.kind == TORSION:
         loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
-    impulse = next_impulse(b, shared_velocity(w, block, places, False), relaxation, b.kind == TORSION, loads)
+    impulse = next_impulse(b, shared_velocity(s, w, block, places, False), relaxation, b.kind == TORSION, loads)
     sizes = update_sizes(b, impulse)
     sync(w)  # every lane has read what is about to change
     if sizes[0] > 0.0:
         if w.lane == 0:
             block[0].impulse = impulse
-        apply_impulse(w, block, places, impulse - b.impulse)
+        apply_impulse(s, w, block, places, impulse - b.impulse)
     return sizes
 
 
@@ -161,5 +166,5 @@ def clamp_speed(s: wp.ref[Scene], w: wp.ref[World], i: int) -> float:
     sync(w)
     if w.lane == 0:
         block[0].impulse = wp.vec3(b.impulse[0], impulse, 0.0)
-    apply_impulse(w, block, entries_of(block), wp.vec3(change, 0.0, 0.0))
+    apply_impulse(s, w, block, entries_of(s, block), wp.vec3(change, 0.0, 0.0))
     return change * change * b.response

@@ -8,11 +8,12 @@ from typing import TypeAlias
 
 import warp as wp
 
+from steel.solver.constraints.pool import close_row, dofs_to_root, entries_of, has_pool, open_row
 from steel.solver.dynamics.kinematics import twist_of
 from steel.solver.dynamics.spatial import solve_positive_definite
 from steel.solver.lanes import extended, mechanisms, stage
 from steel.solver.model.scene import ROWS, Scene
-from steel.solver.model.workspace import CHUNK, Block, Entry, World, block_at, dofs_of, entries_of
+from steel.solver.model.workspace import CHUNK, SUMS, Block, Entry, World, block_at
 from steel.solver.teams import ballot
 
 UNBOUNDED = wp.constant(1.0e30)
@@ -159,7 +160,10 @@ def project(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Bloc
 
     Only the ancestors of the two links take part. The deeper side climbs first, and the two merge where they meet.
     """
-    entries = entries_of(block)
+    most = int(0)
+    if has_pool(s):
+        most = wp.min(dofs_to_root(w, rows.link_a) + dofs_to_root(w, rows.link_b), w.info.dof_count)
+    entries = open_row(s, w, block, most)
     near = load_on(w, rows.link_a, rows.point_a, -rows.axes, rows.angular)
     far = load_on(w, rows.link_b, rows.point_b, rows.axes, rows.angular)
     products = Products()
@@ -181,7 +185,7 @@ def project(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Bloc
                 z = row_of(far.wrenches, dof.motion, own, dof.root)
                 far.wrenches -= wp.outer(dof.reaction, z)
                 products += wp.outer(wp.vec3(z[0], z[1], z[2]), z)
-                if count < s.layout.support_max:
+                if count < entries.shape[0]:
                     entry = Entry()
                     entry.z = wp.vec3(z[0], z[1], z[2])
                     entry.dof = d
@@ -190,11 +194,11 @@ def project(s: wp.ref[Scene], w: wp.ref[World], rows: Rows, block: wp.array[Bloc
         if info.parent >= 0:
             far.wrenches = moved(far.wrenches, w.links[info.parent].com - w.links[far.link].com)
         far.link = info.parent
-    if count > s.layout.support_max:  # a pair of shapes that the model's own list of pairs did not foresee
+    if count > entries.shape[0]:  # the pool is used up, or the model's own list of pairs did not foresee these shapes
         s.memory.overflow[w.index] = True
         count = 0
         products = Products()
-    block[0].support = count
+    close_row(s, block, entries, count)
     p = products
     return wp.mat33(p[0, 0], p[0, 1], p[0, 2], p[1, 0], p[1, 1], p[1, 2], p[2, 0], p[2, 1], p[2, 2])
 
@@ -243,7 +247,7 @@ def build_block(
     block[0].impulse = rows.impulse
     block[0].manifold = 1
     block[0].manifold_step = 0.0
-    entries = entries_of(block)
+    entries = entries_of(s, block)
     support = block[0].support
     for k in range(support, (support + CHUNK - 1) // CHUNK * CHUNK):
         padding = Entry()
@@ -269,10 +273,16 @@ def build_block(
 
 
 @stage
+def dofs_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Entry]:
+    """Entries that have the DOFs of block i."""
+    return entries_of(s, block_at(s, w, wp.where(block_at(s, w, i)[0].manifold == SUMS, i - 1, i)))
+
+
+@stage
 def residual(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.vec3:
     """How far the velocity of a block's rows is above its target."""
     block = block_at(s, w, i)
-    entries = entries_of(block)
+    entries = entries_of(s, block)
     places = dofs_of(s, w, i)
     total = block[0].offset
     for base in range(0, block[0].support, CHUNK):

@@ -4,6 +4,7 @@ import warp as wp
 
 from steel.solver.constraints.compliance import compliance_in, is_soft, softened_row
 from steel.solver.constraints.joint_rows import LIMIT_SLOP
+from steel.solver.constraints.pool import close_row, open_row
 from steel.solver.constraints.rows import (
     UNBOUNDED,
     Rows,
@@ -17,7 +18,7 @@ from steel.solver.dynamics.spatial import wrench_from
 from steel.solver.dynamics.tendons import tendon_state, term_at
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import TENDON, TENDON_ROWS, Block, Entry, World, entries_of
+from steel.solver.model.workspace import TENDON, TENDON_ROWS, Block, Entry, World
 
 # A block's source is TENDON_ROWS × the tendon + one of these.
 INERTIA = wp.constant(0)
@@ -114,7 +115,11 @@ def carry_to_root(
 @stage
 def project_tendon(s: wp.ref[Scene], w: wp.ref[World], source: int, block: wp.array[Block]) -> wp.vec2:
     """Write an entry for each DOF that the tendon moves, which may be any. Returns its response and its velocity."""
-    entries = entries_of(block)
+    entries = open_row(s, w, block, w.info.dof_count)
+    if entries.shape[0] < w.info.dof_count:  # the pool is used up
+        s.memory.overflow[w.index] = True
+        block[0].support = 0
+        return wp.vec2()
     for k in range(w.info.dof_count):
         entries[k].z = wp.vec3()
         entries[k].dof = w.info.dof_count - 1 - k
@@ -138,5 +143,5 @@ def project_tendon(s: wp.ref[Scene], w: wp.ref[World], source: int, block: wp.ar
             response += entry.z[0] * entry.z[0]
             entries[count] = entry
             count += 1
-    block[0].support = count
+    close_row(s, block, entries, count)
     return wp.vec2(response, sign * tendon_state(s, w, source // TENDON_ROWS, 0.0)[1])

@@ -34,7 +34,7 @@ from steel.solver.constraints.projection import next_impulse, update_sizes
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import offset_address, on_cuda, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import BLOCK_WORDS, SUMS, Block, World, block_at, entries_of, has_islands, sync
+from steel.solver.model.workspace import SUMS, Block, World, block_at, has_islands, own_entries, scratch_of, sync
 from steel.solver.teams import ballot, ballot_bits, in_step, store_if, sum_pairs
 
 SMALL = wp.constant(9)  # entries
@@ -70,14 +70,14 @@ def survey_blocks(s: wp.ref[Scene], w: wp.ref[World]) -> wp.vec2i:
 def load_turn(s: wp.ref[Scene], w: wp.ref[World], i: int, faces: bool, count: int, turn: wp.ref[Turn]) -> None:
     """No load waits for another. So some are made in vain, and may run past the block (`capacity.workspace_words`)."""
     b = block_at(s, w, i)[0]
-    own = entries_of(block_at(s, w, i)).ptr
+    own = own_entries(block_at(s, w, i)).ptr
     turn.block = b
     turn.z = load_entries(own, count, b.support)
     turn.dofs = load_places(own, count, b.support)
     if faces:
-        after = entries_of(block_at(s, w, wp.min(i + 1, w.block_count - 1))).ptr
+        after = own_entries(block_at(s, w, wp.min(i + 1, w.block_count - 1))).ptr
         turn.sums = load_entries(after, count, wp.where(b.manifold_step > 0.0, b.support, 0))
-        of_lead = load_places(entries_of(block_at(s, w, wp.max(i - 1, 0))).ptr, count, b.support)
+        of_lead = load_places(own_entries(block_at(s, w, wp.max(i - 1, 0))).ptr, count, b.support)
         turn.dofs = wp.where(b.manifold == SUMS, of_lead, turn.dofs)
         turn.terms = wp.where(b.manifold_step > 0.0, face_terms(s, w, i, b.manifold), wp.vec2())
         turn.leads = ballot_bits(w.team, b.manifold > 1)
@@ -86,8 +86,7 @@ def load_turn(s: wp.ref[Scene], w: wp.ref[World], i: int, faces: bool, count: in
 @stage
 def board_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[float]:
     """Where resident block i posts its pressure: in the `Block.scratch` of the first blocks, which lie nearest."""
-    word = offset_address(block_at(s, w, i >> 2).ptr, BLOCK_WORDS - 4 + (i & 3))
-    return wp.array(ptr=word, shape=(0,), dtype=float)
+    return wp.array(ptr=offset_address(scratch_of(block_at(s, w, i >> 2)), i & 3), shape=(0,), dtype=float)
 
 
 @stage

@@ -19,10 +19,11 @@ from steel.solver.constraints.held import (
     summed_velocity,
 )
 from steel.solver.constraints.manifolds import common_impulse, common_sizes, face_terms, solve_manifold
+from steel.solver.constraints.pool import entries_of
 from steel.solver.constraints.projection import next_impulse, solve_block, update_sizes
 from steel.solver.lanes import mechanisms, offset_address, on_cuda, prefetch, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import CHUNK, World, block_at, entries_of, sync
+from steel.solver.model.workspace import CHUNK, World, block_at, own_entries, sync
 from steel.solver.teams import broadcast
 
 
@@ -41,18 +42,18 @@ def visit_in_registers(
     block = block_at(s, w, i)
     while True:
         present = wp.where(has_one_copy(), block[0].support, count)
-        dofs = load_places(entries_of(block).ptr, count, present)
+        dofs = load_places(own_entries(block).ptr, count, present)
         u = gather(w.dofs, dofs, count)
         stop = i + block[0].manifold
         step = block[0].manifold_step
         common = float(0.0)
         if step > 0.0:
-            sums = load_entries(entries_of(block_at(s, w, i + 1)).ptr, count, present)
+            sums = load_entries(own_entries(block_at(s, w, i + 1)).ptr, count, present)
             common = common_impulse(step, face_terms(s, w, i, stop - i), summed_velocity(sums, count, u))
             u = after_common_impulse(sums, count, u, common)
         shared = common_sizes(step, common)
         while True:
-            z = load_entries(entries_of(block).ptr, count, present)
+            z = load_entries(own_entries(block).ptr, count, present)
             b = block[0]
             b.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
             impulse = next_impulse(b, row_velocities(z, count, u), relaxation, False, wp.vec2())
@@ -97,7 +98,7 @@ def visit_together(s: wp.ref[Scene], w: wp.ref[World], first: int, relaxation: f
     if lead[0].manifold_step > 0.0:
         sizes += solve_manifold(s, w, first)
     for i in range(first, after):
-        sizes += solve_block(s, w, block_at(s, w, i), entries_of(lead), relaxation)
+        sizes += solve_block(s, w, block_at(s, w, i), entries_of(s, lead), relaxation)
     return after
 
 

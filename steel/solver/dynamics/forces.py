@@ -57,15 +57,18 @@ def joint_impulse(s: wp.ref[Scene], w: wp.ref[World], d: int) -> None:
     inertia = s.model.joint_armature[i]
     force = float(0.0)
     drive = float(0.0)
+    stiffness = s.model.joint_stiffness[i]  # all are loaded before any branch, so that a GPU waits once
+    damping = s.model.joint_damping[i]
+    gains = drive_gains(s, i)
+    applied = s.control.joint_f[i]
+    limit = s.model.joint_effort_limit[i]
+    target_qd = s.control.joint_target_qd[i]
     if is_actuated(w, d):
         settings = s.settings[w.index]
-        stiffness = s.model.joint_stiffness[i]
-        damping = s.model.joint_damping[i]
-        gains = drive_gains(s, i)
         ke = gains[0]
         kd = gains[1]
-        force = s.control.joint_f[i] - damping * qd
-        w.forced = w.forced or s.control.joint_f[i] != 0.0 or ke + kd != 0.0
+        force = applied - damping * qd
+        w.forced = w.forced or applied != 0.0 or ke + kd != 0.0
         if settings.damping_mode != 0.0 and not damps_late(s, w):
             inertia += h * damping
 
@@ -78,8 +81,7 @@ def joint_impulse(s: wp.ref[Scene], w: wp.ref[World], d: int) -> None:
         # An augmented drive: only the explicit part meets the effort limit.
         if settings.drive_mode == 0.0 and ke + kd > 0.0:
             pull = ke * (distance_to(s, w, d, s.control.joint_target_q) - h * qd)
-            limit = s.model.joint_effort_limit[i]
-            drive = wp.clamp(pull + kd * (s.control.joint_target_qd[i] - qd), -limit, limit)
+            drive = wp.clamp(pull + kd * (target_qd - qd), -limit, limit)
             inertia += h * (kd + h * ke)
     w.dofs[d].inertia = inertia
     w.dofs[d].torque = drive

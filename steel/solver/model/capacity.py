@@ -2,15 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import warp as wp
 from newton import GeoType, JointType, Model
 
-from steel.solver.arrays import host, properties_in_use, records
+from steel.solver.arrays import host, is_above, length, properties_in_use, records
 from steel.solver.constraints.held import HELD
 from steel.solver.jobs import JOB_WORDS
-from steel.solver.lanes import BLOCKS, EXTENDED, SHARED_WORDS, THREADS, WIDE_THREADS
+from steel.solver.lanes import BLOCKS, EXTENDED, MECHANISMS, SHARED_WORDS, THREADS, WIDE_THREADS
 from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES, SPEED_CAPS
 from steel.solver.model.scene import (
     HAS_ANGULAR_FRICTION,
@@ -50,6 +51,8 @@ _FREE_CONTACTS_A_SHAPE = 24, 64
 _FREE_CONTACTS = 171  # a world has room for these in any case
 _BYTES_A_CONTACT = 400
 _SPARE_BYTES = 1 << 28
+# Wide rows get a pool if the entries then take less than this share of their memory. Without one they are read sooner.
+_POOLED_SHARE = 0.75
 # Worlds that are too large for shared memory get a multiprocessor each, if they need not take more turns than this.
 _WIDE_ROUNDS = 2
 # The options and attributes that only an extended kernel has the stages for. "sensors" asks for `Memory.reactions`.
@@ -86,7 +89,8 @@ class Capacity:
     blocks: int
     usual_blocks: int  # as many as a step is likely to have: these deserve fast memory
     can_rest: bool
-    support: int
+    support: int  # the entries in a block
+    pool: int  # and those for wider rows: see `constraints/pool.py`
     candidates: int
     anchors: int
     tier: int  # of the least kernel that has all the stages
@@ -94,7 +98,7 @@ class Capacity:
     capped: str  # the option by which the user has fixed the rows, if any
     grows: bool  # none has, and there could be more contacts than there is room for
 
-    def grown(self, rows: int, candidates: int) -> "Capacity":
+    def grown(self, rows: int, candidates: int, entries: int) -> "Capacity":
         """With room for half as much again as a world has asked for."""
         rows = (rows + rows // 2) * self.grows
         anchors = max(self.anchors, -(-rows // 3))
@@ -103,6 +107,7 @@ class Capacity:
             free_rows=max(self.free_rows, rows - self.rows),
             blocks=self.blocks + self.blocks_a_contact * (anchors - self.anchors),
             anchors=anchors,
+            pool=max(self.pool, entries + entries // 2),
             candidates=max(self.candidates, candidates + candidates // 2),
         )
 
@@ -154,19 +159,35 @@ def _can_rest(tree: Topology) -> bool:
     )
 
 
-def _support(tree: Topology) -> int:
-    """The most DOFs that one row can involve."""
+def _padded(entries: Any) -> Any:
+    return -(-entries // CHUNK) * CHUNK
+
+
+def _widths(tree: Topology, world: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The most entries that a row between two links can take."""
     support = np.append(tree.support, 0)
-    closure_world = np.arange(len(tree.worlds)).repeat(tree.worlds["closure_count"])
-    sides = (
-        (tree.pair_world, tree.shapes["link"][tree.pairs["shape0"]], tree.shapes["link"][tree.pairs["shape1"]]),
-        (closure_world, tree.closures["link_a"], tree.closures["link_b"]),
-    )
-    most = support.max()
-    for world, a, b in sides:
-        both = support[tree.link_index(world, a)] + support[tree.link_index(world, b)]
-        most = np.minimum(both, tree.worlds["dof_count"][world]).max(initial=most)
-    return int(tree.worlds["dof_count"][tree.worlds["tendon_count"] > 0].max(initial=most))
+    both = support[tree.link_index(world, a)] + support[tree.link_index(world, b)]
+    return _padded(np.minimum(both, tree.worlds["dof_count"][world]))
+
+
+def _entry_room(tree: Topology, joint_rows: np.ndarray, contacts: np.ndarray, blocks_a_contact: int) -> tuple[int, int]:
+    """The entries of the widest row, and of a pool for those that are too wide to be held in registers.
+
+    A world has so many `joint_rows`, and its articulated bodies are likely to have so many `contacts`.
+    """
+    worlds, count, link = tree.worlds, len(tree.worlds), tree.shapes["link"]
+    closure_world = np.arange(count).repeat(worlds["closure_count"])
+    of_pairs = _widths(tree, tree.pair_world, link[tree.pairs["shape0"]], link[tree.pairs["shape1"]])
+    of_closures = _widths(tree, closure_world, tree.closures["link_a"], tree.closures["link_b"])
+    of_tendons = _padded(worlds["dof_count"]) * (worlds["tendon_count"] > 0)
+    of_joints, of_contacts = _padded(tree.support.max(initial=0)), of_pairs.max(initial=0)
+    widest = int(max(of_joints, of_contacts, of_closures.max(initial=0), of_tendons.max()))
+    if widest <= HELD:
+        return widest, 0
+    possible = np.bincount(tree.pair_world, tree.pairs["slot_count"] * of_pairs * (of_pairs > HELD), count)
+    pool = blocks_a_contact * np.minimum(possible, 2 * contacts * of_contacts) + joint_rows * of_joints
+    pool = pool + np.bincount(closure_world, of_closures, count) + TENDON_ROWS * worlds["tendon_count"] * of_tendons
+    return widest, int(pool.max())
 
 
 def capacity(model: Model, tree: Topology, options: Options, varied: Collection[str] = ()) -> Capacity:
@@ -179,7 +200,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         return name in varied or encode(name, getattr(options, name)) != 0
 
     used = {*varied, *properties_in_use(model), *(name for name in NEEDS_EXTENDED & FIELDS.keys() if on(name))}
-    armature = None if "joint_armature" in varied else host(model, "joint_armature")
+    armature = None if "joint_armature" in varied else is_above(model, "joint_armature")
     tier = tree.tier(armature, rk4="integrator" in varied or options.integrator == "rk4")
     count, links, kinds = len(tree.worlds), tree.links, tree.closures["kind"]
     actuated = np.bincount(tree.link_world, links["dof_count"] * (links["type"] != JointType.FREE), count)
@@ -191,7 +212,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     closure_rows = np.bincount(np.arange(count).repeat(closures), 3 - (kinds == HINGE) - 2 * (kinds < PIN), count)
     dense, free, candidates, possible = _contact_room(model, tree, options)
     angular = (tree.worlds["features"] & HAS_ANGULAR_FRICTION).any()
-    torsion = 3 if angular else int(host(model, "min_torsional_patch_radius").size > 0)
+    torsion = 3 if angular else int(length(model, "min_torsional_patch_radius") > 0)
 
     rows = int((joint_rows + closure_rows + (3 + torsion) * dense).max())
     if options.articulation_constraint_max is not None:
@@ -207,6 +228,9 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     capped = "free_body_constraint_max" * (free_rows == options.free_body_constraint_max)
     if options.articulation_constraint_max is not None or "articulation_constraint_max" in varied:
         capped = capped or "articulation_constraint_max"
+    support, pool = _entry_room(tree, joint_rows + pull_rows, dense, 1 + bool(torsion))
+    if capped or blocks * HELD + pool > _POOLED_SHARE * blocks * support:
+        pool = 0
     return Capacity(
         links=int(tree.worlds["link_count"].max()),
         spare_links=int(tree.worlds["link_count"][tree.worlds["features"] & HAS_EXTRAS != 0].max(initial=0)),
@@ -221,13 +245,14 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         blocks=blocks + pull_rows,
         usual_blocks=min(blocks, int(usual.max())),
         can_rest=_can_rest(tree),
-        support=-(-_support(tree) // CHUNK) * CHUNK,
+        support=HELD if pool else support,
+        pool=pool,
         candidates=int(candidates.max()),
         anchors=anchors,
-        tier=EXTENDED if used & NEEDS_EXTENDED else tier,
+        tier=EXTENDED if used & NEEDS_EXTENDED else max(tier, MECHANISMS * bool(pool)),
         blocks_a_contact=1 + bool(torsion),
         capped=capped,
-        grows=not capped and bool((dense + free < possible).any() or anchors < possible.max()),
+        grows=not capped and bool(pool or (dense + free < possible).any() or anchors < possible.max()),
     )
 
 
@@ -260,6 +285,8 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
     link_words = room.links * words(Link)
     block_words = (words(Block) + room.support * words(Entry)) | 4  # so that neighbouring lanes use other banks
 
+    pool_words = (room.pool + bool(room.pool)) * words(Entry)
+
     def size(blocks: int) -> int:
         scratch = _aligned(max(room.links * words(Subtree), blocks * block_words, 1))
         return scratch_offset + scratch + coord_words + link_words
@@ -272,7 +299,8 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
             "near_blocks": min(room.blocks, (coord_offset - scratch_offset) // block_words),
         }
 
-    fields = cut(size(room.blocks)) | {
+    whole = size(room.blocks) + pool_words
+    fields = cut(whole) | {
         "first_world": 0,
         "world_count": world_count,
         "threads": 1,
@@ -284,6 +312,8 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         "block_words": block_words,
         "block_max": room.blocks,
         "support_max": room.support,
+        "pool_offset": whole - link_words - coord_words - pool_words,
+        "pool_max": room.pool,
         "free_row_max": room.free_rows,
         "candidate_max": room.candidates,
         "anchor_max": room.anchors,
@@ -302,10 +332,11 @@ def layout(room: Capacity, world_count: int, processors: int) -> dict[str, int]:
         threads = THREADS if sharing else WIDE_THREADS
         worlds = sharing or (1 if world_count <= _WIDE_ROUNDS * processors else threads // 32)
         lanes = min(threads // worlds, threads if room.islands and not sharing else 32)
-        fields |= {"threads": threads, "worlds_per_block": worlds, "lanes": lanes, "global_words": size(room.blocks)}
+        fields |= {"threads": threads, "worlds_per_block": worlds, "lanes": lanes, "global_words": whole}
         if sharing:
             fields |= cut(_shared_words(worlds)) | {"shared_words": _shared_words(worlds)}
-            fields["global_words"] = (room.blocks - fields["near_blocks"]) * block_words
+            spilled = (room.blocks - fields["near_blocks"]) * block_words
+            fields |= {"pool_offset": spilled, "global_words": spilled + pool_words}
     if workspace_words(fields) >= 2**31 or world_count * max(room.anchors * words(Anchor), room.candidates) >= 2**30:
         raise ValueError(
             f"{world_count} worlds with room for {room.rows + room.free_rows} rows each are too many for one solver"
@@ -346,7 +377,7 @@ def memory_shapes(fields: dict[str, int]) -> dict[str, tuple[int, type]]:
         "dormant": (asleep * fields["anchor_max"], Anchor),
         "dormant_count": (asleep, wp.int32),
         "overflow": (count + 1, wp.bool),
-        "demand": (3, wp.int32),
+        "demand": (4, wp.int32),
         "singular": (count, wp.int32),
     }
 

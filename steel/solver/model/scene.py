@@ -39,7 +39,7 @@ class ModelArrays:
     shape_scale: wp.array[wp.vec3]
     shape_margin: wp.array[float]
     shape_gap: wp.array[float]
-    shape_collision_radius: wp.array[float]  # read for meshes and planes only: see `narrow_phase.bounding_radius`
+    shape_collision_radius: wp.array[float]  # read for meshes and planes only: see `placement.bounding_radius`
     shape_material_friction_mode: wp.array[int]
     shape_material_mu: wp.array[float]
     shape_material_restitution: wp.array[float]
@@ -130,6 +130,19 @@ class StateArrays:
     body_qd: wp.array[wp.spatial_vector]
     body_f: wp.array[wp.spatial_vector]
     act: wp.array[float]  # each actuator's activation
+
+
+@wp.struct
+class Manifold:
+    """What the contacts in a pair's slots were made for: see `collision/persistence.py`."""
+
+    collision: int  # the last pass that used them
+    shape0: int
+    shape1: int
+    count: int
+    pose: wp.transform
+    margins: float
+    normal: wp.vec3  # in the frame of the larger shape
 
 
 @wp.struct
@@ -427,7 +440,9 @@ class Layout:
     block_words: int
     near_blocks: int  # this many blocks lie in the scratch area, and the rest spill into `Memory.workspace`
     block_max: int
-    support_max: int
+    support_max: int  # the entries that a block has room for
+    pool_offset: int  # in a world's part of `Memory.workspace`
+    pool_max: int  # entries: see `constraints/pool.py`
     free_row_max: int
     candidate_max: int
     anchor_max: int
@@ -535,7 +550,8 @@ class Memory:
 # The entries of Memory.demand.
 ROWS = wp.constant(0)
 CANDIDATES = wp.constant(1)
-COLLIDED = wp.constant(2)  # the broad phase's pairs, or the contacts of Newton's pipeline
+ENTRIES = wp.constant(2)  # of the pool
+COLLIDED = wp.constant(3)  # the broad phase's pairs, or the contacts of Newton's pipeline
 
 
 @wp.struct
@@ -579,6 +595,7 @@ class Scene:
     contacts: ContactArrays
     host_torsion: HostTorsion
     observed: Observed
+    manifolds: wp.array[Manifold]  # one for each of `Tables.pairs`, or empty if there are no hulls
     pulls: wp.array[Pull]  # one a world, or empty
     tables: Tables
     hulls: Hulls

@@ -8,7 +8,7 @@ from newton import BodyFlags, GeoType, JointType, Model, ShapeFrictionMode
 
 from steel.solver.arrays import host, is_above, length, records
 from steel.solver.collision.clipping import MAX_CONTACTS
-from steel.solver.collision.narrow_phase import COVERED
+from steel.solver.collision.primitives import COVERED
 from steel.solver.lanes import EXTENDED, MECHANISMS, TREES
 from steel.solver.model.gimbals import find_gimbals
 from steel.solver.model.scene import (
@@ -71,7 +71,7 @@ class Topology:
         return bool(self.worlds["pair_count"].max() > MANY_PAIRS)
 
     def tier(self, armature: np.ndarray | None, rk4: bool) -> int:
-        """The least kernel that has every world's stages. `armature` is each DOF's, or None if it may change."""
+        """The least kernel that has every world's stages. `armature` says which DOFs have any, unless it may change."""
         features = np.bitwise_or.reduce(self.worlds["features"])
         if features & (HAS_CONVEX_PAIRS | HAS_EXTRAS | HAS_ANGULAR_FRICTION) or (self.closures["kind"] >= TETHER).any():
             return EXTENDED

@@ -81,7 +81,7 @@ class Subtree:
 class Block:
     """Up to three rows on the same DOFs: a first row with bounds, and a pair whose impulse stays in a disk.
 
-    With u from `Dof`, and z from the entries that follow the block in memory, the rows' velocity is
+    With u from `Dof`, and z from the block's entries, the rows' velocity is
     `offset + Σ z·u` above its target, and an impulse λ adds `z·λ` to u.
     """
 
@@ -104,7 +104,7 @@ class Block:
     before: wp.vec3  # the impulse after the iteration before the last
     correction: wp.vec3  # the part of the target that corrects positions (Baumgarte stabilisation)
     carried: wp.vec3  # the impulse that a warm start takes to the next step
-    scratch: wp.vec4  # the last field: lanes hand numbers to each other here, and a torsion row keeps its range
+    scratch: wp.vec4  # for lanes to hand numbers to each other; a torsion row keeps its range of blocks here
 
 
 @wp.struct
@@ -149,6 +149,7 @@ def words(struct: type) -> int:
 
 
 BLOCK_WORDS = wp.constant(words(Block))
+ENTRY_WORDS = wp.constant(words(Entry))
 NODE_WORDS = wp.constant(words(Node))
 VISIT_WORDS = wp.constant(words(Visit))
 SLEEPER_WORDS = wp.constant(words(Sleeper))
@@ -170,13 +171,15 @@ class World:
     articulated: wp.array[Subtree]  # done with before the first block is written over it
     spill: wp.uint64  # where block 0 would lie if it had spilled
     candidate_count: int
+    collisions: int  # the passes of its own collision in this launch
     origin: wp.vec3  # positions in the workspace are taken from here; zero unless the whole world is far away
     alone: bool  # every contact is this world's, so that none needed listing in `Memory.candidates`
     block_count: int
     row_count: int
     row_max: int  # -1 once a row has been dropped
-    extent: float  # this and the next two: see `collision/speculation.py`
+    extent: float  # this and the next three: see `collision/speculation.py`
     allowance: float
+    travel: float  # the furthest that this lane has seen in the step
     outran: bool
     forced: bool  # a drive or an applied force acts on one of this lane's links or DOFs
     pulled: bool  # `Scene.pulls` has a pull on it
@@ -334,14 +337,15 @@ def block_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Block]:
 
 
 @stage
-def entries_of(block: wp.array[Block]) -> wp.array[Entry]:
+def own_entries(block: wp.array[Block]) -> wp.array[Entry]:
+    """Those that follow it in memory. A wider row has others: see `constraints/pool.py`."""
     return wp.array(ptr=offset_address(block.ptr, BLOCK_WORDS), shape=(0,), dtype=Entry)
 
 
 @stage
-def dofs_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Entry]:
-    """Entries that have the DOFs of block i."""
-    return entries_of(block_at(s, w, wp.where(block_at(s, w, i)[0].manifold == SUMS, i - 1, i)))
+def scratch_of(block: wp.array[Block]) -> wp.uint64:
+    """The address of its last field."""
+    return offset_address(block.ptr, BLOCK_WORDS - 4)
 
 
 @wp.func

@@ -3,7 +3,7 @@
 import warp as wp
 
 from steel.solver.collision.contacts import candidate
-from steel.solver.collision.narrow_phase import bounding_radius
+from steel.solver.collision.placement import bounding_radius
 from steel.solver.constraints.anchors import REACH, anchor_at
 from steel.solver.dynamics.spatial import frame_about
 from steel.solver.lanes import stage

@@ -1,0 +1,92 @@
+"""Where a shape is, and how far it extends."""
+
+import warp as wp
+from newton import GeoType
+
+from steel.solver.collision.speculation import UNKNOWN
+from steel.solver.dynamics.kinematics import body_pose
+from steel.solver.lanes import extended, stage
+from steel.solver.model.scene import Scene
+from steel.solver.model.workspace import World
+
+
+@stage
+def hull_of(s: wp.ref[Scene], shape: int) -> int:
+    if extended() and s.hulls.of_shape.shape[0] > 0:
+        return s.hulls.of_shape[shape]
+    return -1
+
+
+@stage
+def bounding_radius(s: wp.ref[Scene], shape: int) -> float:
+    """A primitive's or a hull's follows from its scale as that is now. It is about `Placed.middle`."""
+    kind = s.model.shape_type[shape]
+    size = wp.abs(s.model.shape_scale[shape])
+    if kind == GeoType.SPHERE:
+        return size[0]
+    if kind == GeoType.BOX:
+        return wp.length(size)
+    if kind == GeoType.ELLIPSOID:
+        return wp.max(size)
+    if kind == GeoType.CAPSULE or kind == GeoType.CYLINDER or kind == GeoType.CONE:
+        return size[0] + size[1]
+    if hull_of(s, shape) >= 0:
+        return wp.length(wp.cw_mul(size, s.hulls.info[hull_of(s, shape)].half))
+    return s.model.shape_collision_radius[shape]
+
+
+@stage
+def extent_of(s: wp.ref[Scene], shape: int) -> float:
+    """From its link's centre of mass. Nothing bounds the speed of a plane that moves, or of a conveyor's surface."""
+    info = s.tables.shapes[shape]
+    if info.link < 0:
+        return wp.where(info.body >= 0 and wp.length_sq(s.state.body_qd[wp.max(info.body, 0)]) > 0.0, UNKNOWN, 0.0)
+    if s.model.shape_type[shape] == GeoType.PLANE:
+        return UNKNOWN
+    middle = wp.vec3()
+    if hull_of(s, shape) >= 0:
+        middle = wp.cw_mul(s.model.shape_scale[shape], s.hulls.info[hull_of(s, shape)].centre)
+    lever = wp.transform_point(s.model.shape_transform[shape], middle) - s.model.body_com[info.body]
+    return wp.length(lever) + bounding_radius(s, shape) + s.model.shape_margin[shape]
+
+
+@wp.struct
+class Placed:
+    """A shape where it is now."""
+
+    type: int
+    body: wp.transform
+    centre: wp.vec3
+    middle: wp.vec3  # the same, but for a hull, which may lie far from its origin
+    hull: int
+    rotation: wp.quat
+    size: wp.vec3
+    radius: float  # of a sphere or capsule, whose contacts are kept on its core
+    margin: float
+    bound: float  # its `bounding_radius`
+
+
+@stage
+def placed(s: wp.ref[Scene], w: wp.ref[World], shape: int) -> Placed:
+    info = s.tables.shapes[shape]
+    p = Placed()
+    p.type = s.model.shape_type[shape]
+    p.body = body_pose(s, w, info.link, info.body)
+    pose = p.body * s.model.shape_transform[shape]
+    p.centre = wp.transform_get_translation(pose)
+    p.rotation = wp.transform_get_rotation(pose)
+    p.size = s.model.shape_scale[shape]
+    p.radius = wp.where(p.type == GeoType.SPHERE or p.type == GeoType.CAPSULE, p.size[0], 0.0)
+    p.margin = s.model.shape_margin[shape]
+    p.bound = bounding_radius(s, shape)
+    p.hull = hull_of(s, shape)
+    p.middle = p.centre
+    if p.hull >= 0:
+        p.middle = wp.transform_point(pose, wp.cw_mul(p.size, s.hulls.info[p.hull].centre))
+    return p
+
+
+@wp.func
+def axis_of(p: Placed) -> wp.vec3:
+    """Its z axis, which is a plane's normal."""
+    return wp.quat_rotate(p.rotation, wp.vec3(0.0, 0.0, 1.0))
