@@ -153,7 +153,7 @@ def simulate(
     w.extent = UNKNOWN
     if collides and clock.speculates != 0:
         w.extent = world_extent(scene, w, broad)
-    w.travel = status.travel[w.index]
+    w.most_travel = status.travel[w.index]
     w.h = dt
     w.pulled = scene.pulls.shape[0] > 0 and scene.pulls[w.index].stiffness > 0.0
     w.fresh = balance.steps == 0
@@ -229,7 +229,7 @@ def simulate(
 
     sync(w)
     store(scene, w)
-    travel = lane_max(w, w.travel)
+    travel = lane_max(w, w.most_travel)
     if w.lane == 0:
         status.travel[w.index] = travel
         if clock.own_collision == 0:

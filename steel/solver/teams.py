@@ -57,12 +57,18 @@ def in_step(team: Team) -> None:
 
 
 def _among_lanes(statement: str) -> str:
-    """With `lanes` as its mask. One that differs within a warp is slow, so the active lanes stand in if they can."""
+    """With `lanes` as its mask. A constant is fastest, and one that differs within a warp is slowest.
+
+    So the active lanes stand in for a world's if they can.
+    """
     return f"""
     const unsigned active = __activemask();
-    if ((active & team[1]) * team[2] == active || __all_sync(active, (active & mask) == mask)) {{
-        const unsigned lanes = active; {statement}
-    }} else {{ const unsigned lanes = mask; {statement} }}
+    if (__builtin_expect(active == ~0u, 1)) {{
+        const unsigned lanes = ~0u; {statement}
+    }} else {{
+        const bool whole = (active & team[1]) * team[2] == active || __all_sync(active, (active & mask) == mask);
+        const unsigned lanes = whole ? active : mask; {statement}
+    }}
 """
 
 
@@ -110,7 +116,7 @@ def ballot(team: Team, predicate: bool) -> wp.vec2i:
     return bits;
 """)
 def ballot_bits(team: Team, predicate: bool) -> wp.uint32:
-    """A bit for each of the lanes of a warp that may say predicate, from the team's first. A whole block all may."""
+    """A bit for each lane that says predicate, from the team's first. A whole block has all of them set."""
     ...
 
 
@@ -129,10 +135,12 @@ def broadcast(team: Team, value: float, lane: int) -> float:  # type: ignore[emp
 
 
 def _in_order(width: int) -> str:
-    """Adds `values`, of so many components, to `totals`. The worlds of a warp go round the loop together."""
-    add = "term = __shfl_sync(lanes, values[{0}], low + first + {1}); totals[{0}] += first + {1} < count ? term : -0.f;"
-    terms = "".join(add.format(part, k) for k in range(4) for part in range(width))
-    loop = f'_Pragma("unroll 1") for (int first = 0; __ballot_sync(lanes, first < count); first += 4) {{ {terms} }}'
+    """Adds `values`, of so many components, to `totals`."""
+    terms = [(k, part) for k in range(4 * width) for part in range(width)]
+    fetch = "".join(
+        f"terms[{k}][{part}] = __shfl_sync(lanes, values.c[{part}], low + first + {k});" for k, part in terms
+    )
+    add = "".join(f"totals.c[{part}] += kept(terms[{k}][{part}], first + {k} - count);" for k, part in terms)
     return f"""{_MASK}
 #if defined(STEEL_BLOCK_BARRIER)
     if (mask == 0) {{
@@ -146,8 +154,19 @@ def _in_order(width: int) -> str:
 #endif
 #if defined(__CUDA_ARCH__)
     const int low = __ffs(mask) - 1;
-    float term;
-    {_among_lanes(loop)}
+    const auto kept = [](float term, int past) {{  // predicates are few, and each would be waited for
+#if defined(__CUDACC_RTC__)
+        asm("{{ .reg .b32 sign; shr.s32 sign, %1, 31; and.b32 %0, %0, sign; }}" : "+f"(term) : "r"(past));
+        return term;
+#else
+        return past < 0 ? term : 0.0f;
+#endif
+    }};
+    _Pragma("unroll 1") for (int first = 0; first < count; first += {4 * width}) {{
+        float terms[{4 * width}][{width}];
+        {_among_lanes(fetch)}
+        {add}
+    }}
     return totals;
 #else
     return count > 0 ? wp::add(totals, values) : totals;

@@ -39,20 +39,27 @@ def open_allowance(s: wp.ref[Scene], w: wp.ref[World]) -> None:
     """Only a plain Euler step can begin again."""
     w.allowance = 0.0
     if w.extent < UNKNOWN and s.settings[w.index].integrator == 0.0:
-        w.allowance = lane_max(w, wp.max(2.0 * furthest_travel(w, 0.0) + ACCELERATION * w.h * w.h, 1.25 * w.travel))
-    w.travel = 0.0
+        at_this_speed = 2.0 * furthest_travel(w, 0.0) + ACCELERATION * w.h * w.h
+        w.allowance = lane_max(w, wp.max(at_this_speed, 1.25 * w.most_travel))
+    w.most_travel = 0.0
 
 
 @stage
 def outruns_allowance(w: wp.ref[World]) -> bool:
     """With the motion solved so far."""
     if w.allowance > 0.0:
-        travel = furthest_travel(w, 1.0)
-        w.travel = wp.max(w.travel, travel)
-        w.outran = ballot(w.team, travel > w.allowance)[1] > 0
+        w.travel = furthest_travel(w, 1.0)
+        w.most_travel = wp.max(w.most_travel, w.travel)
+        w.outran = ballot(w.team, w.travel > w.allowance)[1] > 0
         if w.outran:
-            w.allowance = 2.0 * lane_max(w, travel)
+            w.allowance = 2.0 * lane_max(w, w.travel)
     return w.outran
+
+
+@stage
+def closes_no_gap(w: wp.ref[World]) -> bool:
+    """Whether that motion is too small to close any contact that has no rows. All lanes must call this together."""
+    return w.allowance > 0.0 and ballot(w.team, not w.clearance > 2.01 * lane_max(w, w.travel))[1] == 0
 
 
 @stage

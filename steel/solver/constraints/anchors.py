@@ -87,9 +87,11 @@ def mark_runs(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
 
 @stage
 def fetch_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
-    """Start to bring the first into a GPU's cache, a line of 32 words for each lane."""
-    if on_cuda() and 32 * w.lane < ANCHOR_WORDS * s.memory.anchor_count[w.index]:
-        prefetch(offset_address(s.memory.anchors.ptr, w.index * s.layout.anchor_max * ANCHOR_WORDS + 32 * w.lane))
+    """Start to bring the first twenty into a GPU's cache, a line of 32 words for each lane."""
+    if on_cuda() and w.candidate_count > 0:
+        word = wp.min(32 * w.lane, ANCHOR_WORDS * wp.min(wp.min(w.candidate_count, 20), s.layout.anchor_max))
+        prefetch(offset_address(s.memory.anchors.ptr, w.index * s.layout.anchor_max * ANCHOR_WORDS + word))
+        prefetch(offset_address(s.memory.anchor_count.ptr, w.index))
 
 
 @stage

@@ -7,6 +7,7 @@ when the motion solved so far would close it within the step, so none is missed 
 import warp as wp
 
 from steel.solver.collision.contacts import owner_world
+from steel.solver.collision.speculation import closes_no_gap
 from steel.solver.constraints.anchors import fetch_anchors, find_anchor
 from steel.solver.constraints.compliance import is_soft, softened_row
 from steel.solver.constraints.materials import (
@@ -22,7 +23,7 @@ from steel.solver.constraints.ordering import keys_at, row_order, sort_contacts
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
 from steel.solver.dynamics.kinematics import body_pose, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about
-from steel.solver.lanes import extended, stage
+from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene, property_of
 from steel.solver.model.workspace import (
     CONTACT,
@@ -79,15 +80,21 @@ def separation_speed(w: wp.ref[World], rows: Rows, normal: wp.vec3, share: float
 def rebound_speed(s: wp.ref[Scene], w: wp.ref[World], c: int, rows: Rows, gap: float) -> float:
     """The speed at which a contact bounces in this step, or 0."""
     settings = s.settings[w.index]
+    restitution = s.model.shape_material_restitution
+    a = s.contacts.shape0[c]
+    b = s.contacts.shape1[c]
+    dead = not on_cuda() and restitution[a] + restitution[b] == 0.0  # a GPU would wait longer for the loads
+    if dead or settings.enable_restitution == 0.0:
+        return 0.0
     impact = -separation_speed(w, rows, s.contacts.normal[c], 0.0)
-    if not impact > settings.restitution_velocity_threshold or settings.enable_restitution == 0.0:
+    if not impact > settings.restitution_velocity_threshold:
         return 0.0
     # A force that slows the approach may turn it round within the step, and the shapes still meet on the way.
     end = separation_speed(w, rows, s.contacts.normal[c], 1.0)
     travel = wp.where(end > 0.0, 0.5 * impact * impact / (end + impact), wp.max(-end, 0.5 * (impact - end)))
     if gap > w.h * travel:
         return 0.0
-    return impact * contact_restitution(s, w, s.contacts.shape0[c], s.contacts.shape1[c])
+    return impact * contact_restitution(s, w, a, b)
 
 
 @stage
@@ -108,7 +115,9 @@ def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
         return first and gap < 0.0
     room = wp.where(gap > 0.0, gap * settings.contact_speculative_scale, gap)
     closes = room + w.h * separation_speed(w, rows, normal, 1.0) < wp.where(first, CONTACT_SLOP, 0.0)
-    return gap <= settings.contact_gap_gate and (closes or (first and rebound_speed(s, w, c, rows, gap) > 0.0))
+    active = gap <= settings.contact_gap_gate and (closes or (first and rebound_speed(s, w, c, rows, gap) > 0.0))
+    w.clearance = wp.where(active, w.clearance, wp.min(w.clearance, room))
+    return active
 
 
 @stage
@@ -117,6 +126,11 @@ def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
 
     With `marks`, a candidate that has its rows is kept as its complement, which saves searching the blocks for it.
     """
+    if listed == 0:
+        w.clearance = UNBOUNDED
+        fetch_anchors(s, w)
+    elif closes_no_gap(w):
+        return
     start = w.block_count
     marks = w.candidate_count <= s.layout.candidate_max
     for base in range(0, w.candidate_count, w.lanes):
@@ -142,7 +156,6 @@ def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
     end = w.block_count
     if end > start:
         w.touching = True
-        fetch_anchors(s, w)
         sync(w)
         sort_contacts(s, w, start, end)
 

@@ -83,23 +83,33 @@ def load_entries(address: wp.uint64, count: int, present: int) -> Entries:
     ...
 
 
-_LOAD_PLACE = "const int own = ((const int*)address)[4 * k + 3]; dofs.c[k] = dof = k < present ? own : dof;"
+# A place is a DOF's index or, in CUDA's shared memory, the very address of its u.
+_PLACE = """
+#if defined(__CUDACC_RTC__) && defined(STEEL_SHARED_WORKSPACE)
+    const auto place_of = [&](int dof) { return (int)__cvta_generic_to_shared(&dofs.data[dof].u); };
+    const auto u_at = [&](int place) -> float& { return *(float*)__cvta_shared_to_generic((unsigned)place); };
+#else
+    const auto place_of = [&](int dof) { return dof; };
+    const auto u_at = [&](int place) -> float& { return dofs.data[place].u; };
+#endif
+"""
+_LOAD_PLACE = "const int own = ((const int*)address)[4 * k + 3]; places.c[k] = place_of(dof = k < present ? own : dof);"
 
 
-@wp.func_native(f"wp::vec_t<{HELD}, int> dofs; int dof = 0; {_each_entry(_LOAD_PLACE)} return dofs;")
-def load_places(address: wp.uint64, count: int, present: int) -> Places:
-    """Their DOFs. The last that is `present` stands for the rest."""
+@wp.func_native(f"{_PLACE} wp::vec_t<{HELD}, int> places; int dof = 0; {_each_entry(_LOAD_PLACE)} return places;")
+def load_places(dofs: wp.array[Dof], address: wp.uint64, count: int, present: int) -> Places:
+    """Those of their DOFs. The last that is `present` stands for the rest."""
     ...
 
 
-_U = "dofs.data[places.c[k]].u"
-
-
-@wp.func_native(f"wp::mat44 u; {_each_entry(f'u.data[k / 4][k % 4] = {_U};')} return u;")
+@wp.func_native(f"{_PLACE} wp::mat44 u; {_each_entry('u.data[k / 4][k % 4] = u_at(places.c[k]);')} return u;")
 def gather(dofs: wp.array[Dof], places: Places, count: int) -> wp.mat44: ...
 
 
-@wp.func_native(STORE_IF + _each_entry(f"store_if(wanted, {_U}, u.data[k / 4][k % 4]);", reversed(range(HELD))))
+_STORE = "store_if(wanted, u_at(places.c[k]), u.data[k / 4][k % 4]);"
+
+
+@wp.func_native(_PLACE + STORE_IF + _each_entry(_STORE, reversed(range(HELD))))
 def scatter(dofs: wp.array[Dof], places: Places, count: int, u: wp.mat44, wanted: bool) -> None:
     """Backwards, as padding repeats the last DOF."""
     ...

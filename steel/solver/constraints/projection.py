@@ -70,37 +70,64 @@ def patch_loads(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> wp.
 
 @wp.func_native("""
 #if defined(__CUDACC_RTC__)
-    return x * rsqrtf(square);
+    return fminf(radius * rsqrtf(square), 1.0f);
 #else
-    return x / wp::sqrt(square);
+    return square > radius * radius ? radius / wp::sqrt(square) : 1.0f;
 #endif
 """)
-def over_root(x: float, square: float) -> float: ...  # type: ignore[empty-body]
+def shrinkage(radius: float, square: float) -> float:  # type: ignore[empty-body]
+    """The factor that brings a vector of this squared length into a disk."""
+    ...
+
+
+@wp.struct
+class Gains:
+    """A block's impulses per unit of error, with the relaxation in them."""
+
+    step: float
+    inverse: wp.vec3  # `Block.pair_inverse`
+    recoil: wp.vec2  # what keeps the pair still, per unit impulse of the first row
+    pair_step: float
+    beyond: float  # added to the square of the disk's radius: 0, or infinite where the pair has no bound
 
 
 @wp.func
-def pair_impulse(b: Block, error: wp.vec2, push: float, radius: float, relaxation: float) -> wp.vec2:
+def gains_of(b: Block, relaxation: float) -> Gains:
+    gains = Gains()
+    gains.step = -relaxation * b.step
+    # A GPU solves a pair that is not there too, since a choice would take longer.
+    gains.inverse = wp.where(on_cuda() and not b.pair_step > 0.0, wp.vec3(), relaxation * b.pair_inverse)
+    gains.beyond = wp.where(b.cone > 0.0 and (b.pair_step > 0.0 or not on_cuda()), 0.0, wp.inf)
+    upper = wp.vec2(gains.inverse[0], gains.inverse[1])
+    lower = wp.vec2(gains.inverse[1], gains.inverse[2])
+    gains.recoil = -wp.vec2(dot_product(upper, b.coupling), dot_product(lower, b.coupling))
+    gains.pair_step = -relaxation * b.pair_step
+    return gains
+
+
+@wp.func
+def pair_impulse(b: Block, gains: Gains, error: wp.vec2, push: float, radius: float) -> wp.vec2:
     """Stop the sliding if an impulse within the disk can. Otherwise lean against it, on the disk's edge.
 
     The `error` is that before the first row's impulse changed by `push`, which comes in last as it is known last.
     """
+    if not on_cuda() and radius == 0.0 and b.cone > 0.0:  # an open contact, as the rest would find more slowly
+        return wp.vec2()
     old = wp.vec2(b.impulse[1], b.impulse[2])
-    inverse = relaxation * b.pair_inverse
-    upper = wp.vec2(inverse[0], inverse[1])
-    lower = wp.vec2(inverse[1], inverse[2])
-    stopped = old - wp.vec2(dot_product(upper, error), dot_product(lower, error))
-    new = plus_multiple(stopped, -wp.vec2(dot_product(upper, b.coupling), dot_product(lower, b.coupling)), push)
-    slides = b.cone > 0.0 and dot_product(new, new) > radius * radius
+    upper = wp.vec2(gains.inverse[0], gains.inverse[1])
+    lower = wp.vec2(gains.inverse[1], gains.inverse[2])
+    new = plus_multiple(old - wp.vec2(dot_product(upper, error), dot_product(lower, error)), gains.recoil, push)
+    slides = dot_product(new, new) >= multiply_add(radius, radius, gains.beyond)
     if slides or on_cuda():  # where a branch would cost more than the arithmetic
-        leaning = plus_multiple(old, plus_multiple(error, b.coupling, push), -relaxation * b.pair_step)
-        size = dot_product(leaning, leaning)
-        scale = wp.where(size > radius * radius, over_root(radius, size), 1.0)
+        leaning = plus_multiple(old, plus_multiple(error, b.coupling, push), gains.pair_step)
+        size = multiply_add(leaning[1], leaning[1], multiply_add(leaning[0], leaning[0], 1.0e-37))
+        scale = shrinkage(radius, size)
         new = wp.where(slides, wp.vec2(times(leaning[0], scale), times(leaning[1], scale)), new)
     return new
 
 
 @stage
-def next_impulse(b: Block, velocity: wp.vec3, relaxation: float, torsion: bool, loads: wp.vec2) -> wp.vec3:
+def next_impulse(b: Block, gains: Gains, velocity: wp.vec3, torsion: bool, loads: wp.vec2) -> wp.vec3:
     """From the block's Σ z·u and, for a `torsion` row, its `patch_loads`."""
     low = b.low
     high = b.high
@@ -108,15 +135,14 @@ def next_impulse(b: Block, velocity: wp.vec3, relaxation: float, torsion: bool, 
         high *= wp.where(b.scratch[2] > 0.0, loads[1], loads[0])
         low = -high
     error = multiply_add(b.softness, b.impulse[0], b.offset[0]) + velocity[0]
-    first = wp.clamp(multiply_add(-relaxation * b.step, error, b.impulse[0]), low, high)
+    first = wp.clamp(multiply_add(gains.step, error, b.impulse[0]), low, high)
     pair = wp.vec2(b.impulse[1], b.impulse[2])
     if b.pair_step > 0.0 or on_cuda():
         offset = wp.vec2(b.offset[1], b.offset[2])
         if extended() and b.cone < 0.0:
             offset = plus_multiple(offset, pair, b.softness)
         radius = b.cone * wp.where(extended() and torsion, loads[0], pressure(b, first))
-        new = pair_impulse(b, offset + wp.vec2(velocity[1], velocity[2]), first - b.impulse[0], radius, relaxation)
-        pair = wp.where(b.pair_step > 0.0, new, pair)
+        pair = pair_impulse(b, gains, offset + wp.vec2(velocity[1], velocity[2]), first - b.impulse[0], radius)
     return wp.vec3(first, pair[0], pair[1])
 
 
@@ -143,7 +169,8 @@ def solve_block(
     loads = wp.vec2()
     if b.kind == TORSION:
         loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
-    impulse = next_impulse(b, shared_velocity(s, w, block, places, False), relaxation, b.kind == TORSION, loads)
+    velocity = shared_velocity(s, w, block, places, False)
+    impulse = next_impulse(b, gains_of(b, relaxation), velocity, b.kind == TORSION, loads)
     sizes = update_sizes(b, impulse)
     sync(w)  # every lane has read what is about to change
     if sizes[0] > 0.0:

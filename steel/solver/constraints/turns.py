@@ -30,11 +30,11 @@ from steel.solver.constraints.momentum import (
     extrapolated,
     has_converged,
 )
-from steel.solver.constraints.projection import next_impulse, update_sizes
+from steel.solver.constraints.projection import Gains, gains_of, next_impulse, update_sizes
 from steel.solver.constraints.rows import UNBOUNDED, pressure
-from steel.solver.lanes import offset_address, on_cuda, stage
+from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import SUMS, Block, World, block_at, has_islands, own_entries, scratch_of, sync
+from steel.solver.model.workspace import SUMS, Block, World, block_at, has_islands, own_entries, sync
 from steel.solver.teams import ballot, ballot_bits, in_step, store_if, sum_pairs
 
 SMALL = wp.constant(9)  # entries
@@ -45,11 +45,12 @@ class Turn:
     """A lane's block. Entries past its own are zero, and lie on its last DOF."""
 
     block: Block
+    gains: Gains
     z: Entries
     sums: Entries
     dofs: Places
     terms: wp.vec2  # its `face_terms`
-    leads: wp.uint32  # a bit for each lane whose block is the first of several contacts
+    leads: wp.uint32  # the `ballot_bits` of the blocks that are the first of several contacts
 
 
 @stage
@@ -72,49 +73,43 @@ def load_turn(s: wp.ref[Scene], w: wp.ref[World], i: int, faces: bool, count: in
     b = block_at(s, w, i)[0]
     own = own_entries(block_at(s, w, i)).ptr
     turn.block = b
+    turn.gains = gains_of(b, s.settings[w.index].relaxation)
     turn.z = load_entries(own, count, b.support)
-    turn.dofs = load_places(own, count, b.support)
+    turn.dofs = load_places(w.dofs, own, count, b.support)
     if faces:
         after = own_entries(block_at(s, w, wp.min(i + 1, w.block_count - 1))).ptr
         turn.sums = load_entries(after, count, wp.where(b.manifold_step > 0.0, b.support, 0))
-        of_lead = load_places(own_entries(block_at(s, w, wp.max(i - 1, 0))).ptr, count, b.support)
+        of_lead = load_places(w.dofs, own_entries(block_at(s, w, wp.max(i - 1, 0))).ptr, count, b.support)
         turn.dofs = wp.where(b.manifold == SUMS, of_lead, turn.dofs)
         turn.terms = wp.where(b.manifold_step > 0.0, face_terms(s, w, i, b.manifold), wp.vec2())
-        turn.leads = ballot_bits(w.team, b.manifold > 1)
+        if count > SMALL:
+            turn.leads = ballot_bits(w.team, b.manifold > 1)
 
 
 @stage
-def board_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[float]:
-    """Where resident block i posts its pressure: in the `Block.scratch` of the first blocks, which lie nearest."""
-    return wp.array(ptr=offset_address(scratch_of(block_at(s, w, i >> 2)), i & 3), shape=(0,), dtype=float)
-
-
-@stage
-def carry_over(s: wp.ref[Scene], w: wp.ref[World], i: int, gain: float, faces: bool, turn: wp.ref[Turn]) -> None:
-    """Ready resident block i for the next iteration."""
+def carry_over(w: wp.ref[World], i: int, gain: float, faces: bool, turn: wp.ref[Turn]) -> None:
+    """Ready resident block i for the next iteration. It posts its pressure in DOF i's `change`, which is stale."""
     b = turn.block
     impulse = b.impulse
     b.impulse = extrapolated(impulse, b.before, gain)
     b.before = impulse
     turn.block = b
-    if faces and i < w.block_count:
-        board = board_of(s, w, i)
-        board[0] = pressure(b, b.impulse[0])
+    if faces:
+        store_if(i < w.block_count, w.dofs[wp.min(i, w.block_count - 1)].change, pressure(b, b.impulse[0]))
 
 
 @stage
-def least_posted(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) -> float:
+def least_posted(w: wp.ref[World], first: int, count: int) -> float:
     """As the second of the `face_terms`."""
     least = float(UNBOUNDED)
     for base in range(first, first + count, 4):
         for j in range(4):
-            posted = board_of(s, w, wp.min(base + j, first + count - 1))[0]
-            least = wp.where(posted < least, posted, least)
+            least = wp.min(least, w.dofs[wp.min(base + j, first + count - 1)].change)
     return wp.max(least, 0.0)
 
 
 @stage
-def take_turns(w: wp.ref[World], turn: wp.ref[Turn], turns: int, faces: bool, count: int, relaxation: float) -> wp.vec4:
+def take_turns(w: wp.ref[World], turn: wp.ref[Turn], turns: int, faces: bool, count: int) -> wp.vec4:
     """Returns the lane's new impulse, and the part of it that its face has in common."""
     b = turn.block
     spare = w.info.coord_count  # this coordinate takes that part from a face's first contact to the others
@@ -123,16 +118,16 @@ def take_turns(w: wp.ref[World], turn: wp.ref[Turn], turns: int, faces: bool, co
     for lane in range(turns):  # every lane goes through every turn, since a branch that parts them would cost more
         u = gather(w.dofs, turn.dofs, count)
         common = float(0.0)
-        if faces:
+        if faces:  # even a branch that all take costs as much as a small face's step
             common = wp.where(b.manifold > 0, 0.0, w.coords[spare].q)
-            if turn.leads >> wp.uint32(lane & 31) & wp.uint32(1) != wp.uint32(0):
+            if count <= SMALL or turn.leads >> wp.uint32(lane & 31) & wp.uint32(1) != wp.uint32(0):
                 own = common_impulse(b.manifold_step, turn.terms, summed_velocity(turn.sums, count, u))
                 u = after_common_impulse(turn.sums, count, u, own)
                 common = wp.where(b.manifold > 0, own, common)
                 store_if(lane == w.lane, w.coords[spare].q, common)
         raised = b
         raised.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
-        new = next_impulse(raised, row_velocities(turn.z, count, u), relaxation, False, wp.vec2())
+        new = next_impulse(raised, turn.gains, row_velocities(turn.z, count, u), False, wp.vec2())
         scatter(w.dofs, turn.dofs, count, after_impulse(turn.z, count, u, new - raised.impulse), lane == w.lane)
         result = wp.where(lane == w.lane, wp.vec4(new[0], new[1], new[2], common), result)
         in_step(w.team)
@@ -156,9 +151,8 @@ def solve_from(
     if not loaded:
         load_turn(s, w, i, faces, count, turn)
     elif faces:
-        led = wp.where(turn.block.manifold_step > 0.0, turn.block.manifold, 0)
-        turn.terms = wp.vec2(turn.terms[0], least_posted(s, w, i, led))
-    result = take_turns(w, turn, turns, faces, count, s.settings[w.index].relaxation)
+        turn.terms = wp.vec2(turn.terms[0], least_posted(w, i, wp.max(turn.block.manifold, 1)))
+    result = take_turns(w, turn, turns, faces, count)
     impulse = wp.vec3(result[0], result[1], result[2])
     if w.lane < turns:
         block = block_at(s, w, i)
@@ -172,42 +166,63 @@ def solve_from(
 
 
 @stage
-def iterate_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, faces: bool, count: int) -> None:
-    """No block has more than `count` entries, and none leads a manifold unless there are `faces`."""
+def is_resident(w: wp.ref[World], faces: bool, room: int) -> bool:
+    return w.block_count <= wp.where(faces, wp.min(room, w.info.dof_count), room)
+
+
+@stage
+def iterate_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, faces: bool, count: int, two: bool) -> None:
+    """No block has more than `count` entries, and none leads a manifold unless there are `faces`.
+
+    With `two` blocks for each lane, all are resident.
+    """
     momentum = Momentum(s.settings[w.index].accelerate_sweeps != 0.0, 0.0, 0.0)  # type: ignore[call-arg]
-    room = wp.where(count <= SMALL, 2, 1) * w.lanes
+    resident = two or is_resident(w, faces, w.lanes)
     turn = Turn()
     second = Turn()
     for iteration in range(iterations):
-        loaded = iteration > 0 and w.block_count <= room
+        loaded = iteration > 0 and resident
         if loaded:
             gain = wp.where(momentum.on, momentum.gain, 0.0)
-            carry_over(s, w, w.lane, gain, faces, turn)
-            if count <= SMALL:
-                carry_over(s, w, w.lanes + w.lane, gain, faces, second)
+            carry_over(w, w.lane, gain, faces, turn)
+            if two:
+                carry_over(w, w.lanes + w.lane, gain, faces, second)
         if momentum.on and iteration > 0:
-            if not loaded:
+            if not resident:
                 extrapolate_blocks(s, w, momentum.gain)
             extrapolate_dofs(w, momentum.gain)
-        sync(w)
+        if faces:
+            sync(w)
         sizes = wp.vec2()
-        for first in range(0, w.block_count, room):
+        first = int(0)
+        while True:
             solve_from(s, w, first, loaded, faces, count, turn, sizes)
-            if count <= SMALL and first + w.lanes < w.block_count:
-                solve_from(s, w, first + w.lanes, loaded, faces, count, second, sizes)
-        sync(w)
+            first += w.lanes
+            if two or first >= w.block_count:
+                break
+        if two:
+            solve_from(s, w, w.lanes, loaded, faces, count, second, sizes)
         if has_converged(momentum, sizes, w.touching and iteration > 0):
             break
+    if extended() and faces and resident:  # no later stage would clear the `change` of a body that sleeps
+        for d in range(w.lane, w.block_count, w.lanes):
+            w.dofs[d].change = 0.0
+    sync(w)
 
 
 @stage
 def pgs_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, faces: bool) -> None:
-    """There is a copy of the code for each size of block, and one for feet that are points."""
+    """There is a copy of the code for each size of block, one for feet that are points, and one for two blocks a lane.
+
+    The last is short of registers, which slows each turn.
+    """
     if s.layout.support_max > 12:
-        iterate_in_turns(s, w, iterations, True, HELD)
+        iterate_in_turns(s, w, iterations, True, HELD, False)
     elif s.layout.support_max > SMALL:
-        iterate_in_turns(s, w, iterations, True, 12)
+        iterate_in_turns(s, w, iterations, True, 12, False)
+    elif w.block_count > w.lanes and is_resident(w, True, 2 * w.lanes):
+        iterate_in_turns(s, w, iterations, True, SMALL, True)
     elif faces:
-        iterate_in_turns(s, w, iterations, True, SMALL)
+        iterate_in_turns(s, w, iterations, True, SMALL, False)
     else:
-        iterate_in_turns(s, w, iterations, False, SMALL)
+        iterate_in_turns(s, w, iterations, False, SMALL, False)

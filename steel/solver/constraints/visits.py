@@ -20,7 +20,7 @@ from steel.solver.constraints.held import (
 )
 from steel.solver.constraints.manifolds import common_impulse, common_sizes, face_terms, solve_manifold
 from steel.solver.constraints.pool import entries_of
-from steel.solver.constraints.projection import next_impulse, solve_block, update_sizes
+from steel.solver.constraints.projection import gains_of, next_impulse, solve_block, update_sizes
 from steel.solver.lanes import mechanisms, offset_address, on_cuda, prefetch, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import CHUNK, World, block_at, own_entries, sync
@@ -42,7 +42,7 @@ def visit_in_registers(
     block = block_at(s, w, i)
     while True:
         present = wp.where(has_one_copy(), block[0].support, count)
-        dofs = load_places(own_entries(block).ptr, count, present)
+        dofs = load_places(w.dofs, own_entries(block).ptr, count, present)
         u = gather(w.dofs, dofs, count)
         stop = i + block[0].manifold
         step = block[0].manifold_step
@@ -56,7 +56,7 @@ def visit_in_registers(
             z = load_entries(own_entries(block).ptr, count, present)
             b = block[0]
             b.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
-            impulse = next_impulse(b, row_velocities(z, count, u), relaxation, False, wp.vec2())
+            impulse = next_impulse(b, gains_of(b, relaxation), row_velocities(z, count, u), False, wp.vec2())
             u = after_impulse(z, count, u, impulse - b.impulse)
             sizes += update_sizes(b, impulse) + shared
             shared = wp.vec2()

@@ -177,9 +177,11 @@ class World:
     block_count: int
     row_count: int
     row_max: int  # -1 once a row has been dropped
-    extent: float  # this and the next three: see `collision/speculation.py`
+    extent: float  # this and the next five: see `collision/speculation.py`
     allowance: float
-    travel: float  # the furthest that this lane has seen in the step
+    travel: float  # of this lane's links, with the motion solved so far
+    most_travel: float  # in this step
+    clearance: float  # the least gap of this lane's contacts that have no rows
     outran: bool
     forced: bool  # a drive or an applied force acts on one of this lane's links or DOFs
     pulled: bool  # `Scene.pulls` has a pull on it
