@@ -76,12 +76,12 @@ def shared_memory(offset: int, otherwise: wp.uint64) -> wp.uint64:
 
 
 @wp.func_native("""
-#if defined(__CUDA_ARCH__) && defined(__CUDACC_RTC__)
+#if defined(__CUDA_ARCH__) && defined(__CUDACC_RTC__) && !defined(STEEL_SHARED_WORKSPACE)
     asm volatile("prefetch.L1 [%0];" :: "l"(address));
 #endif
 """)
 def prefetch(address: wp.uint64) -> None:
-    """Start to fetch a line of a GPU's global memory. Any other address is ignored."""
+    """Start to fetch a line of a workspace that lies in a GPU's global memory."""
     ...
 
 

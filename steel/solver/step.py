@@ -47,6 +47,7 @@ def euler_step(s: wp.ref[Scene], w: wp.ref[World], counts: bool) -> None:
         apply_closure_forces(s, w)
     factorize(s, w, True)
     w.fresh = False
+    w.last_anchor = -1
     w.block_count = 0
     w.row_count = 0
     w.row_max = int(s.settings[w.index].articulation_constraint_max) + s.layout.free_row_max

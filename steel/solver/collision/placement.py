@@ -9,6 +9,10 @@ from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World
 
+_PRIMITIVES = wp.constant(
+    sum(1 << int(GeoType[name]) for name in ("SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX", "CONE"))
+)
+
 
 @stage
 def hull_of(s: wp.ref[Scene], shape: int) -> int:
@@ -17,21 +21,30 @@ def hull_of(s: wp.ref[Scene], shape: int) -> int:
     return -1
 
 
+@wp.func
+def primitive_radius(kind: int, scale: wp.vec3) -> float:
+    """With no branch, at which a GPU would wait for one shape before it asked for the next."""
+    size = wp.abs(scale)
+    rounded = wp.where(
+        kind == GeoType.SPHERE, size[0], wp.where(kind == GeoType.ELLIPSOID, wp.max(size), size[0] + size[1])
+    )
+    return wp.where(kind == GeoType.BOX, wp.length(size), rounded)
+
+
+@wp.func
+def is_primitive(kind: int) -> bool:
+    return (_PRIMITIVES >> kind) & 1 != 0
+
+
 @stage
 def bounding_radius(s: wp.ref[Scene], shape: int) -> float:
     """A primitive's or a hull's follows from its scale as that is now. It is about `Placed.middle`."""
     kind = s.model.shape_type[shape]
-    size = wp.abs(s.model.shape_scale[shape])
-    if kind == GeoType.SPHERE:
-        return size[0]
-    if kind == GeoType.BOX:
-        return wp.length(size)
-    if kind == GeoType.ELLIPSOID:
-        return wp.max(size)
-    if kind == GeoType.CAPSULE or kind == GeoType.CYLINDER or kind == GeoType.CONE:
-        return size[0] + size[1]
+    size = s.model.shape_scale[shape]
+    if is_primitive(kind):
+        return primitive_radius(kind, size)
     if hull_of(s, shape) >= 0:
-        return wp.length(wp.cw_mul(size, s.hulls.info[hull_of(s, shape)].half))
+        return wp.length(wp.cw_mul(wp.abs(size), s.hulls.info[hull_of(s, shape)].half))
     return s.model.shape_collision_radius[shape]
 
 
@@ -69,16 +82,19 @@ class Placed:
 @stage
 def placed(s: wp.ref[Scene], w: wp.ref[World], shape: int) -> Placed:
     info = s.tables.shapes[shape]
+    mount = s.model.shape_transform[shape]
     p = Placed()
     p.type = s.model.shape_type[shape]
+    p.size = s.model.shape_scale[shape]
+    p.margin = s.model.shape_margin[shape]
     p.body = body_pose(s, w, info.link, info.body)
-    pose = p.body * s.model.shape_transform[shape]
+    pose = p.body * mount
     p.centre = wp.transform_get_translation(pose)
     p.rotation = wp.transform_get_rotation(pose)
-    p.size = s.model.shape_scale[shape]
     p.radius = wp.where(p.type == GeoType.SPHERE or p.type == GeoType.CAPSULE, p.size[0], 0.0)
-    p.margin = s.model.shape_margin[shape]
-    p.bound = bounding_radius(s, shape)
+    p.bound = primitive_radius(p.type, p.size)
+    if extended() and not is_primitive(p.type):  # only the convex shapes' collision asks for a plane's
+        p.bound = bounding_radius(s, shape)
     p.hull = hull_of(s, shape)
     p.middle = p.centre
     if p.hull >= 0:

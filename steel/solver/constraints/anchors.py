@@ -10,12 +10,11 @@ import warp as wp
 from steel.solver.collision.placement import bounding_radius
 from steel.solver.constraints.rows import pressure, residual
 from steel.solver.dynamics.spatial import frame_about
-from steel.solver.lanes import mechanisms, offset_address, on_cuda, prefetch, stage
+from steel.solver.lanes import at_once, mechanisms, on_cuda, stage
 from steel.solver.model.scene import Anchor, Scene
-from steel.solver.model.workspace import CONTACT, World, block_at, lane_max, sync, words
+from steel.solver.model.workspace import CONTACT, World, block_at, lane_max, sync
 from steel.solver.teams import ballot
 
-ANCHOR_WORDS = wp.constant(words(Anchor))
 # A contact at the Coulomb limit lets go of its anchor once it has slipped this far [m].
 RELEASE = wp.constant(1.0e-4)
 # A contact is the same as an earlier one within this fraction of the smaller shape's bounding radius.
@@ -86,12 +85,31 @@ def mark_runs(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
 
 
 @stage
-def fetch_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
-    """Start to bring the first twenty into a GPU's cache, a line of 32 words for each lane."""
-    if on_cuda() and w.candidate_count > 0:
-        word = wp.min(32 * w.lane, ANCHOR_WORDS * wp.min(wp.min(w.candidate_count, 20), s.layout.anchor_max))
-        prefetch(offset_address(s.memory.anchors.ptr, w.index * s.layout.anchor_max * ANCHOR_WORDS + word))
-        prefetch(offset_address(s.memory.anchor_count.ptr, w.index))
+def span_in_run(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int, now: Anchor) -> wp.vec2i:
+    """Of the anchors of these shapes, in a sorted run. Contacts come in that order, so it is near the last one's."""
+    first = int(w.last_anchor)
+    if start <= first and first < end and not has_lower_shapes(now, s.memory.anchors[first]) and not on_cuda():
+        while first < end and has_lower_shapes(s.memory.anchors[first], now):
+            first += 1
+    else:
+        first = first_not_below(s, start, end, now)
+    after = int(first)
+    while after < end and not has_lower_shapes(now, s.memory.anchors[after]):
+        after += 1
+    if after > first:
+        w.last_anchor = first
+    return wp.vec2i(first, after)
+
+
+@stage
+def span_among(s: wp.ref[Scene], start: int, end: int, now: Anchor) -> wp.vec2i:
+    """From the first to the last of these shapes, in any order."""
+    span = wp.vec2i(end, 0)
+    for base in range(start, end, 8):
+        for j in range(8):  # with no branch, so that the loads overlap
+            i = wp.min(base + j, end - 1)
+            span = wp.where(has_same_shapes(s.memory.anchors[i], now), wp.vec2i(wp.min(span[0], i), i + 1), span)
+    return span
 
 
 @stage
@@ -105,23 +123,19 @@ def find_anchor(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
     end = start + s.memory.anchor_count[w.index]
     while start < end:
         stop = int(end)
-        in_order = mechanisms() and s.memory.anchors[start].run > 0
-        if in_order:
+        if mechanisms() and s.memory.anchors[start].run > 0:
             stop = wp.min(start + s.memory.anchors[start].run, end)
-            start = first_not_below(s, start, stop, now)
-        for base in range(start, stop, 4):
-            hit = int(0)
-            for j in range(4):  # with no branch, so that the loads overlap
-                hit += int(has_same_shapes(s.memory.anchors[wp.min(base + j, stop - 1)], now))
-            if hit != 0:
-                for j in range(4):
-                    i = wp.min(base + j, stop - 1)
+            span = span_in_run(s, w, start, stop, now)
+        else:
+            span = span_among(s, start, stop, now)
+        for base in range(span[0], span[1], at_once()):
+            for j in range(4):
+                if j < at_once():
+                    i = wp.min(base + j, span[1] - 1)
                     distance = wp.length_sq(s.memory.anchors[i].point - now.point)
                     nearer = wp.where(has_same_shapes(s.memory.anchors[i], now), distance, wp.inf) < nearest
                     found = wp.where(nearer, i, found)
                     nearest = wp.where(nearer, distance, nearest)
-            elif in_order:
-                break
         start = stop
     if found >= 0:
         return s.memory.anchors[found]
@@ -155,7 +169,7 @@ def store_anchors(s: wp.ref[Scene], w: wp.ref[World]) -> None:
             s.memory.anchors[w.index * s.layout.anchor_max + count + place[0]] = anchor
         count += place[1]
     count = wp.min(count, s.layout.anchor_max)
-    if mechanisms() and count > MANY_CONTACTS:
+    if mechanisms() and count > wp.where(on_cuda(), MANY_CONTACTS, 0):
         sync(w)
         mark_runs(s, w, w.index * s.layout.anchor_max, w.index * s.layout.anchor_max + count)
     if w.lane == 0:

@@ -8,7 +8,7 @@ import warp as wp
 
 from steel.solver.collision.contacts import owner_world
 from steel.solver.collision.speculation import closes_no_gap
-from steel.solver.constraints.anchors import fetch_anchors, find_anchor
+from steel.solver.constraints.anchors import find_anchor
 from steel.solver.constraints.compliance import is_soft, softened_row
 from steel.solver.constraints.materials import (
     adhesion_across,
@@ -128,7 +128,6 @@ def allocate_contacts(s: wp.ref[Scene], w: wp.ref[World], listed: int) -> None:
     """
     if listed == 0:
         w.clearance = UNBOUNDED
-        fetch_anchors(s, w)
     elif closes_no_gap(w):
         return
     start = w.block_count

@@ -90,16 +90,16 @@ def needs_row(s: wp.ref[Scene], w: wp.ref[World], kind: int, d: int, first: bool
 
 
 @stage
-def is_near_a_limit(s: wp.ref[Scene], w: wp.ref[World]) -> bool:
-    """One quick look, where most steps of most robots need no row. All lanes must call this together."""
-    near = int(0)
+def limits_out_of_reach(s: wp.ref[Scene], w: wp.ref[World]) -> int:
+    """A bit for LOWER, and one for UPPER, if no DOF is near such a limit. All lanes must call this together."""
+    below = float(UNBOUNDED)
+    above = float(UNBOUNDED)
     for d in range(w.lane, w.info.dof_count, w.lanes):
-        dof = w.dofs[d]
-        travel = w.h * (dof.qd + dof.change)
-        below = limit_gap(s, w, LOWER, d) + travel
-        above = limit_gap(s, w, UPPER, d) - travel
-        near |= int(wp.min(below, above) < 2.0 * LIMIT_SLOP)
-    return ballot(w.team, near != 0)[1] > 0
+        travel = w.h * (w.dofs[d].qd + w.dofs[d].change)
+        below = wp.min(below, limit_gap(s, w, LOWER, d) + travel)
+        above = wp.min(above, limit_gap(s, w, UPPER, d) - travel)
+    lower = wp.where(ballot(w.team, below < 2.0 * LIMIT_SLOP)[1] == 0, 1 << LOWER, 0)
+    return lower | wp.where(ballot(w.team, above < 2.0 * LIMIT_SLOP)[1] == 0, 1 << UPPER, 0)
 
 
 @stage
@@ -112,8 +112,8 @@ def allocate_joint_rows(s: wp.ref[Scene], w: wp.ref[World], first_kind: int, las
     kinds |= wp.where(settings.enable_joint_velocity_limits != 0.0, 1 << TOO_SLOW | 1 << TOO_FAST, 0)
     kinds &= (2 << last_kind) - (1 << first_kind)
     limits = wp.static(1 << LOWER | 1 << UPPER)
-    if kinds & limits != 0 and not has_extras(w) and not is_near_a_limit(s, w):
-        kinds &= ~limits
+    if kinds & limits != 0 and not has_extras(w):
+        kinds &= ~limits_out_of_reach(s, w)
     kind = int(first_kind)
     while kinds >> kind != 0:
         for base in range(0, wp.where(kinds >> kind & 1 != 0, w.info.dof_count, 0), w.lanes):

@@ -10,37 +10,42 @@ import warp as wp
 
 from steel.solver.constraints.pool import entries_of
 from steel.solver.constraints.projection import shared_velocity
-from steel.solver.constraints.rounding import times
+from steel.solver.constraints.rounding import multiply_add, plus_multiple, times
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import at_once, on_cuda, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import CHUNK, CONTACT, SUMS, Block, World, block_at, scratch_of, sync
+from steel.solver.model.workspace import CHUNK, CONTACT, SUMS, Block, World, block_at, sync
 
 
 @stage
 def note_shapes(s: wp.ref[Scene], block: wp.array[Block]) -> None:
-    """Of a contact, in its scratch, where `find_manifolds` has them with one load."""
+    """Of a contact, as the bits of `Block.before`, where `find_manifolds` has them with one load."""
     if block[0].kind == CONTACT:
-        noted = wp.array(ptr=scratch_of(block), shape=(0,), dtype=wp.vec2i)
-        noted[0] = wp.vec2i(s.contacts.shape0[block[0].source], s.contacts.shape1[block[0].source])
+        a = wp.cast(s.contacts.shape0[block[0].source], wp.float32)
+        block[0].before = wp.vec3(a, wp.cast(s.contacts.shape1[block[0].source], wp.float32), 0.0)
 
 
 @stage
 def shapes_of(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.vec2i:
     """Of a contact's block. Those of any other, or past the last, are like none else."""
     block = block_at(s, w, wp.clamp(i, 0, w.block_count - 1))
-    noted = wp.array(ptr=scratch_of(block), shape=(0,), dtype=wp.vec2i)[0]
+    noted = wp.vec2i(wp.cast(block[0].before[0], wp.int32), wp.cast(block[0].before[1], wp.int32))
     return wp.where(block[0].kind == CONTACT and i < w.block_count, noted, wp.vec2i(-1, i))
 
 
 @stage
 def sum_normal_rows(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) -> None:
-    """Leave the sum with the second contact (see `SUMS`), and the step along it with the first."""
+    """Leave the sum with the second contact (see `SUMS`), and the step along it with the first.
+
+    The first's scratch gets the velocity of its rows per unit of that step.
+    """
     lead = block_at(s, w, first)
     second = block_at(s, w, first + 1)
     second[0].manifold = SUMS
     sums = entries_of(s, second)
+    own = entries_of(s, lead)
     response = float(0.0)
+    coupled = wp.vec3()
     for k in range(0, lead[0].support, CHUNK):
         total = wp.vec3()
         for base in range(0, count, at_once()):
@@ -52,6 +57,8 @@ def sum_normal_rows(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) 
         for j in range(wp.static(CHUNK)):
             sums[k + j].dof = wp.cast(total[j], wp.int32)
             response += total[j] * total[j]
+            coupled += own[k + j].z * total[j]
+    lead[0].scratch = wp.vec4(coupled[0], coupled[1], coupled[2], 0.0)
     if response > 1.0e-3 * lead[0].response and lead[0].step > 0.0 and lead[0].softness == 0.0:
         lead[0].manifold_step = 1.0 / response
 
@@ -101,7 +108,14 @@ def face_terms(s: wp.ref[Scene], w: wp.ref[World], first: int, count: int) -> wp
 @wp.func
 def common_impulse(step: float, terms: wp.vec2, velocity: float) -> float:
     """What to add to each contact's normal impulse, where `velocity` is Σ z·u of their summed row."""
-    return wp.clamp(-step * (terms[0] + velocity), -terms[1], UNBOUNDED)
+    return wp.max(-step * (terms[0] + velocity), -terms[1])
+
+
+@wp.func
+def after_common_step(velocity: wp.vec3, coupled: wp.vec4, impulse: float) -> wp.vec3:
+    """The Σ z·u of a face's first contact, from that before the step: the two are then worked out side by side."""
+    pair = plus_multiple(wp.vec2(velocity[1], velocity[2]), wp.vec2(coupled[1], coupled[2]), impulse)
+    return wp.vec3(multiply_add(coupled[0], impulse, velocity[0]), pair[0], pair[1])
 
 
 @wp.func

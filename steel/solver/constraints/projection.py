@@ -82,12 +82,13 @@ def shrinkage(radius: float, square: float) -> float:  # type: ignore[empty-body
 
 @wp.struct
 class Gains:
-    """A block's impulses per unit of error, with the relaxation in them."""
+    """A block's impulses per unit of error, with the relaxation and the sign in them."""
 
     step: float
     inverse: wp.vec3  # `Block.pair_inverse`
     recoil: wp.vec2  # what keeps the pair still, per unit impulse of the first row
     pair_step: float
+    lean: wp.vec2  # the pair's step, per unit impulse of the first row
     beyond: float  # added to the square of the disk's radius: 0, or infinite where the pair has no bound
 
 
@@ -96,54 +97,57 @@ def gains_of(b: Block, relaxation: float) -> Gains:
     gains = Gains()
     gains.step = -relaxation * b.step
     # A GPU solves a pair that is not there too, since a choice would take longer.
-    gains.inverse = wp.where(on_cuda() and not b.pair_step > 0.0, wp.vec3(), relaxation * b.pair_inverse)
+    gains.inverse = wp.where(on_cuda() and not b.pair_step > 0.0, wp.vec3(), -relaxation * b.pair_inverse)
     gains.beyond = wp.where(b.cone > 0.0 and (b.pair_step > 0.0 or not on_cuda()), 0.0, wp.inf)
     upper = wp.vec2(gains.inverse[0], gains.inverse[1])
     lower = wp.vec2(gains.inverse[1], gains.inverse[2])
-    gains.recoil = -wp.vec2(dot_product(upper, b.coupling), dot_product(lower, b.coupling))
+    gains.recoil = wp.vec2(dot_product(upper, b.coupling), dot_product(lower, b.coupling))
     gains.pair_step = -relaxation * b.pair_step
+    gains.lean = b.coupling * gains.pair_step
     return gains
 
 
 @wp.func
-def pair_impulse(b: Block, gains: Gains, error: wp.vec2, push: float, radius: float) -> wp.vec2:
+def pair_change(b: Block, gains: Gains, error: wp.vec2, push: float, radius: float) -> wp.vec2:
     """Stop the sliding if an impulse within the disk can. Otherwise lean against it, on the disk's edge.
 
     The `error` is that before the first row's impulse changed by `push`, which comes in last as it is known last.
     """
-    if not on_cuda() and radius == 0.0 and b.cone > 0.0:  # an open contact, as the rest would find more slowly
-        return wp.vec2()
     old = wp.vec2(b.impulse[1], b.impulse[2])
+    if not on_cuda() and radius == 0.0 and b.cone > 0.0:  # an open contact, as the rest would find more slowly
+        return -old
     upper = wp.vec2(gains.inverse[0], gains.inverse[1])
     lower = wp.vec2(gains.inverse[1], gains.inverse[2])
-    new = plus_multiple(old - wp.vec2(dot_product(upper, error), dot_product(lower, error)), gains.recoil, push)
-    slides = dot_product(new, new) >= multiply_add(radius, radius, gains.beyond)
+    change = plus_multiple(wp.vec2(dot_product(upper, error), dot_product(lower, error)), gains.recoil, push)
+    slides = dot_product(old + change, old + change) >= multiply_add(radius, radius, gains.beyond)
     if slides or on_cuda():  # where a branch would cost more than the arithmetic
-        leaning = plus_multiple(old, plus_multiple(error, b.coupling, push), gains.pair_step)
+        leaning = plus_multiple(plus_multiple(old, error, gains.pair_step), gains.lean, push)
         size = multiply_add(leaning[1], leaning[1], multiply_add(leaning[0], leaning[0], 1.0e-37))
-        scale = shrinkage(radius, size)
-        new = wp.where(slides, wp.vec2(times(leaning[0], scale), times(leaning[1], scale)), new)
-    return new
+        change = wp.where(slides, plus_multiple(-old, leaning, shrinkage(radius, size)), change)
+    return change
 
 
 @stage
-def next_impulse(b: Block, gains: Gains, velocity: wp.vec3, torsion: bool, loads: wp.vec2) -> wp.vec3:
-    """From the block's Σ z·u and, for a `torsion` row, its `patch_loads`."""
+def impulse_change(b: Block, gains: Gains, velocity: wp.vec3, torsion: bool, loads: wp.vec2) -> wp.vec3:
+    """From the block's Σ z·u and, for a `torsion` row, its `patch_loads`.
+
+    Each update waits for the one before, so the arithmetic is ordered for the shortest path from `velocity`.
+    """
     low = b.low
     high = b.high
     if torsion:
         high *= wp.where(b.scratch[2] > 0.0, loads[1], loads[0])
         low = -high
-    error = multiply_add(b.softness, b.impulse[0], b.offset[0]) + velocity[0]
-    first = wp.clamp(multiply_add(gains.step, error, b.impulse[0]), low, high)
-    pair = wp.vec2(b.impulse[1], b.impulse[2])
+    at_rest = times(gains.step, multiply_add(b.softness, b.impulse[0], b.offset[0]))
+    push = wp.clamp(multiply_add(gains.step, velocity[0], at_rest), low - b.impulse[0], high - b.impulse[0])
+    pair = wp.vec2()
     if b.pair_step > 0.0 or on_cuda():
         offset = wp.vec2(b.offset[1], b.offset[2])
         if extended() and b.cone < 0.0:
-            offset = plus_multiple(offset, pair, b.softness)
-        radius = b.cone * wp.where(extended() and torsion, loads[0], pressure(b, first))
-        pair = pair_impulse(b, gains, offset + wp.vec2(velocity[1], velocity[2]), first - b.impulse[0], radius)
-    return wp.vec3(first, pair[0], pair[1])
+            offset = plus_multiple(offset, wp.vec2(b.impulse[1], b.impulse[2]), b.softness)
+        radius = b.cone * wp.where(extended() and torsion, loads[0], pressure(b, b.impulse[0] + push))
+        pair = pair_change(b, gains, offset + wp.vec2(velocity[1], velocity[2]), push, radius)
+    return wp.vec3(push, pair[0], pair[1])
 
 
 @wp.func
@@ -170,7 +174,7 @@ def solve_block(
     if b.kind == TORSION:
         loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
     velocity = shared_velocity(s, w, block, places, False)
-    impulse = next_impulse(b, gains_of(b, relaxation), velocity, b.kind == TORSION, loads)
+    impulse = b.impulse + impulse_change(b, gains_of(b, relaxation), velocity, b.kind == TORSION, loads)
     sizes = update_sizes(b, impulse)
     sync(w)  # every lane has read what is about to change
     if sizes[0] > 0.0:

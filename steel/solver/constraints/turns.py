@@ -22,7 +22,7 @@ from steel.solver.constraints.held import (
     summed_velocity,
 )
 from steel.solver.constraints.joint_rows import fuses_speed_limits
-from steel.solver.constraints.manifolds import common_impulse, common_sizes, face_terms
+from steel.solver.constraints.manifolds import after_common_step, common_impulse, common_sizes, face_terms
 from steel.solver.constraints.momentum import (
     Momentum,
     extrapolate_blocks,
@@ -30,7 +30,7 @@ from steel.solver.constraints.momentum import (
     extrapolated,
     has_converged,
 )
-from steel.solver.constraints.projection import Gains, gains_of, next_impulse, update_sizes
+from steel.solver.constraints.projection import Gains, gains_of, impulse_change, update_sizes
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene
@@ -72,6 +72,7 @@ def load_turn(s: wp.ref[Scene], w: wp.ref[World], i: int, faces: bool, count: in
     """No load waits for another. So some are made in vain, and may run past the block (`capacity.workspace_words`)."""
     b = block_at(s, w, i)[0]
     own = own_entries(block_at(s, w, i)).ptr
+    b.scratch = wp.where(b.manifold_step > 0.0, b.scratch, wp.vec4())
     turn.block = b
     turn.gains = gains_of(b, s.settings[w.index].relaxation)
     turn.z = load_entries(own, count, b.support)
@@ -110,26 +111,28 @@ def least_posted(w: wp.ref[World], first: int, count: int) -> float:
 
 @stage
 def take_turns(w: wp.ref[World], turn: wp.ref[Turn], turns: int, faces: bool, count: int) -> wp.vec4:
-    """Returns the lane's new impulse, and the part of it that its face has in common."""
+    """Returns the change of the lane's impulse, and before that the one that its face has in common."""
     b = turn.block
     spare = w.info.coord_count  # this coordinate takes that part from a face's first contact to the others
     result = wp.vec4()
     sync(w)
     for lane in range(turns):  # every lane goes through every turn, since a branch that parts them would cost more
         u = gather(w.dofs, turn.dofs, count)
+        velocity = row_velocities(turn.z, count, u)
         common = float(0.0)
         if faces:  # even a branch that all take costs as much as a small face's step
             common = wp.where(b.manifold > 0, 0.0, w.coords[spare].q)
             if count <= SMALL or turn.leads >> wp.uint32(lane & 31) & wp.uint32(1) != wp.uint32(0):
                 own = common_impulse(b.manifold_step, turn.terms, summed_velocity(turn.sums, count, u))
                 u = after_common_impulse(turn.sums, count, u, own)
+                velocity = after_common_step(velocity, b.scratch, own)
                 common = wp.where(b.manifold > 0, own, common)
                 store_if(lane == w.lane, w.coords[spare].q, common)
         raised = b
         raised.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
-        new = next_impulse(raised, turn.gains, row_velocities(turn.z, count, u), False, wp.vec2())
-        scatter(w.dofs, turn.dofs, count, after_impulse(turn.z, count, u, new - raised.impulse), lane == w.lane)
-        result = wp.where(lane == w.lane, wp.vec4(new[0], new[1], new[2], common), result)
+        change = impulse_change(raised, turn.gains, velocity, False, wp.vec2())
+        scatter(w.dofs, turn.dofs, count, after_impulse(turn.z, count, u, change), lane == w.lane)
+        result = wp.where(lane == w.lane, wp.vec4(change[0], change[1], change[2], common), result)
         in_step(w.team)
     return result
 
@@ -153,12 +156,12 @@ def solve_from(
     elif faces:
         turn.terms = wp.vec2(turn.terms[0], least_posted(w, i, wp.max(turn.block.manifold, 1)))
     result = take_turns(w, turn, turns, faces, count)
-    impulse = wp.vec3(result[0], result[1], result[2])
+    b = turn.block
+    b.impulse = wp.vec3(b.impulse[0] + result[3], b.impulse[1], b.impulse[2])
+    impulse = b.impulse + wp.vec3(result[0], result[1], result[2])
     if w.lane < turns:
         block = block_at(s, w, i)
         block[0].impulse = impulse
-    b = turn.block
-    b.impulse = wp.vec3(b.impulse[0] + result[3], b.impulse[1], b.impulse[2])
     shared = common_sizes(wp.where(faces, b.manifold_step, 0.0), result[3])
     sizes = sum_pairs(w.team, sizes, update_sizes(b, impulse) + shared, turns)
     b.impulse = impulse

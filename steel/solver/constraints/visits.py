@@ -18,9 +18,15 @@ from steel.solver.constraints.held import (
     scatter,
     summed_velocity,
 )
-from steel.solver.constraints.manifolds import common_impulse, common_sizes, face_terms, solve_manifold
+from steel.solver.constraints.manifolds import (
+    after_common_step,
+    common_impulse,
+    common_sizes,
+    face_terms,
+    solve_manifold,
+)
 from steel.solver.constraints.pool import entries_of
-from steel.solver.constraints.projection import gains_of, next_impulse, solve_block, update_sizes
+from steel.solver.constraints.projection import gains_of, impulse_change, solve_block, update_sizes
 from steel.solver.lanes import mechanisms, offset_address, on_cuda, prefetch, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import CHUNK, World, block_at, own_entries, sync
@@ -46,18 +52,21 @@ def visit_in_registers(
         u = gather(w.dofs, dofs, count)
         stop = i + block[0].manifold
         step = block[0].manifold_step
+        z = load_entries(own_entries(block).ptr, count, present)
+        velocity = row_velocities(z, count, u)
         common = float(0.0)
         if step > 0.0:
             sums = load_entries(own_entries(block_at(s, w, i + 1)).ptr, count, present)
             common = common_impulse(step, face_terms(s, w, i, stop - i), summed_velocity(sums, count, u))
             u = after_common_impulse(sums, count, u, common)
+            velocity = after_common_step(velocity, block[0].scratch, common)
         shared = common_sizes(step, common)
         while True:
-            z = load_entries(own_entries(block).ptr, count, present)
             b = block[0]
             b.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
-            impulse = next_impulse(b, gains_of(b, relaxation), row_velocities(z, count, u), False, wp.vec2())
-            u = after_impulse(z, count, u, impulse - b.impulse)
+            change = impulse_change(b, gains_of(b, relaxation), velocity, False, wp.vec2())
+            u = after_impulse(z, count, u, change)
+            impulse = b.impulse + change
             sizes += update_sizes(b, impulse) + shared
             shared = wp.vec2()
             block[0].impulse = impulse
@@ -65,6 +74,8 @@ def visit_in_registers(
             block = block_at(s, w, i)
             if i == stop:
                 break
+            z = load_entries(own_entries(block).ptr, count, present)
+            velocity = row_velocities(z, count, u)
         scatter(w.dofs, dofs, count, u, True)
         if i >= end or not is_held(block[0], wp.where(has_one_copy(), 1, count - CHUNK + 1), count):
             break

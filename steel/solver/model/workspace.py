@@ -104,7 +104,7 @@ class Block:
     before: wp.vec3  # the impulse after the iteration before the last
     correction: wp.vec3  # the part of the target that corrects positions (Baumgarte stabilisation)
     carried: wp.vec3  # the impulse that a warm start takes to the next step
-    scratch: wp.vec4  # for lanes to hand numbers to each other; a torsion row keeps its range of blocks here
+    scratch: wp.vec4  # for lanes to hand numbers to each other, and for `torsion_rows.py` and `manifolds.py`
 
 
 @wp.struct
@@ -174,6 +174,7 @@ class World:
     collisions: int  # the passes of its own collision in this launch
     origin: wp.vec3  # positions in the workspace are taken from here; zero unless the whole world is far away
     alone: bool  # every contact is this world's, so that none needed listing in `Memory.candidates`
+    last_anchor: int  # where this lane last found a pair's first anchor, to search on from
     block_count: int
     row_count: int
     row_max: int  # -1 once a row has been dropped
@@ -342,12 +343,6 @@ def block_at(s: wp.ref[Scene], w: wp.ref[World], i: int) -> wp.array[Block]:
 def own_entries(block: wp.array[Block]) -> wp.array[Entry]:
     """Those that follow it in memory. A wider row has others: see `constraints/pool.py`."""
     return wp.array(ptr=offset_address(block.ptr, BLOCK_WORDS), shape=(0,), dtype=Entry)
-
-
-@stage
-def scratch_of(block: wp.array[Block]) -> wp.uint64:
-    """The address of its last field."""
-    return offset_address(block.ptr, BLOCK_WORDS - 4)
 
 
 @wp.func
