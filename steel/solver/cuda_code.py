@@ -15,7 +15,6 @@ template <typename T> __forceinline__ T* address(const array_t<T>& a, int i)
     void* p = (char*)a.data + (unsigned)i * (unsigned)a.strides[0];
     return (T*)(sizeof(T) % 16 ? p : __builtin_assume_aligned(p, 16));
 }
-template <typename T> __forceinline__ T load(T* entry, const array_t<T>&, int) { return *entry; }
 template <typename T> __forceinline__ void array_store(const array_t<T>& a, int i, T value) { *address(a, i) = value; }
 __forceinline__ bool iter_cmp(range_t& r)
 {
@@ -74,28 +73,30 @@ MATRICES(3, 4, float) MATRICES(6, 4, float) MATRICES(8, 3, float) MATRICES(8, 8,
 # These stages are simplified each by itself before they are inlined, as their calls go through a pointer that NVVM sees
 # through only later. The macro adds `Late()` to both a stage's definition and its calls. In the one that declares a
 # pointer to a function. In the others it is a value, which selects the overload that takes the detour.
+# Arguments go by value, so a stage that returns a tuple does not compile.
 LATE_STAGES = (
-    *(
-        "collide",
-        "collide_pair",
-        "fill_slots",
-        "kinematics",
-        "apply_forces",
-        "factorize",
-        "integrate_positions",
-        "store_anchors",
-    ),
-    *("add_rows", "allocate_contacts", "allocate_joint_rows", "fill_range", "after_euler_step"),
+    *("collide", "collide_pair", "kinematics", "apply_forces", "factorize", "integrate_positions", "store_anchors"),
+    *("add_rows", "allocate_contacts", "allocate_joint_rows", "fill_range", "rows_of", "find_anchor"),
     *("pgs", "dense_pgs", "visit_in_registers", "visit_together", "iterate_in_turns", "load_turn", "take_turns"),
-    *("record", "energy", "external_work"),
+    *("after_euler_step", "observe", "record", "energy", "external_work", "run_controllers"),
 )
 _DETOUR = r"""
 struct Late {};
 template <typename F> __forceinline__ F seen_later(F f) { F a[2] = {f, f}, b[2]; memcpy(b, a, sizeof a); return b[1]; }
 #define DETOUR(name) \
-    template <typename... A> __forceinline__ auto name##_now(A... a) { return name(nullptr, a...); } \
+    template <typename... A> __forceinline__ auto name##_now(const A... a) { return name(nullptr, a...); } \
     template <typename... A> __forceinline__ auto name(Late, A... a) { return seen_later(name##_now<A...>)(a...); }
 """
 _LATE = "".join(f"DETOUR({name}_0)\n#define {name}_0(...) {name}_0(Late(), __VA_ARGS__)\n" for name in LATE_STAGES)
 
-CUDA_PREAMBLE = _ARRAYS + _UNROLLED + _DETOUR + _LATE
+# Half of all calls in Warp's code only move a value. Each comes after `wp::`, for which `yes` stands in.
+_MOVES = """
+namespace wp { constexpr bool yes = true; }
+#define load(place, ...) yes ? *(place) : *(place)
+#define store(place, value) yes ? *(place) = (value) : *(place)
+#define copy(value) yes ? (value) : (value)
+#define assign(target, value) yes ? (target) = (value) : (target)
+#define where(condition, a, b) yes && (condition) ? (a) : (b)
+"""
+
+CUDA_PREAMBLE = _ARRAYS + _UNROLLED + _DETOUR + _LATE + _MOVES

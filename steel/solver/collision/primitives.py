@@ -1,5 +1,7 @@
 """The pairs of shapes that have a closed form. They use Newton's functions, but for two boxes (`boxes.py`)."""
 
+from typing import TypeAlias
+
 import warp as wp
 from newton import GeoType
 from newton.geometry import (
@@ -18,8 +20,8 @@ from steel.solver.collision.boxes import BOX_CONTACTS
 from steel.solver.collision.placement import Placed, axis_of
 from steel.solver.lanes import routine, stage
 
-TwoPoints = wp.types.matrix((2, 3), float)
-FourPoints = wp.types.matrix((4, 3), float)
+TwoPoints: TypeAlias = wp.types.matrix((2, 3), float)  # type: ignore[valid-type]
+FourPoints: TypeAlias = wp.types.matrix((4, 3), float)  # type: ignore[valid-type]
 # The pairs that have a closed form, lower type first, and the most contacts that each makes.
 COVERED = {
     (GeoType.PLANE, GeoType.SPHERE): 1,
@@ -42,12 +44,12 @@ class Found:
     """Up to four contacts, in the world. All after the first have the second normal."""
 
     distances: wp.vec4
-    midpoints: FourPoints  # type: ignore[valid-type]
-    normals: TwoPoints  # type: ignore[valid-type]
+    midpoints: FourPoints
+    normals: TwoPoints
 
 
 @wp.func
-def two_found(distances: wp.vec2, first: wp.vec3, second: wp.vec3, normals: TwoPoints) -> Found:  # type: ignore[valid-type]
+def two_found(distances: wp.vec2, first: wp.vec3, second: wp.vec3, normals: TwoPoints) -> Found:
     found = Found()
     found.distances = wp.vec4(distances[0], distances[1], wp.inf, wp.inf)
     found.midpoints = wp.matrix_from_rows(first, second, second, second)
@@ -113,7 +115,7 @@ def against_sphere(a: Placed, b: Placed) -> Found:
 @routine
 def capsule_and_box(
     centre: wp.vec3, axis: wp.vec3, radius: float, half: float, box: wp.vec3, rotation: wp.quat, size: wp.vec3
-) -> tuple[wp.vec2, TwoPoints, TwoPoints]:  # type: ignore[valid-type]
+) -> tuple[wp.vec2, TwoPoints, TwoPoints]:
     distances, points, normals = collide_capsule_box(centre, axis, radius, half, box, wp.quat_to_matrix(rotation), size)
     return distances, points, normals
 

@@ -5,19 +5,20 @@ import warp as wp
 from steel.solver.constraints.closure_rows import allocate_closures, closure_rows
 from steel.solver.constraints.contact_rows import allocate_contacts, contact_rows, witnesses
 from steel.solver.constraints.dense_pgs import dense_pgs, fits_dense_pgs
+from steel.solver.constraints.jacobians import project
 from steel.solver.constraints.joint_rows import allocate_joint_rows, fuses_speed_limits, joint_rows
 from steel.solver.constraints.manifolds import find_manifolds, note_shapes
 from steel.solver.constraints.pgs import pgs
-from steel.solver.constraints.pool import empty_pool, is_used_up
+from steel.solver.constraints.pool import empty_pool, has_pool, is_used_up
 from steel.solver.constraints.projection import apply_impulse
 from steel.solver.constraints.pull_rows import allocate_pull, pull_rows
-from steel.solver.constraints.rows import Rows, build_block, dofs_of, project, velocity_of
+from steel.solver.constraints.rows import Rows, build_block, dofs_of, velocity_of
 from steel.solver.constraints.speed_cap_rows import allocate_speed_caps, speed_cap_rows
 from steel.solver.constraints.tendon_rows import allocate_tendon_rows, project_tendon, tendon_rows
 from steel.solver.constraints.torsion_rows import allocate_torsion, torsion_rows
 from steel.solver.constraints.turns import pgs_in_turns, survey_blocks
 from steel.solver.jobs import FILL, fork, next_chunk
-from steel.solver.lanes import extended, stage
+from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import (
     CONTACT,
@@ -63,25 +64,48 @@ def rows_of(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> Rows:
 
 
 @stage
-def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block]) -> None:
+def has_twin(s: wp.ref[Scene], block: wp.array[Block], other: wp.array[Block]) -> bool:
+    """Whether a CPU can `project` the next block with this one."""
+    if has_pool(s) or block[0].kind != CONTACT or other[0].kind != CONTACT:
+        return False
+    c = block[0].source
+    d = other[0].source
+    return c != d and s.contacts.shape0[c] == s.contacts.shape0[d] and s.contacts.shape1[c] == s.contacts.shape1[d]
+
+
+@stage
+def fill_block(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], two: bool, other: wp.array[Block]) -> None:
     rows = rows_of(s, w, block)
     note_shapes(s, block)
+    twin = rows
+    if two:
+        twin = rows_of(s, w, other)
+        note_shapes(s, other)
     response = wp.mat33()
+    twin_response = wp.mat33()
     velocity = wp.vec3()
     if has_extras(w) and block[0].kind == TENDON:
         along = project_tendon(s, w, block[0].source, block)
         response[0, 0] = along[0]
         velocity[0] = along[1]
     else:
-        response = project(s, w, rows, block)
+        response, twin_response = project(s, w, rows, block, two, twin, other)
         velocity = velocity_of(w, rows)
     build_block(s, w, rows, response, velocity, block)
+    if two:
+        build_block(s, w, twin, twin_response, velocity_of(w, twin), other)
 
 
 @stage
 def fill_range(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int) -> None:
+    two = bool(False)
     for i in range(start + w.lane, end, w.lanes):
-        fill_block(s, w, block_at(s, w, i))
+        if two:
+            two = False
+            continue
+        other = block_at(s, w, wp.min(i + 1, end - 1))
+        two = not on_cuda() and has_twin(s, block_at(s, w, i), other)
+        fill_block(s, w, block_at(s, w, i), two, other)
 
 
 @stage

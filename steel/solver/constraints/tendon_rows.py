@@ -97,7 +97,7 @@ def tendon_rows(s: wp.ref[Scene], w: wp.ref[World], source: int) -> Rows:
 def carry_to_root(
     w: wp.ref[World], entries: wp.array[Entry], start: int, wrench: wp.spatial_vector, dof: int, weight: float
 ) -> None:
-    """Add Kᵀ·Jᵀ of a wrench about a link's centre of mass and of a weight on one of its DOFs: see `rows.project`."""
+    """Add Kᵀ·Jᵀ of a wrench about a link's centre of mass and of a weight on one of its DOFs: see `jacobians.py`."""
     link = int(start)
     load = wrench * 1.0
     while link >= 0:
