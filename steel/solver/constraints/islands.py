@@ -11,7 +11,7 @@ import warp as wp
 from steel.solver.constraints.pool import entries_of
 from steel.solver.lanes import offset_address, stage
 from steel.solver.model.scene import Island, Node, Scene, Visit
-from steel.solver.model.workspace import CONTACT, NODE_WORDS, VISIT_WORDS, Block, World, block_at, sync
+from steel.solver.model.workspace import CONTACT, NODE_WORDS, TENDON, VISIT_WORDS, Block, World, block_at, sync
 from steel.solver.teams import ballot, broadcast
 
 # An island with more visits than this is solved by all lanes.
@@ -56,8 +56,11 @@ def trees_of(s: wp.ref[Scene], w: wp.ref[World], nodes: wp.array[Node], block: w
     """The roots of a block's two trees, which may be the same or -1, and whether it has a third, as a tendon may."""
     entries = entries_of(s, block)
     trees = wp.vec3i(-1, -1, 0)
-    for k in range(block[0].support):
-        tree = nodes[w.dofs[entries[k].dof].link].tree
+    k = int(0)
+    while k < block[0].support:
+        link = w.dofs[entries[k].dof].link
+        k += wp.where(block[0].kind == TENDON, 1, w.links[link].info.dof_count)  # any other has all DOFs of a link
+        tree = nodes[link].tree
         if trees[0] < 0:
             trees = wp.vec3i(tree, tree, 0)
         elif trees[0] == trees[1]:

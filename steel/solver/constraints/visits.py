@@ -52,30 +52,32 @@ def visit_in_registers(
         u = gather(w.dofs, dofs, count)
         stop = i + block[0].manifold
         step = block[0].manifold_step
-        z = load_entries(own_entries(block).ptr, count, present)
-        velocity = row_velocities(z, count, u)
+        start_u = u  # from which the next contact's velocity is taken
         common = float(0.0)
+        coupled = wp.vec4()
         if step > 0.0:
             sums = load_entries(own_entries(block_at(s, w, i + 1)).ptr, count, present)
             common = common_impulse(step, face_terms(s, w, i, stop - i), summed_velocity(sums, count, u))
             u = after_common_impulse(sums, count, u, common)
-            velocity = after_common_step(velocity, block[0].scratch, common)
+            coupled = block[0].scratch
         shared = common_sizes(step, common)
         while True:
+            z = load_entries(own_entries(block).ptr, count, present)
+            velocity = after_common_step(row_velocities(z, count, start_u), coupled, common)
             b = block[0]
             b.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
             change = impulse_change(b, gains_of(b, relaxation), velocity, False, wp.vec2())
             u = after_impulse(z, count, u, change)
+            start_u = u
             impulse = b.impulse + change
             sizes += update_sizes(b, impulse) + shared
             shared = wp.vec2()
+            coupled = wp.vec4()
             block[0].impulse = impulse
             i += 1
             block = block_at(s, w, i)
             if i == stop:
                 break
-            z = load_entries(own_entries(block).ptr, count, present)
-            velocity = row_velocities(z, count, u)
         scatter(w.dofs, dofs, count, u, True)
         if i >= end or not is_held(block[0], wp.where(has_one_copy(), 1, count - CHUNK + 1), count):
             break

@@ -8,9 +8,9 @@ proportion to the number of DOFs, and trees that only touch share nothing.
 import warp as wp
 
 from steel.solver.dynamics.articulated import packed, shifted, symmetric, unpacked, upper_triangle
-from steel.solver.dynamics.gyroscopic import midpoint_impulse, needs_midpoint
+from steel.solver.dynamics.gyroscopic import is_lone_free_body, midpoint_impulse, needs_midpoint
 from steel.solver.dynamics.spatial import twist_at
-from steel.solver.lanes import stage
+from steel.solver.lanes import on_cuda, stage
 from steel.solver.model.scene import DYNAMIC, GIMBAL, OUTER_RING, Scene
 from steel.solver.model.workspace import World, is_skipped, sync
 
@@ -67,6 +67,38 @@ def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int, first: bool) -> None:
 
 
 @stage
+def eliminate_axis(
+    s: wp.ref[Scene], w: wp.ref[World], d: int, turns: bool, inertia: wp.ref[wp.mat33], impulse: wp.ref[wp.vec3]
+) -> None:
+    axis = wp.where(turns, wp.spatial_bottom(w.dofs[d].motion), wp.spatial_top(w.dofs[d].motion))
+    reaction = inertia * axis
+    pivot = wp.dot(axis, reaction) + w.dofs[d].inertia
+    if w.fresh and pivot <= SINGULAR * (wp.trace(inertia) * wp.length_sq(axis)):
+        s.memory.singular[w.index] = w.dofs[d].index + 1
+    root = 1.0 / wp.sqrt(pivot)
+    reaction *= root
+    u = root * (w.dofs[d].u + wp.dot(axis, impulse))
+    w.dofs[d].reaction = wp.where(turns, wp.spatial_vector(wp.vec3(), reaction), wp.spatial_vector(reaction, wp.vec3()))
+    w.dofs[d].root = root
+    w.dofs[d].u = u
+    inertia = symmetric(upper_triangle(inertia - wp.outer(reaction, reaction)))
+    impulse -= reaction * u
+
+
+@stage
+def eliminate_free_body(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
+    """The same to the bit, for a lone one. Its turning and sliding are uncoupled, so a CPU does both at once."""
+    a = unpacked(w.articulated[i])
+    mass = a.mass
+    spin = a.spin
+    linear = wp.spatial_top(a.impulse)
+    angular = wp.spatial_bottom(a.impulse)
+    for k in range(3):
+        eliminate_axis(s, w, w.links[i].info.dof + 5 - k, True, spin, angular)
+        eliminate_axis(s, w, w.links[i].info.dof + 2 - k, False, mass, linear)
+
+
+@stage
 def factorize(s: wp.ref[Scene], w: wp.ref[World], first: bool) -> None:
     """From the leaves to the roots: factor the mass matrix, and turn the smooth impulses into u.
 
@@ -76,7 +108,10 @@ def factorize(s: wp.ref[Scene], w: wp.ref[World], first: bool) -> None:
     while end > 0:
         start = w.links[end - 1].info.level_start
         for i in range(start + w.lane, end, w.lanes):
-            if not is_skipped(w, i):
+            info = w.links[i].info
+            if not on_cuda() and is_lone_free_body(info) and info.parent < 0 and info.role == DYNAMIC:
+                eliminate_free_body(s, w, i)
+            elif not is_skipped(w, i):
                 eliminate(s, w, i, first)
         sync(w)
         end = start
