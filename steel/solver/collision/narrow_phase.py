@@ -118,9 +118,13 @@ def margins_of(s: wp.ref[Scene], w: wp.ref[World], pair: PairInfo, a: Placed, b:
 
 @wp.func
 def bounds_apart(a: Placed, b: Placed) -> float:
-    """The distance of their bounding spheres."""
+    """The distance of their bounding spheres, or of a plane from a capsule round a cylinder."""
     if a.type == GeoType.PLANE:
-        return wp.dot(b.middle - a.centre, axis_of(a)) - b.bound
+        up = axis_of(a)
+        below = b.bound
+        if b.type == GeoType.CYLINDER and b.size[2] == 0.0:
+            below = 1.001 * (b.size[0] + b.size[1] * wp.abs(wp.dot(axis_of(b), up)))
+        return wp.dot(b.middle - a.centre, up) - below
     return wp.length(b.middle - a.middle) - a.bound - b.bound
 
 

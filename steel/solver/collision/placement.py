@@ -5,7 +5,7 @@ from newton import GeoType
 
 from steel.solver.collision.speculation import UNKNOWN
 from steel.solver.dynamics.kinematics import body_pose
-from steel.solver.lanes import extended, stage
+from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World
 
@@ -23,11 +23,13 @@ def hull_of(s: wp.ref[Scene], shape: int) -> int:
 
 @wp.func
 def primitive_radius(kind: int, scale: wp.vec3) -> float:
-    """With no branch, at which a GPU would wait for one shape before it asked for the next."""
+    """A GPU takes no branch, at which it would wait for one shape before it asked for the next."""
     size = wp.abs(scale)
     rounded = wp.where(
         kind == GeoType.SPHERE, size[0], wp.where(kind == GeoType.ELLIPSOID, wp.max(size), size[0] + size[1])
     )
+    if not on_cuda() and kind != GeoType.BOX:
+        return rounded
     return wp.where(kind == GeoType.BOX, wp.length(size), rounded)
 
 
