@@ -14,6 +14,8 @@ from steel.publish.wasm import solver_script
 from tests.publish import scenes
 from tests.simulation.test_capacity import cramp, tray  # noqa: F401
 from tests.simulation.test_large_worlds import grid, pile
+from tests.simulation.test_sparse_rows import rope_on_boxes, small_pool  # noqa: F401
+from tests.solver.convex import heap
 from tests.solver.support import worlds
 
 
@@ -111,6 +113,17 @@ def test_a_page_that_made_room_gives_the_bits_of_a_run_that_had_it(in_page, cram
     for runs, expected in zip(in_page(heaps(), f"{code} return all;"), right, strict=True):
         assert not expected[0]["overflow"].any()
         assert_same(runs, expected)
+
+
+def test_a_page_makes_room_for_wide_rows_and_for_the_manifolds_of_hulls(in_page, cramp, small_pool):  # noqa: F811
+    def scene():
+        return steel.Experiment("rope", worlds(rope_on_boxes(), heap(), ground=True), seconds=0.5)
+
+    right = scene().run().runs
+    cramp()
+    small_pool()
+    assert not right[0]["overflow"].any()
+    assert_same(in_page(scene(), "return session.run({})"), right)
 
 
 def test_controllers_run_as_in_python(in_page):

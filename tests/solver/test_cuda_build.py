@@ -5,9 +5,11 @@ import re
 import pytest
 import warp as wp
 
+from steel.publish.standalone import kernel_source
 from steel.simulation.kernel import cuda_simulation_kernel
 from steel.solver import compile as compiling
 from steel.solver.collision import binning
+from steel.solver.cuda_code import LATE_STAGES
 from steel.solver.lanes import EXTENDED, TREES
 from steel.solver.step_kernel import step_kernel
 
@@ -27,6 +29,12 @@ def ptx_of(module):
 
 def test_the_step_of_a_tree_compiles_as_it_runs_and_works_in_shared_memory():
     assert "ld.shared" in ptx_of(compiling.for_cuda(step_kernel, True, TREES).module)
+
+
+def test_the_stages_that_are_inlined_late_are_all_there():
+    """Otherwise the kernel would only take minutes longer to compile."""
+    source = kernel_source()
+    assert [name for name in LATE_STAGES if f" {name}_0(\n" not in source] == []
 
 
 def test_every_stage_compiles_with_a_workspace_in_global_memory(monkeypatch):

@@ -18,6 +18,7 @@ from tests.robot.mjcf_scenes import CONSTRAINED, SMOOTH, robot
 from tests.simulation.control_scenes import every_block
 from tests.simulation.test_energy_gain import turntable_pendulum
 from tests.simulation.test_large_worlds import grid, pile
+from tests.simulation.test_sparse_rows import rope_on_boxes
 from tests.solver.convex import heap
 from tests.solver.support import worlds
 from tests.solver.test_closures import crank_pair, geared
@@ -127,3 +128,16 @@ def test_rows_on_many_dofs(agree):
     rope = scenes.chain(20, 1.57, armature=0.001)
     rope.joint_X_p[0] = wp.transform((0.0, 0.0, 0.025))
     agree(worlds(rope, ground=True), 0.15)
+
+
+def test_wide_rows_in_a_pool(agree):
+    agree(worlds(rope_on_boxes(24, 4), ground=True), 0.1)
+
+
+def test_a_hand_that_keeps_its_contacts(agree):
+    agree(worlds(scenes.hand(), ground=True), 0.4)
+
+
+@pytest.mark.parametrize("scene", ["quadruped", "fallen-humanoid", "ant"])
+def test_robots_whose_blocks_stay_in_registers(agree, device, scene):
+    agree(scenes.model(scene, 1, 6, False, device.alias), 0.5, enable_joint_limits=True)

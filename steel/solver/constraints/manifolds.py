@@ -14,7 +14,7 @@ from steel.solver.constraints.rounding import multiply_add, plus_multiple, times
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import at_once, on_cuda, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import CHUNK, CONTACT, SUMS, Block, World, block_at, sync
+from steel.solver.model.workspace import CHUNK, CONTACT, SUMS, Block, Entry, World, block_at, sync
 
 
 @stage
@@ -125,16 +125,13 @@ def common_sizes(step: float, impulse: float) -> wp.vec2:
 
 
 @stage
-def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int) -> wp.vec2:
+def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int, places: wp.array[Entry]) -> wp.vec2:
     """Returns its `common_sizes`. All lanes must call this together."""
     lead = block_at(s, w, first)
-    second = block_at(s, w, first + 1)
-    places = entries_of(s, lead)
-    sums = entries_of(s, second)
+    sums = entries_of(s, block_at(s, w, first + 1))
     end = first + lead[0].manifold
-    change = common_impulse(
-        lead[0].manifold_step, face_terms(s, w, first, end - first), shared_velocity(s, w, second, places, True)[0]
-    )
+    terms = face_terms(s, w, first, end - first)
+    change = common_impulse(lead[0].manifold_step, terms, shared_velocity(w, sums, places, lead[0].support, True)[0])
     sync(w)
     for i in range(first + w.lane, end, w.lanes):
         block = block_at(s, w, i)

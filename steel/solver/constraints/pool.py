@@ -6,14 +6,14 @@ has no pool (`capacity.py`). The pool's first entry counts those that are taken.
 
 import warp as wp
 
-from steel.solver.lanes import mechanisms, offset_address, on_cuda, stage
+from steel.solver.lanes import extended, offset_address, on_cuda, stage
 from steel.solver.model.scene import ENTRIES, ROWS, Scene
 from steel.solver.model.workspace import CHUNK, ENTRY_WORDS, Block, Entry, World, own_entries
 
 
 @stage
 def has_pool(s: wp.ref[Scene]) -> bool:
-    return mechanisms() and s.layout.pool_max > 0
+    return extended() and s.layout.pool_max > 0
 
 
 @stage
@@ -81,8 +81,9 @@ def close_row(s: wp.ref[Scene], block: wp.array[Block], entries: wp.array[Entry]
 @stage
 def entries_of(s: wp.ref[Scene], block: wp.array[Block]) -> wp.array[Entry]:
     first = own_entries(block).ptr
-    if has_pool(s) and block[0].support > s.layout.support_max:
-        first = wp.array(ptr=first, shape=(0,), dtype=wp.uint64)[0]
+    if has_pool(s):
+        elsewhere = wp.array(ptr=first, shape=(0,), dtype=wp.uint64)[0]
+        first = wp.where(block[0].support > s.layout.support_max, elsewhere, first)
     return wp.array(ptr=first, shape=(0,), dtype=Entry)
 
 

@@ -21,14 +21,12 @@ def row_in(entry: Entry, summed: bool) -> wp.vec3:
 
 @stage
 def shared_velocity(
-    s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], summed: bool
+    w: wp.ref[World], entries: wp.array[Entry], places: wp.array[Entry], support: int, summed: bool
 ) -> wp.vec3:
-    """Σ z·u of a block, or of the `summed` row that it holds. All lanes must call this together.
+    """Σ z·u of a block's entries, or of the `summed` row that they hold. All lanes must call this together.
 
     It is taken as eight partial sums, which lanes share if there are enough.
     """
-    entries = entries_of(s, block)
-    support = block[0].support
     if on_cuda() and w.lanes >= STRANDS:
         part = wp.vec3()
         for base in range(w.lane & 7, support, 4 * STRANDS):
@@ -46,15 +44,21 @@ def shared_velocity(
 
 
 @stage
-def apply_impulse(
-    s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], impulse: wp.vec3
+def add_to_u(
+    w: wp.ref[World], entries: wp.array[Entry], places: wp.array[Entry], support: int, impulse: wp.vec3
 ) -> None:
-    """Add an impulse to u, at the DOFs that `places` has. All lanes must call this together."""
-    entries = entries_of(s, block)
-    for k in range(w.lane, block[0].support, w.lanes):
+    for k in range(w.lane, support, w.lanes):
         d = places[k].dof
         w.dofs[d].u = w.dofs[d].u + wp.dot(entries[k].z, impulse)
     sync(w)
+
+
+@stage
+def apply_impulse(
+    s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], places: wp.array[Entry], impulse: wp.vec3
+) -> None:
+    """Add a block's impulse to u, at the DOFs that `places` has. All lanes must call this together."""
+    add_to_u(w, entries_of(s, block), places, block[0].support, impulse)
 
 
 @stage
@@ -173,14 +177,15 @@ def solve_block(
     loads = wp.vec2()
     if b.kind == TORSION:
         loads = patch_loads(s, w, int(b.scratch[0]), int(b.scratch[1]))
-    velocity = shared_velocity(s, w, block, places, False)
+    entries = entries_of(s, block)
+    velocity = shared_velocity(w, entries, places, b.support, False)
     impulse = b.impulse + impulse_change(b, gains_of(b, relaxation), velocity, b.kind == TORSION, loads)
     sizes = update_sizes(b, impulse)
     sync(w)  # every lane has read what is about to change
     if sizes[0] > 0.0:
         if w.lane == 0:
             block[0].impulse = impulse
-        apply_impulse(s, w, block, places, impulse - b.impulse)
+        add_to_u(w, entries, places, b.support, impulse - b.impulse)
     return sizes
 
 

@@ -107,11 +107,12 @@ def visit_together(s: wp.ref[Scene], w: wp.ref[World], first: int, relaxation: f
     after = first + lead[0].manifold
     if on_cuda() and after < w.block_count:
         prefetch(offset_address(block_at(s, w, after).ptr, wp.min(32 * w.lane, s.layout.block_words - 1)))
+    places = entries_of(s, lead)
     sync(w)
     if lead[0].manifold_step > 0.0:
-        sizes += solve_manifold(s, w, first)
+        sizes += solve_manifold(s, w, first, places)
     for i in range(first, after):
-        sizes += solve_block(s, w, block_at(s, w, i), entries_of(s, lead), relaxation)
+        sizes += solve_block(s, w, block_at(s, w, i), places, relaxation)
     return after
 
 

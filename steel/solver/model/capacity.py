@@ -11,7 +11,7 @@ from newton import GeoType, JointType, Model
 from steel.solver.arrays import host, is_above, length, properties_in_use, records
 from steel.solver.constraints.held import HELD
 from steel.solver.jobs import JOB_WORDS
-from steel.solver.lanes import BLOCKS, EXTENDED, MECHANISMS, SHARED_WORDS, THREADS, WIDE_THREADS
+from steel.solver.lanes import BLOCKS, EXTENDED, SHARED_WORDS, THREADS, WIDE_THREADS
 from steel.solver.model.properties import BREAKING_LOADS, PROPERTIES, SPEED_CAPS
 from steel.solver.model.scene import (
     HAS_ANGULAR_FRICTION,
@@ -125,7 +125,10 @@ def _affordable(least: int, most: int, bytes_each: int) -> int:
 
 
 def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.ndarray, ...]:
-    """Per world: room for the contacts of articulated bodies, of free ones and of candidates; and the most possible."""
+    """Per world: room for the contacts of articulated bodies, of free ones and of candidates; and the most possible.
+
+    Last, the contacts that articulated bodies are likely to have by the count of their own shapes alone.
+    """
     count, shapes, pairs = len(tree.worlds), tree.shapes, tree.pairs
     both = np.stack([pairs["shape0"], pairs["shape1"]])
     single = (tree.links["type"] == JointType.FREE) & (tree.links["child_count"] == 0) & (tree.links["parent"] < 0)
@@ -148,7 +151,8 @@ def _contact_room(model: Model, tree: Topology, options: Options) -> tuple[np.nd
     ample = np.bincount(shapes["world"][loose], np.maximum(each, spare)[loose], count).clip(min=_FREE_CONTACTS)
     free = np.minimum(possible[1], ample) if options.free_body_constraint_max is None else possible[1]
     most_possible = possible[0] + possible[1]
-    return np.minimum(possible[0], likely), free, np.minimum(most_possible, listed), most_possible
+    own = np.bincount(shapes["world"][touching & jointed], each[touching & jointed], count)
+    return np.minimum(possible[0], likely), free, np.minimum(most_possible, listed), most_possible, own
 
 
 def _can_rest(tree: Topology) -> bool:
@@ -210,7 +214,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     joint_rows = joint_rows + CAP_ROWS * len(used.intersection(SPEED_CAPS)) * tree.worlds["link_count"]
     closures = tree.worlds["closure_count"]
     closure_rows = np.bincount(np.arange(count).repeat(closures), 3 - (kinds == HINGE) - 2 * (kinds < PIN), count)
-    dense, free, candidates, possible = _contact_room(model, tree, options)
+    dense, free, candidates, possible, articulated = _contact_room(model, tree, options)
     angular = (tree.worlds["features"] & HAS_ANGULAR_FRICTION).any()
     torsion = 3 if angular else int(length(model, "min_torsional_patch_radius") > 0)
 
@@ -228,7 +232,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
     capped = "free_body_constraint_max" * (free_rows == options.free_body_constraint_max)
     if options.articulation_constraint_max is not None or "articulation_constraint_max" in varied:
         capped = capped or "articulation_constraint_max"
-    support, pool = _entry_room(tree, joint_rows + pull_rows, dense, 1 + bool(torsion))
+    support, pool = _entry_room(tree, joint_rows + pull_rows, articulated, 1 + bool(torsion))
     if capped or blocks * HELD + pool > _POOLED_SHARE * blocks * support:
         pool = 0
     return Capacity(
@@ -249,7 +253,7 @@ def capacity(model: Model, tree: Topology, options: Options, varied: Collection[
         pool=pool,
         candidates=int(candidates.max()),
         anchors=anchors,
-        tier=EXTENDED if used & NEEDS_EXTENDED else max(tier, MECHANISMS * bool(pool)),
+        tier=EXTENDED if used & NEEDS_EXTENDED or pool else tier,
         blocks_a_contact=1 + bool(torsion),
         capped=capped,
         grows=not capped and bool(pool or (dense + free < possible).any() or anchors < possible.max()),
