@@ -13,7 +13,7 @@ WIDE_THREADS = THREADS * BLOCKS  # in a block of the kernel whose workspace is i
 SHARED_WORDS = 12288  # 48 KiB a block
 
 # A function that takes the scene or the workspace must be inlined, or CUDA copies them into slow local memory. Left to
-# itself it would compile a third sooner, but its budget for inlining runs out at a function that any edit may change.
+# itself, its budget for inlining runs out at a function that any edit may change. See also `cuda_code.py`.
 stage = wp.func(inline=True)
 # One that is large and takes neither is better called: compiling takes far longer than in proportion to a function.
 routine = wp.func(inline=False)
