@@ -39,9 +39,9 @@ def test_a_held_cube_is_collided_once_a_step_and_keeps_its_place_on_the_grid():
     """The drives would throw the fingers further than their speed allows for, if it were not for the cube."""
     sim = steel.Simulation(worlds(scenes.hand(), ground=True))
     sim.step(120)
-    before = sim._batch.buffers.read("scene.manifolds").copy()
+    before = sim._batch.buffers.values["scene.manifolds"].numpy().copy()
     sim.step(100)
-    after = sim._batch.buffers.read("scene.manifolds")
+    after = sim._batch.buffers.values["scene.manifolds"].numpy()
     touching = (after["count"] > 0) & (after["collision"] > 0)
     assert touching.sum() == 8 and (after["collision"][touching] == 100).all()
     assert (after["pose"] == before["pose"]).all(axis=1)[touching].mean() > 0.5

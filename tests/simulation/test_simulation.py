@@ -337,10 +337,16 @@ def test_another_models_snapshot_and_a_bad_count_are_refused():
 
 
 def test_each_array_of_the_model_is_read_from_its_device_once(monkeypatch):
-    model, reads, interface = rich_scene(0).finalize(), [], wp.array.__array_interface__
+    model, reads, interface, numpy = rich_scene(0).finalize(), [], wp.array.__array_interface__, wp.array.numpy
     own = {id(array): name for name, array in vars(model).items() if isinstance(array, wp.array)}
-    counted = property(lambda array: reads.append(own.get(id(array))) or interface.fget(array))
-    monkeypatch.setattr(wp.array, "__array_interface__", counted)  # `numpy()` reads it too
+
+    def counted(read):
+        return lambda array: reads.append(own.get(id(array))) or read(array)
+
+    if model.device.is_cuda:
+        monkeypatch.setattr(wp.array, "numpy", counted(numpy))
+    else:
+        monkeypatch.setattr(wp.array, "__array_interface__", property(counted(interface.fget)))  # `numpy()` reads it
     steel.rollout(model, seconds=0.1)
     reads = [name for name in reads if name]
     assert "body_mass" in reads and len(reads) == len(set(reads))
