@@ -206,6 +206,18 @@ def test_a_set_option_gives_the_result_of_a_solver_built_with_it(name):
         assert sim.time == right.time
 
 
+@pytest.mark.parametrize("seed", [0, 1, 4, 7, 8, 9, 10])
+def test_a_larger_kernel_gives_the_same_bits(seed):
+    model = rich_scene(seed).finalize()
+    options = {k: v for k, v in random_options(seed).items() if k not in ("contact_compliance", "enable_sleeping")}
+    larger, least = (steel.Simulation(model, **options | {"collide": True}) for _ in range(2))
+    larger.set({"contact_compliance": False})
+    assert larger._batch.compiled.tier > least._batch.compiled.tier
+    larger.step(40)
+    least.step(40)
+    assert_same_state(larger, least)
+
+
 def test_an_option_that_needs_more_room_loses_nothing_in_mid_run():
     model = rich_scene(0).finalize()
     sims = [steel.Simulation(model, contact_warmstart=True) for _ in range(2)]

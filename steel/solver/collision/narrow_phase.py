@@ -9,7 +9,7 @@ from newton import GeoType
 from steel.solver.collision.boxes import Box, box_contacts
 from steel.solver.collision.clipping import convex_contacts
 from steel.solver.collision.persistence import LEEWAY, is_current, is_larger, persists, placed_at, rounded_pose
-from steel.solver.collision.placement import Placed, axis_of, placed
+from steel.solver.collision.placement import Placed, afresh, axis_of, placed
 from steel.solver.collision.primitives import Found, closed_form, one_found, without_first
 from steel.solver.collision.speculation import SLACK, speculative_margin
 from steel.solver.collision.support import convex
@@ -163,7 +163,7 @@ def collide_pair(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
             margins = wp.min(LEEWAY * margins, reach)
             kept = Manifold(0, pair.shape0, pair.shape1, 0, pose, margins, wp.vec3())  # type: ignore[call-arg]
     if not current:
-        count, normal = fill_slots(s, w, pair, a, b, reach, margins)
+        count, normal = fill_slots(s, w, pair, afresh(a), afresh(b), reach, margins)
         kept.count = count
         kept.normal = normal
     if persistent:

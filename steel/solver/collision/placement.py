@@ -108,3 +108,26 @@ def placed(s: wp.ref[Scene], w: wp.ref[World], shape: int) -> Placed:
 def axis_of(p: Placed) -> wp.vec3:
     """Its z axis, which is a plane's normal."""
     return wp.quat_rotate(p.rotation, wp.vec3(0.0, 0.0, 1.0))
+
+
+@wp.func_native("""
+#if defined(__CUDACC_RTC__)
+    asm volatile("" : "+f"(pose.p.c[0]), "+f"(pose.p.c[1]), "+f"(pose.p.c[2]));
+    asm volatile("" : "+f"(pose.q.x), "+f"(pose.q.y), "+f"(pose.q.z), "+f"(pose.q.w));
+#endif
+    return pose;
+""")
+def opaque(pose: wp.transform) -> wp.transform:
+    """The same, with its source hidden from CUDA's optimiser."""
+    ...
+
+
+@wp.func
+def afresh(was: Placed) -> Placed:
+    """CUDA fuses a product with a sum by where its factors came from. Every tier of the kernel must round alike."""
+    p = was
+    pose = opaque(wp.transform(p.centre, p.rotation))
+    p.body = opaque(p.body)
+    p.centre = wp.transform_get_translation(pose)
+    p.rotation = wp.transform_get_rotation(pose)
+    return p
