@@ -44,11 +44,14 @@ def chapter(name, line):
 
 
 def test_a_shaken_chain_gains_the_more_energy_the_less_armature_it_has():
-    hand = Hand(chapter("joints/armature", "Shake a chain").whip, 5, 0)
-    for side in (1, -1, 1, -1, 1):
-        hand.hold(0.4, (0.5 * side, 0, 0.8), stiffness=30, damping=4, force=15)
-    gains = [run["energy_gain"][0] for run in hand.wait(4).runs]
-    assert gains[0] > 1 and gains[0] > gains[1] >= gains[2]
+    """The first chain is chaotic: a micrometre in the pull changes its gain by orders of magnitude."""
+    whip, gains = chapter("joints/armature", "Shake a chain").whip, []
+    for reach in 0.5 + 1e-6 * np.arange(15):
+        hand = Hand(whip, 5, 0)
+        for side in (1, -1, 1, -1, 1):
+            hand.hold(0.4, (reach * side, 0, 0.8), stiffness=30, damping=4, force=15)
+        gains.append([run["energy_gain"][0] for run in hand.wait(4).runs])
+    assert all(none > some >= most for none, some, most in gains) and np.median(gains, axis=0)[0] > 1
 
 
 def test_plucked_arms_drift_swing_ring_down_and_creep_back():
