@@ -35,13 +35,18 @@ def test_kept_contacts_are_those_that_a_new_pass_would_find(monkeypatch, scene):
     np.testing.assert_equal(end(1), kept)
 
 
+def manifolds(sim):
+    array = sim._batch.buffers.values["scene.manifolds"]
+    return np.array(array.numpy() if isinstance(array, wp.array) else array)
+
+
 def test_a_held_cube_is_collided_once_a_step_and_keeps_its_place_on_the_grid():
     """The drives would throw the fingers further than their speed allows for, if it were not for the cube."""
     sim = steel.Simulation(worlds(scenes.hand(), ground=True))
     sim.step(120)
-    before = sim._batch.buffers.values["scene.manifolds"].numpy().copy()
+    before = manifolds(sim)
     sim.step(100)
-    after = sim._batch.buffers.values["scene.manifolds"].numpy()
+    after = manifolds(sim)
     touching = (after["count"] > 0) & (after["collision"] > 0)
     assert touching.sum() == 8 and (after["collision"][touching] == 100).all()
     assert (after["pose"] == before["pose"]).all(axis=1)[touching].mean() > 0.5
