@@ -53,9 +53,9 @@ def view(source: Any, name: str) -> np.ndarray:
     return _ABSENT if array is None else array.numpy() if isinstance(array, wp.array) else np.asarray(array)
 
 
-def host(source: Any, name: str, dtype: Any = None, *, copy: bool | None = True) -> np.ndarray:
-    """A copy of that. With `copy` None it is only for reading."""
-    return np.array(view(source, name), dtype, copy=copy)
+def host(source: Any, name: str, dtype: Any = None) -> np.ndarray:
+    """A copy of that."""
+    return np.array(view(source, name), dtype)
 
 
 # A remembered result (`model/memo.py`) that asks only these of an array outlasts most changes of its values.
