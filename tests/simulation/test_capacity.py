@@ -123,17 +123,19 @@ def test_a_cap_stays_and_the_message_gives_the_value_that_would_do(scene, option
     Sim(model, **advised(raised.value)).step(24).solver.check_constraint_capacity()
 
 
+def replayed(model, launches, **options):
+    """Raises if a captured step ran out of room."""
+    sim = Sim(model, warn_constraint_overflow=False, **options).step()
+    with wp.ScopedCapture() as capture:
+        sim.step(2)
+    for _ in range(launches):
+        wp.capture_launch(capture.graph)
+    assert np.isfinite(sim.state.joint_qd.numpy()).all()
+    sim.solver.check_constraint_capacity()
+
+
 def test_a_captured_step_cannot_grow_and_says_what_would_do():
     model = worlds(tray(12))
-
-    def replayed(**options):
-        sim = Sim(model, warn_constraint_overflow=False, **options).step()
-        with wp.ScopedCapture() as capture:
-            sim.step(2)
-        for _ in range(12):
-            wp.capture_launch(capture.graph)
-        sim.solver.check_constraint_capacity()
-
     with pytest.raises(RuntimeError, match="articulation_constraint_max") as raised:
-        replayed()
-    replayed(**advised(raised.value))
+        replayed(model, 12)
+    replayed(model, 12, **advised(raised.value))

@@ -8,7 +8,7 @@ import steel
 from steel.bench import scenes
 from steel.solver.model import capacity
 from tests.robot.mjcf_scenes import CONSTRAINED, robot
-from tests.simulation.test_capacity import advised
+from tests.simulation.test_capacity import advised, replayed
 from tests.simulation.test_large_worlds import grid
 from tests.solver.support import Sim, device, worlds  # noqa: F401
 
@@ -92,17 +92,8 @@ def test_a_pool_that_is_used_up_grows(small_pool, scene):
 
 
 def test_in_a_captured_step_it_says_what_would_do(small_pool):
-    def replayed(**options):
-        sim = Sim(model, warn_constraint_overflow=False, **options).step()
-        with wp.ScopedCapture() as capture:
-            sim.step(2)
-        for _ in range(6):
-            wp.capture_launch(capture.graph)
-        assert np.isfinite(sim.state.joint_qd.numpy()).all()
-        sim.solver.check_constraint_capacity()
-
     model = worlds(rope_on_boxes(), ground=True)
     small_pool()
     with pytest.raises(RuntimeError, match="articulation_constraint_max") as raised:
-        replayed()
-    replayed(**advised(raised.value))
+        replayed(model, 6)
+    replayed(model, 6, **advised(raised.value))
