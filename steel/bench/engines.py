@@ -121,8 +121,9 @@ class Loop(Timed):
             contacts = links * _MUJOCO_CONTACTS[scene]
             room = {"njmax": 4 * contacts, "nconmax": contacts}
             room["njmax_nnz"] = 4 * contacts * (links if scene == "rope" else 12)
+        method = "cg" if scene == "rope" else "newton"  # whose accelerations are NaN once the rope lands
         solver = newton.solvers.SolverMuJoCo(
-            self.model, integrator="implicitfast", iterations=12, ls_iterations=10, **room
+            self.model, solver=method, integrator="implicitfast", iterations=12, ls_iterations=10, **room
         )
         solver.mjw_model.opt.warn_overflow = 0  # its kernels would spend the timed rounds printing
         if scene in _MUJOCO_CONTACTS:
