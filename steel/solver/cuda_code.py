@@ -77,7 +77,16 @@ MATRICES(3, 4, float) MATRICES(6, 4, float) MATRICES(8, 3, float) MATRICES(8, 8,
 LATE_STAGES = (
     *("collide", "collide_pair", "kinematics", "apply_forces", "factorize", "integrate_positions", "store_anchors"),
     *("add_rows", "allocate_contacts", "allocate_joint_rows", "fill_range", "rows_of", "find_anchor"),
-    *("pgs", "dense_pgs", "visit_in_registers", "visit_together", "iterate_in_turns", "load_turn", "take_turns"),
+    *(
+        "pgs",
+        "dense_pgs",
+        "visit_in_registers",
+        "visit_in_memory",
+        "visit_in_strands",
+        "iterate_in_turns",
+        "load_turn",
+        "take_turns",
+    ),
     *("after_euler_step", "observe", "record", "energy", "external_work", "run_controllers"),
 )
 _DETOUR = r"""

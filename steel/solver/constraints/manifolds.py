@@ -10,7 +10,7 @@ import warp as wp
 
 from steel.solver.constraints.pool import entries_of
 from steel.solver.constraints.projection import shared_velocity
-from steel.solver.constraints.rounding import multiply_add, plus_multiple, times
+from steel.solver.constraints.rounding import multiply_add, plus_scaled, times
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import at_once, on_cuda, stage
 from steel.solver.model.scene import Scene
@@ -112,10 +112,16 @@ def common_impulse(step: float, terms: wp.vec2, velocity: float) -> float:
 
 
 @wp.func
+def with_common_impulse(block: Block, impulse: float) -> Block:
+    b = block
+    b.impulse = wp.vec3(b.impulse[0] + impulse, b.impulse[1], b.impulse[2])
+    return b
+
+
+@wp.func
 def after_common_step(velocity: wp.vec3, coupled: wp.vec4, impulse: float) -> wp.vec3:
     """The Σ z·u of a face's first contact, from that before the step: the two are then worked out side by side."""
-    pair = plus_multiple(wp.vec2(velocity[1], velocity[2]), wp.vec2(coupled[1], coupled[2]), impulse)
-    return wp.vec3(multiply_add(coupled[0], impulse, velocity[0]), pair[0], pair[1])
+    return plus_scaled(velocity, wp.vec3(coupled[0], coupled[1], coupled[2]), impulse)
 
 
 @wp.func
@@ -138,6 +144,6 @@ def solve_manifold(s: wp.ref[Scene], w: wp.ref[World], first: int, places: wp.ar
         block[0].impulse = block[0].impulse + wp.vec3(change, 0.0, 0.0)
     for k in range(w.lane, lead[0].support, w.lanes):
         d = places[k].dof
-        w.dofs[d].u = w.dofs[d].u + wp.cast(sums[k].dof, wp.float32) * change
+        w.dofs[d].u = multiply_add(wp.cast(sums[k].dof, wp.float32), change, w.dofs[d].u)
     sync(w)
     return common_sizes(lead[0].manifold_step, change)

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from steel.solver.constraints.rounding import multiply_add, plus_multiple
+from steel.solver.constraints.rounding import plus_scaled
 from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World, block_at
@@ -36,9 +36,7 @@ def has_converged(momentum: wp.ref[Momentum], sizes: wp.vec2, may_drop: bool) ->
 @wp.func
 def extrapolated(impulse: wp.vec3, before: wp.vec3, gain: float) -> wp.vec3:
     """Further on by `gain` times the last stride."""
-    stride = impulse - before
-    pair = plus_multiple(wp.vec2(impulse[1], impulse[2]), wp.vec2(stride[1], stride[2]), gain)
-    return wp.where(gain > 0.0, wp.vec3(multiply_add(stride[0], gain, impulse[0]), pair[0], pair[1]), impulse)
+    return wp.where(gain > 0.0, plus_scaled(impulse, impulse - before, gain), impulse)
 
 
 @stage

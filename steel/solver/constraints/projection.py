@@ -3,7 +3,14 @@
 import warp as wp
 
 from steel.solver.constraints.pool import entries_of
-from steel.solver.constraints.rounding import dot_product, multiply_add, plus_multiple, times
+from steel.solver.constraints.rounding import (
+    dot_product,
+    inner_product,
+    multiply_add,
+    plus_multiple,
+    plus_scaled,
+    times,
+)
 from steel.solver.constraints.rows import pressure, residual
 from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene
@@ -33,13 +40,13 @@ def shared_velocity(
             for j in range(4):  # with no branch, so that the loads overlap
                 k = wp.min(base + j * STRANDS, support - 1)
                 u = wp.where(base + j * STRANDS < support, w.dofs[places[k].dof].u, 0.0)
-                part += row_in(entries[k], summed) * u
+                part = plus_scaled(part, row_in(entries[k], summed), u)
         return sum_of_eight(w.team, part)
     p = Strands()
     for base in range(0, support, STRANDS):
         for j in range(wp.static(STRANDS)):
             if base + j < support:
-                p[j] = p[j] + row_in(entries[base + j], summed) * w.dofs[places[base + j].dof].u
+                p[j] = plus_scaled(p[j], row_in(entries[base + j], summed), w.dofs[places[base + j].dof].u)
     return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]))
 
 
@@ -49,7 +56,7 @@ def add_to_u(
 ) -> None:
     for k in range(w.lane, support, w.lanes):
         d = places[k].dof
-        w.dofs[d].u = w.dofs[d].u + wp.dot(entries[k].z, impulse)
+        w.dofs[d].u = w.dofs[d].u + inner_product(entries[k].z, impulse)
     sync(w)
 
 

@@ -33,3 +33,15 @@ def dot_product(a: wp.vec2, b: wp.vec2) -> float:
 @wp.func
 def plus_multiple(start: wp.vec2, direction: wp.vec2, amount: float) -> wp.vec2:
     return wp.vec2(multiply_add(direction[0], amount, start[0]), multiply_add(direction[1], amount, start[1]))
+
+
+@wp.func
+def inner_product(a: wp.vec3, b: wp.vec3) -> float:
+    """This and the next are the same in three dimensions."""
+    return multiply_add(a[2], b[2], multiply_add(a[1], b[1], times(a[0], b[0])))
+
+
+@wp.func
+def plus_scaled(start: wp.vec3, direction: wp.vec3, amount: float) -> wp.vec3:
+    pair = plus_multiple(wp.vec2(start[1], start[2]), wp.vec2(direction[1], direction[2]), amount)
+    return wp.vec3(multiply_add(direction[0], amount, start[0]), pair[0], pair[1])

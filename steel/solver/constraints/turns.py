@@ -22,7 +22,13 @@ from steel.solver.constraints.held import (
     summed_velocity,
 )
 from steel.solver.constraints.joint_rows import fuses_speed_limits
-from steel.solver.constraints.manifolds import after_common_step, common_impulse, common_sizes, face_terms
+from steel.solver.constraints.manifolds import (
+    after_common_step,
+    common_impulse,
+    common_sizes,
+    face_terms,
+    with_common_impulse,
+)
 from steel.solver.constraints.momentum import (
     Momentum,
     extrapolate_blocks,
@@ -128,9 +134,7 @@ def take_turns(w: wp.ref[World], turn: wp.ref[Turn], turns: int, faces: bool, co
                 velocity = after_common_step(velocity, b.scratch, own)
                 common = wp.where(b.manifold > 0, own, common)
                 store_if(lane == w.lane, w.coords[spare].q, common)
-        raised = b
-        raised.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
-        change = impulse_change(raised, turn.gains, velocity, False, wp.vec2())
+        change = impulse_change(with_common_impulse(b, common), turn.gains, velocity, False, wp.vec2())
         scatter(w.dofs, turn.dofs, count, after_impulse(turn.z, count, u, change), lane == w.lane)
         result = wp.where(lane == w.lane, wp.vec4(change[0], change[1], change[2], common), result)
         in_step(w.team)
@@ -156,8 +160,7 @@ def solve_from(
     elif faces:
         turn.terms = wp.vec2(turn.terms[0], least_posted(w, i, wp.max(turn.block.manifold, 1)))
     result = take_turns(w, turn, turns, faces, count)
-    b = turn.block
-    b.impulse = wp.vec3(b.impulse[0] + result[3], b.impulse[1], b.impulse[2])
+    b = with_common_impulse(turn.block, result[3])
     impulse = b.impulse + wp.vec3(result[0], result[1], result[2])
     if w.lane < turns:
         block = block_at(s, w, i)

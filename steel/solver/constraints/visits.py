@@ -23,13 +23,13 @@ from steel.solver.constraints.manifolds import (
     common_impulse,
     common_sizes,
     face_terms,
-    solve_manifold,
+    with_common_impulse,
 )
-from steel.solver.constraints.pool import entries_of
-from steel.solver.constraints.projection import gains_of, impulse_change, solve_block, update_sizes
-from steel.solver.lanes import mechanisms, offset_address, on_cuda, prefetch, stage
+from steel.solver.constraints.projection import gains_of, impulse_change, update_sizes
+from steel.solver.constraints.wide_visits import visit_together
+from steel.solver.lanes import mechanisms, on_cuda, stage
 from steel.solver.model.scene import Scene
-from steel.solver.model.workspace import CHUNK, World, block_at, own_entries, sync
+from steel.solver.model.workspace import CHUNK, World, block_at, own_entries
 from steel.solver.teams import broadcast
 
 
@@ -64,8 +64,7 @@ def visit_in_registers(
         while True:
             z = load_entries(own_entries(block).ptr, count, present)
             velocity = after_common_step(row_velocities(z, count, start_u), coupled, common)
-            b = block[0]
-            b.impulse = wp.vec3(b.impulse[0] + common, b.impulse[1], b.impulse[2])
+            b = with_common_impulse(block[0], common)
             change = impulse_change(b, gains_of(b, relaxation), velocity, False, wp.vec2())
             u = after_impulse(z, count, u, change)
             start_u = u
@@ -101,22 +100,6 @@ def visit_alone(
 
 
 @stage
-def visit_together(s: wp.ref[Scene], w: wp.ref[World], first: int, relaxation: float, sizes: wp.ref[wp.vec2]) -> int:
-    """The lanes share the entries of each block."""
-    lead = block_at(s, w, first)
-    after = first + lead[0].manifold
-    if on_cuda() and after < w.block_count:
-        prefetch(offset_address(block_at(s, w, after).ptr, wp.min(32 * w.lane, s.layout.block_words - 1)))
-    places = entries_of(s, lead)
-    sync(w)
-    if lead[0].manifold_step > 0.0:
-        sizes += solve_manifold(s, w, first, places)
-    for i in range(first, after):
-        sizes += solve_block(s, w, block_at(s, w, i), places, relaxation)
-    return after
-
-
-@stage
 def visit(
     s: wp.ref[Scene],
     w: wp.ref[World],
@@ -130,7 +113,7 @@ def visit(
     The `update_sizes` are added to the first lane's `sizes`. All lanes must call this together.
     """
     if not is_held(block_at(s, w, first)[0], 1, HELD):
-        return visit_together(s, w, first, relaxation, sizes)
+        return visit_together(s, w, first, end, relaxation, sizes)
     after = int(0)
     if w.lane == 0:
         after = visit_alone(s, w, first, end, relaxation, sizes)
