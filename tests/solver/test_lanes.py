@@ -124,10 +124,11 @@ def test_a_world_too_large_for_shared_memory_on_a_whole_block_or_on_a_warp(agree
     agree(worlds(both, ground=True), 0.05, fps=60, enable_sleeping=True, sleep_quiet_time=0.02)
 
 
-def test_rows_on_many_dofs(agree):
-    rope = scenes.chain(20, 1.57, armature=0.001)
+@pytest.mark.parametrize(("links", "seconds"), [(20, 0.15), (70, 0.04)])  # the second has rows of every kind of visit
+def test_rows_on_many_dofs(agree, links, seconds):
+    rope = scenes.chain(links, 1.57, armature=0.001)
     rope.joint_X_p[0] = wp.transform((0.0, 0.0, 0.025))
-    agree(worlds(rope, ground=True), 0.15)
+    agree(worlds(rope, ground=True), seconds)
 
 
 def test_wide_rows_in_a_pool(agree):

@@ -8,7 +8,7 @@ the contacts, and they are left in their slots. So keeping them changes no bit, 
 import warp as wp
 from newton import GeoType
 
-from steel.solver.collision.placement import Placed
+from steel.solver.collision.placement import Placed, middle_of
 from steel.solver.lanes import extended, stage
 from steel.solver.model.scene import Manifold, PairInfo, Scene
 from steel.solver.model.workspace import World, sync
@@ -56,9 +56,7 @@ def rounded_pose(larger: Placed, smaller: Placed) -> wp.transform:
 def placed_at(s: wp.ref[Scene], shape: int, was: Placed, larger: bool, rounded: wp.transform) -> Placed:
     """One of the two, in the larger's frame."""
     p = was
-    middle = wp.vec3()
-    if p.hull >= 0:
-        middle = wp.cw_mul(p.size, s.hulls.info[p.hull].centre)
+    middle = middle_of(s, p.hull, p.size)
     p.rotation = wp.where(larger, wp.quat_identity(), wp.normalize(wp.transform_get_rotation(rounded)))
     p.middle = wp.where(larger, middle, wp.transform_get_translation(rounded) * (SHIFT * wp.max(p.bound, 1.0e-6)))
     p.centre = p.middle - wp.quat_rotate(p.rotation, middle)

@@ -21,6 +21,14 @@ def hull_of(s: wp.ref[Scene], shape: int) -> int:
     return -1
 
 
+@stage
+def middle_of(s: wp.ref[Scene], hull: int, scale: wp.vec3) -> wp.vec3:
+    """In the shape's own frame. Only that of a hull may be off its origin."""
+    if hull >= 0:
+        return wp.cw_mul(scale, s.hulls.info[hull].centre)
+    return wp.vec3()
+
+
 @wp.func
 def primitive_radius(kind: int, scale: wp.vec3) -> float:
     """A GPU takes no branch, at which it would wait for one shape before it asked for the next."""
@@ -58,9 +66,7 @@ def extent_of(s: wp.ref[Scene], shape: int) -> float:
         return wp.where(info.body >= 0 and wp.length_sq(s.state.body_qd[wp.max(info.body, 0)]) > 0.0, UNKNOWN, 0.0)
     if s.model.shape_type[shape] == GeoType.PLANE:
         return UNKNOWN
-    middle = wp.vec3()
-    if hull_of(s, shape) >= 0:
-        middle = wp.cw_mul(s.model.shape_scale[shape], s.hulls.info[hull_of(s, shape)].centre)
+    middle = middle_of(s, hull_of(s, shape), s.model.shape_scale[shape])
     lever = wp.transform_point(s.model.shape_transform[shape], middle) - s.model.body_com[info.body]
     return wp.length(lever) + bounding_radius(s, shape) + s.model.shape_margin[shape]
 
@@ -100,7 +106,7 @@ def placed(s: wp.ref[Scene], w: wp.ref[World], shape: int) -> Placed:
     p.hull = hull_of(s, shape)
     p.middle = p.centre
     if p.hull >= 0:
-        p.middle = wp.transform_point(pose, wp.cw_mul(p.size, s.hulls.info[p.hull].centre))
+        p.middle = wp.transform_point(pose, middle_of(s, p.hull, p.size))
     return p
 
 

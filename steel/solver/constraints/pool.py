@@ -8,7 +8,7 @@ import warp as wp
 
 from steel.solver.lanes import extended, offset_address, on_cuda, stage
 from steel.solver.model.scene import ENTRIES, ROWS, Scene
-from steel.solver.model.workspace import CHUNK, ENTRY_WORDS, Block, Entry, World, own_entries
+from steel.solver.model.workspace import ENTRY_WORDS, Block, Entry, World, own_entries, padded
 
 
 @stage
@@ -57,11 +57,10 @@ def open_row(s: wp.ref[Scene], w: wp.ref[World], block: wp.array[Block], most: i
     first = own_entries(block).ptr
     room = int(s.layout.support_max)
     if has_pool(s) and most > room:
-        padded = (most + CHUNK - 1) // CHUNK * CHUNK
-        taken = take_entries(pool_of(s, w), padded)
-        if taken + padded <= s.layout.pool_max:
+        taken = take_entries(pool_of(s, w), padded(most))
+        if taken + padded(most) <= s.layout.pool_max:
             first = offset_address(pool_of(s, w).ptr, (1 + taken) * ENTRY_WORDS)
-            room = padded
+            room = padded(most)
     return wp.array(ptr=first, shape=(room,), dtype=Entry)
 
 

@@ -11,7 +11,7 @@ from steel.solver.dynamics.kinematics import twist_of
 from steel.solver.dynamics.spatial import solve_positive_definite
 from steel.solver.lanes import extended, mechanisms, stage
 from steel.solver.model.scene import ROWS, Scene
-from steel.solver.model.workspace import CHUNK, SUMS, Block, Entry, World, block_at
+from steel.solver.model.workspace import CHUNK, SUMS, Block, Entry, World, block_at, padded
 from steel.solver.teams import ballot
 
 UNBOUNDED = wp.constant(1.0e30)
@@ -155,7 +155,7 @@ def build_block(
     block[0].manifold_step = 0.0
     entries = entries_of(s, block)
     support = block[0].support
-    for k in range(support, (support + CHUNK - 1) // CHUNK * CHUNK):
+    for k in range(support, padded(support)):
         padding = Entry()
         padding.dof = entries[support - 1].dof
         entries[k] = padding

@@ -21,6 +21,24 @@ LOCKED = wp.constant(4.0e-6)
 
 
 @stage
+def take_pivot(s: wp.ref[Scene], w: wp.ref[World], d: int, pivot: float, around: float) -> float:
+    """1 / √pivot. It is checked against the inertia `around` it."""
+    if w.fresh and pivot <= SINGULAR * around:
+        s.memory.singular[w.index] = w.dofs[d].index + 1
+    return 1.0 / wp.sqrt(pivot)
+
+
+@stage
+def keep_factor(w: wp.ref[World], d: int, root: float, reaction: wp.spatial_vector, impulse: float) -> float:
+    """Returns the DOF's u, with the `impulse` of its subtree along its axis."""
+    u = root * (w.dofs[d].u + impulse)
+    w.dofs[d].reaction = reaction
+    w.dofs[d].root = root
+    w.dofs[d].u = u
+    return u
+
+
+@stage
 def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int, first: bool) -> None:
     """Gather a link's subtree, let its joint's DOFs give way one by one, and hand the rest to the parent."""
     info = w.links[i].info
@@ -48,15 +66,10 @@ def eliminate(s: wp.ref[Scene], w: wp.ref[World], i: int, first: bool) -> None:
             around = wp.trace(a.mass) * wp.length_sq(slide) + wp.trace(a.spin) * wp.length_sq(turn)
             if info.type >= GIMBAL and (info.type == OUTER_RING or k == 2):
                 pivot = wp.max(pivot, LOCKED * around)
-            root = 1.0 / wp.sqrt(pivot)
-            if w.fresh and pivot <= SINGULAR * around:
-                s.memory.singular[w.index] = w.dofs[d].index + 1
+            root = take_pivot(s, w, d, pivot, around)
         force *= root
         torque *= root
-        u = root * (w.dofs[d].u + wp.dot(motion, a.impulse))
-        w.dofs[d].reaction = wp.spatial_vector(force, torque)
-        w.dofs[d].root = root
-        w.dofs[d].u = u
+        u = keep_factor(w, d, root, wp.spatial_vector(force, torque), wp.dot(motion, a.impulse))
         a.mass = symmetric(upper_triangle(a.mass - wp.outer(force, force)))
         a.coupling -= wp.outer(force, torque)
         a.spin = symmetric(upper_triangle(a.spin - wp.outer(torque, torque)))
@@ -72,15 +85,10 @@ def eliminate_axis(
 ) -> None:
     axis = wp.where(turns, wp.spatial_bottom(w.dofs[d].motion), wp.spatial_top(w.dofs[d].motion))
     reaction = inertia * axis
-    pivot = wp.dot(axis, reaction) + w.dofs[d].inertia
-    if w.fresh and pivot <= SINGULAR * (wp.trace(inertia) * wp.length_sq(axis)):
-        s.memory.singular[w.index] = w.dofs[d].index + 1
-    root = 1.0 / wp.sqrt(pivot)
+    root = take_pivot(s, w, d, wp.dot(axis, reaction) + w.dofs[d].inertia, wp.trace(inertia) * wp.length_sq(axis))
     reaction *= root
-    u = root * (w.dofs[d].u + wp.dot(axis, impulse))
-    w.dofs[d].reaction = wp.where(turns, wp.spatial_vector(wp.vec3(), reaction), wp.spatial_vector(reaction, wp.vec3()))
-    w.dofs[d].root = root
-    w.dofs[d].u = u
+    spatial = wp.where(turns, wp.spatial_vector(wp.vec3(), reaction), wp.spatial_vector(reaction, wp.vec3()))
+    u = keep_factor(w, d, root, spatial, wp.dot(axis, impulse))
     inertia = symmetric(upper_triangle(inertia - wp.outer(reaction, reaction)))
     impulse -= reaction * u
 

@@ -346,6 +346,11 @@ def own_entries(block: wp.array[Block]) -> wp.array[Entry]:
 
 
 @wp.func
+def padded(entries: int) -> int:
+    return (entries + CHUNK - 1) // CHUNK * CHUNK
+
+
+@wp.func
 def has_quaternion(info: LinkInfo) -> bool:
     return info.type == JointType.BALL or info.type == JointType.FREE
 
