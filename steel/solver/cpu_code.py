@@ -3,7 +3,8 @@
 import warp as wp
 
 # Inlining every stage takes three times as long to compile, and LLVM's own limits leave small structs in memory.
-INLINING = ("-mllvm", "-inlinehint-threshold=2000", "-mllvm", "-inline-threshold=700")
+# Most loops go round a few times, for which an unrolled copy is never reached.
+_LLVM_OPTIONS = ("-inlinehint-threshold=2000", "-inline-threshold=700", "-unroll-runtime=false")
 
 # Warp wraps negative indices and lets ranges count down. No index here is negative, and no range counts down. Its
 # `where` picks an address, which keeps both values out of registers, and its `clamp` allows for a bound that is NaN.
@@ -38,23 +39,32 @@ template <typename T> inline T plain_clamp(T x, T low, T high)
 #define clamp plain_clamp
 """
 
-# A vector of four floats, and each row of a matrix of four columns, is one SIMD register.
-_SIMD = """
+# A vector of four or eight floats, and each row of a matrix of so many columns, is one SIMD register.
+_SIMD = r"""
 namespace wp {
-typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
-template <unsigned N> using Rows = mat_t<N, 4, float>;
-inline Four& four(const float* first) { return *(Four*)first; }
-inline vec4 vector_of(Four value) { vec4 v; four(v.c) = value; return v; }
-inline vec4 add(const vec4& a, const vec4& b) { return vector_of(four(a.c) + four(b.c)); }
-inline vec4 sub(const vec4& a, const vec4& b) { return vector_of(four(a.c) - four(b.c)); }
-inline vec4 mul(const vec4& a, float b) { return vector_of(four(a.c) * b); }
-template <unsigned N> inline vec4 extract(const Rows<N>& m, int i) { return vector_of(four(m.data[i])); }
-template <unsigned N> inline void assign_inplace(Rows<N>& m, int i, vec4& row) { four(m.data[i]) = four(row.c); }
-#define BY_ROWS(row) { Rows<N> m; _Pragma("unroll") for (unsigned i = 0; i < N; i++) four(m.data[i]) = row; return m; }
-template <unsigned N> inline Rows<N> add(const Rows<N>& a, const Rows<N>& b) BY_ROWS(four(a.data[i]) + four(b.data[i]))
-template <unsigned N> inline Rows<N> sub(const Rows<N>& a, const Rows<N>& b) BY_ROWS(four(a.data[i]) - four(b.data[i]))
-template <unsigned N> inline Rows<N> mul(const Rows<N>& a, float b) BY_ROWS(four(a.data[i]) * b)
-template <unsigned N> inline Rows<N> outer(const vec_t<N, float>& a, const vec4& b) BY_ROWS(a.c[i] * four(b.c))
+#define BY_ROWS(C, row) { mat_t<N, C, float> m; \
+    _Pragma("unroll") for (unsigned i = 0; i < N; i++) *(Pack##C*)m.data[i] = row; return m; }
+#define WHOLE(C, value) { vec_t<C, float> v; *(Pack##C*)v.c = value; return v; }
+#define PACKED(C) \
+    typedef float Pack##C __attribute__((vector_size(4 * C), aligned(4), may_alias)); \
+    typedef vec_t<C, float> Row##C; \
+    template <unsigned N> using Rows##C = mat_t<N, C, float>; \
+    inline Pack##C& pack(const float (&numbers)[C]) { return *(Pack##C*)numbers; } \
+    inline Row##C add(const Row##C& a, const Row##C& b) WHOLE(C, pack(a.c) + pack(b.c)) \
+    inline Row##C sub(const Row##C& a, const Row##C& b) WHOLE(C, pack(a.c) - pack(b.c)) \
+    inline Row##C cw_mul(const Row##C& a, const Row##C& b) WHOLE(C, pack(a.c) * pack(b.c)) \
+    inline Row##C mul(const Row##C& a, float b) WHOLE(C, pack(a.c) * b) \
+    template <unsigned N> inline Row##C extract(const Rows##C<N>& m, int i) WHOLE(C, pack(m.data[i])) \
+    template <unsigned N> inline void assign_inplace(Rows##C<N>& m, int i, Row##C& row) \
+        { pack(m.data[i]) = pack(row.c); } \
+    template <unsigned N> inline Rows##C<N> add(const Rows##C<N>& a, const Rows##C<N>& b) \
+        BY_ROWS(C, pack(a.data[i]) + pack(b.data[i])) \
+    template <unsigned N> inline Rows##C<N> sub(const Rows##C<N>& a, const Rows##C<N>& b) \
+        BY_ROWS(C, pack(a.data[i]) - pack(b.data[i])) \
+    template <unsigned N> inline Rows##C<N> mul(const Rows##C<N>& a, float b) BY_ROWS(C, pack(a.data[i]) * b) \
+    template <unsigned N> inline Rows##C<N> outer(const vec_t<N, float>& a, const Row##C& b) \
+        BY_ROWS(C, a.c[i] * pack(b.c))
+PACKED(4) PACKED(8)
 }
 """
 CPU_PREAMBLE = _SCALARS + _SIMD
@@ -62,8 +72,11 @@ CPU_PREAMBLE = _SCALARS + _SIMD
 _GIVEN_FLAGS = "-march=native" if wp.config.cpu_compiler_flags is None else wp.config.cpu_compiler_flags
 MODULE_OPTIONS = {
     "enable_backward": False,
+    "optimization_level": 3,
     "mode": "release",  # debug mode would check indices against the lengths of the workspace's views, which state none
     "fuse_fp": False,  # WebAssembly has no fused multiply-add: without it, the CPU rounds as a page does
-    "cpu_compiler_flags": " ".join([_GIVEN_FLAGS, "-mprefer-vector-width=256", *INLINING]),
+    "cpu_compiler_flags": " ".join(
+        [_GIVEN_FLAGS, "-mprefer-vector-width=256", *(f"-mllvm {option}" for option in _LLVM_OPTIONS)]
+    ),
     "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=CPU_PREAMBLE),
 }

@@ -66,7 +66,7 @@ template <unsigned N, typename F> inline void each(F f)
     inline mat_t<3, 3, T> diag(const vec_t<3, T>& a) MATRIX(3, 3, T, i == j ? a.c[i] : T(0)) \
     inline T trace(MAT(3, 3, T) a) FOLD(3, T, a.data[0][0], r + a.data[i][i])
 IN_SPACE(float) IN_SPACE(double) VECTORS(6, float) VECTORS(8, float)
-MATRICES(3, 4, float) MATRICES(6, 4, float) MATRICES(8, 3, float) MATRICES(8, 8, float)
+MATRICES(3, 8, float) MATRICES(6, 8, float) MATRICES(8, 3, float) MATRICES(8, 8, float)
 }
 """
 

@@ -113,7 +113,9 @@ def placed(s: wp.ref[Scene], w: wp.ref[World], shape: int) -> Placed:
 @wp.func
 def axis_of(p: Placed) -> wp.vec3:
     """Its z axis, which is a plane's normal."""
-    return wp.quat_rotate(p.rotation, wp.vec3(0.0, 0.0, 1.0))
+    q = p.rotation
+    z = 2.0 * q[2]
+    return wp.vec3(q[0] * z + q[1] * q[3] * 2.0, q[1] * z - q[0] * q[3] * 2.0, (2.0 * q[3] * q[3] - 1.0) + q[2] * z)
 
 
 @wp.func_native("""

@@ -133,7 +133,7 @@ def find_anchor(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
                 if j < at_once():
                     i = wp.min(base + j, span[1] - 1)
                     distance = wp.length_sq(s.memory.anchors[i].point - now.point)
-                    nearer = wp.where(has_same_shapes(s.memory.anchors[i], now), distance, wp.inf) < nearest
+                    nearer = wp.where(has_same_shapes(s.memory.anchors[i], now), distance, nearest) < nearest
                     found = wp.where(nearer, i, found)
                     nearest = wp.where(nearer, distance, nearest)
         start = stop

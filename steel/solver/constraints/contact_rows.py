@@ -21,7 +21,7 @@ from steel.solver.constraints.materials import (
 )
 from steel.solver.constraints.ordering import keys_at, row_order, sort_contacts
 from steel.solver.constraints.rows import UNBOUNDED, Rows, allocate_block, is_allocated, no_rows, stabilization_velocity
-from steel.solver.dynamics.kinematics import body_pose, jointless_twist, twist_of
+from steel.solver.dynamics.kinematics import body_point, jointless_twist, twist_of
 from steel.solver.dynamics.spatial import frame_about
 from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene, property_of
@@ -58,8 +58,8 @@ def witnesses(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Rows:
     rows = no_rows()
     rows.link_a = a.link
     rows.link_b = b.link
-    rows.point_a = wp.transform_point(body_pose(s, w, a.link, a.body), s.contacts.point0[c])
-    rows.point_b = wp.transform_point(body_pose(s, w, b.link, b.body), s.contacts.point1[c])
+    rows.point_a = body_point(s, w, a.link, a.body, s.contacts.point0[c])
+    rows.point_b = body_point(s, w, b.link, b.body, s.contacts.point1[c])
     rows.point_a += normal * s.contacts.margin0[c]
     rows.point_b -= normal * s.contacts.margin1[c]
     if has_prescribed_motion(w):
@@ -77,24 +77,25 @@ def separation_speed(w: wp.ref[World], rows: Rows, normal: wp.vec3, share: float
 
 
 @stage
-def rebound_speed(s: wp.ref[Scene], w: wp.ref[World], c: int, rows: Rows, gap: float) -> float:
-    """The speed at which a contact bounces in this step, or 0."""
-    settings = s.settings[w.index]
+def may_bounce(s: wp.ref[Scene], w: wp.ref[World], c: int) -> bool:
     restitution = s.model.shape_material_restitution
-    a = s.contacts.shape0[c]
-    b = s.contacts.shape1[c]
-    dead = not on_cuda() and restitution[a] + restitution[b] == 0.0  # a GPU would wait longer for the loads
-    if dead or settings.enable_restitution == 0.0:
-        return 0.0
+    # A GPU would wait longer for these loads than it saves.
+    dead = not on_cuda() and restitution[s.contacts.shape0[c]] + restitution[s.contacts.shape1[c]] == 0.0
+    return not dead and s.settings[w.index].enable_restitution != 0.0
+
+
+@stage
+def rebound_speed(s: wp.ref[Scene], w: wp.ref[World], c: int, rows: Rows, gap: float) -> float:
+    """The speed at which a contact that `may_bounce` does so in this step, or 0."""
     impact = -separation_speed(w, rows, s.contacts.normal[c], 0.0)
-    if not impact > settings.restitution_velocity_threshold:
+    if not impact > s.settings[w.index].restitution_velocity_threshold:
         return 0.0
     # A force that slows the approach may turn it round within the step, and the shapes still meet on the way.
     end = separation_speed(w, rows, s.contacts.normal[c], 1.0)
     travel = wp.where(end > 0.0, 0.5 * impact * impact / (end + impact), wp.max(-end, 0.5 * (impact - end)))
     if gap > w.h * travel:
         return 0.0
-    return impact * contact_restitution(s, w, a, b)
+    return impact * contact_restitution(s, w, s.contacts.shape0[c], s.contacts.shape1[c])
 
 
 @stage
@@ -115,7 +116,8 @@ def is_active(s: wp.ref[Scene], w: wp.ref[World], c: int, first: bool) -> bool:
         return first and gap < 0.0
     room = wp.where(gap > 0.0, gap * settings.contact_speculative_scale, gap)
     closes = room + w.h * separation_speed(w, rows, normal, 1.0) < wp.where(first, CONTACT_SLOP, 0.0)
-    active = gap <= settings.contact_gap_gate and (closes or (first and rebound_speed(s, w, c, rows, gap) > 0.0))
+    closes = closes or (first and may_bounce(s, w, c) and rebound_speed(s, w, c, rows, gap) > 0.0)
+    active = closes and gap <= settings.contact_gap_gate
     w.clearance = wp.where(active, w.clearance, wp.min(w.clearance, room))
     return active
 
@@ -184,7 +186,9 @@ def contact_rows(s: wp.ref[Scene], w: wp.ref[World], c: int, contact: Rows) -> R
 
     gap = wp.dot(normal, rows.point_b - rows.point_a)
     least = stabilization_velocity(s, w, gap) * wp.where(gap > 0.0, settings.contact_speculative_scale, 1.0)
-    rebound = rebound_speed(s, w, c, rows, gap)
+    rebound = float(0.0)
+    if may_bounce(s, w, c):
+        rebound = rebound_speed(s, w, c, rows, gap)
     spring = wp.vec2()
     if extended():
         least = wp.min(least, wp.min(max_depenetration(s, a), max_depenetration(s, b)))

@@ -10,9 +10,10 @@ from steel.solver.lanes import stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import Block, Entry, World, own_entries
 
-# Three wrenches side by side, with a row for each component. The fourth column fills out a CPU's vector registers.
-Wrenches: TypeAlias = wp.types.matrix((6, 4), float)  # type: ignore[valid-type]
-Products: TypeAlias = wp.types.matrix((3, 4), float)  # type: ignore[valid-type]
+# A number for each of a block's three rows, and for each of its twin's. Two more fill out a CPU's vector register.
+ByRow: TypeAlias = wp.types.vector(8, float)  # type: ignore[valid-type]
+Wrenches: TypeAlias = wp.types.matrix((6, 8), float)  # type: ignore[valid-type]
+Products: TypeAlias = wp.types.matrix((3, 8), float)  # type: ignore[valid-type]
 
 
 @wp.struct
@@ -21,42 +22,59 @@ class Load:
 
     link: int
     wrenches: Wrenches
-    twins: Wrenches
 
 
 @wp.func
-def moved(m: Wrenches, r: wp.vec3) -> Wrenches:
+def by_row(own: wp.vec3, twin: wp.vec3) -> ByRow:
+    return ByRow(own[0], own[1], own[2], 0.0, twin[0], twin[1], twin[2], 0.0)
+
+
+@wp.func
+def by_block(own: float, twin: float) -> ByRow:
+    return ByRow(own, own, own, own, twin, twin, twin, twin)
+
+
+@wp.func
+def moved(m: Wrenches, r: wp.vec3, twin_r: wp.vec3) -> Wrenches:
     """The same, about a point r further on."""
+    x = by_block(r[0], twin_r[0])
+    y = by_block(r[1], twin_r[1])
+    z = by_block(r[2], twin_r[2])
     result = m
-    result[3] = m[3] + (m[1] * r[2] - m[2] * r[1])
-    result[4] = m[4] + (m[2] * r[0] - m[0] * r[2])
-    result[5] = m[5] + (m[0] * r[1] - m[1] * r[0])
+    result[3] = m[3] + (wp.cw_mul(m[1], z) - wp.cw_mul(m[2], y))
+    result[4] = m[4] + (wp.cw_mul(m[2], x) - wp.cw_mul(m[0], z))
+    result[5] = m[5] + (wp.cw_mul(m[0], y) - wp.cw_mul(m[1], x))
     return result
 
 
 @wp.func
-def row_of(m: Wrenches, motion: wp.spatial_vector, own: float, root: float) -> wp.vec4:
+def row_of(m: Wrenches, motion: wp.spatial_vector, own: float, root: float) -> ByRow:
     """One DOF's entry of z, where `own` is the first row's weight on that DOF itself."""
     slide = m[0] * motion[0] + m[1] * motion[1] + m[2] * motion[2]
     turn = m[3] * motion[3] + m[4] * motion[4] + m[5] * motion[5]
-    return (slide + turn + wp.vec4(own, 0.0, 0.0, 0.0)) * root
+    return (slide + turn + by_row(wp.vec3(own, 0.0, 0.0), wp.vec3())) * root
 
 
 @stage
-def wrenches_on(w: wp.ref[World], link: int, point: wp.vec3, axes: wp.mat33, angular: bool) -> Wrenches:
+def load_on(
+    w: wp.ref[World], link: int, sign: float, rows: Rows, point: wp.vec3, twin: Rows, twin_point: wp.vec3
+) -> Load:
     m = Wrenches()
     for k in range(3):
-        column = wp.vec4(axes[0, k], axes[1, k], axes[2, k], 0.0)
-        m[k] = wp.where(angular, wp.vec4(), column)
-        m[k + 3] = wp.where(angular, column, wp.vec4())
+        column = by_row(wp.transpose(rows.axes)[k], wp.transpose(twin.axes)[k]) * sign
+        m[k] = wp.where(rows.angular, ByRow(), column)
+        m[k + 3] = wp.where(rows.angular, column, ByRow())
     if link >= 0:
-        m = moved(m, w.links[link].com - point)
-    return m
+        m = moved(m, w.links[link].com - point, w.links[link].com - twin_point)
+    return Load(link, m)  # type: ignore[call-arg]
 
 
 @wp.func
-def square(p: Products) -> wp.mat33:
-    return wp.mat33(p[0, 0], p[0, 1], p[0, 2], p[1, 0], p[1, 1], p[1, 2], p[2, 0], p[2, 1], p[2, 2])
+def square(p: Products, first: int) -> wp.mat33:
+    m = wp.mat33()
+    for k in range(3):
+        m[k] = wp.vec3(p[k, first], p[k, first + 1], p[k, first + 2])
+    return m
 
 
 @stage
@@ -79,13 +97,9 @@ def project(
         most = wp.min(dofs_to_root(w, rows.link_a) + dofs_to_root(w, rows.link_b), w.info.dof_count)
     entries = open_row(s, w, block, most)
     twin_entries = own_entries(other)
-    near = Load(rows.link_a, wrenches_on(w, rows.link_a, rows.point_a, -rows.axes, rows.angular), Wrenches())  # type: ignore[call-arg]
-    far = Load(rows.link_b, wrenches_on(w, rows.link_b, rows.point_b, rows.axes, rows.angular), Wrenches())  # type: ignore[call-arg]
-    if two:
-        near.twins = wrenches_on(w, rows.link_a, twin.point_a, -twin.axes, False)
-        far.twins = wrenches_on(w, rows.link_b, twin.point_b, twin.axes, False)
+    near = load_on(w, rows.link_a, -1.0, rows, rows.point_a, twin, twin.point_a)
+    far = load_on(w, rows.link_b, 1.0, rows, rows.point_b, twin, twin.point_b)
     products = Products()
-    twin_products = Products()
     count = int(0)
     while near.link >= 0 or far.link >= 0:
         if near.link > far.link:
@@ -94,7 +108,6 @@ def project(
             far = deeper
         elif near.link == far.link:
             far.wrenches += near.wrenches
-            far.twins += near.twins
             near.link = -1
         info = w.links[far.link].info
         for k in range(info.dof_count):
@@ -104,27 +117,22 @@ def project(
                 own = wp.where(d == rows.dof_a, rows.weight_a, 0.0) + wp.where(d == rows.dof_b, rows.weight_b, 0.0)
                 z = row_of(far.wrenches, dof.motion, own, dof.root)
                 far.wrenches -= wp.outer(dof.reaction, z)
-                products += wp.outer(wp.vec3(z[0], z[1], z[2]), z)
+                for j in range(3):
+                    products[j] = products[j] + wp.cw_mul(by_block(z[j], z[4 + j]), z)
                 if count < entries.shape[0]:
                     entries[count] = Entry(wp.vec3(z[0], z[1], z[2]), d)  # type: ignore[call-arg]
                     if two:
-                        y = row_of(far.twins, dof.motion, 0.0, dof.root)
-                        far.twins -= wp.outer(dof.reaction, y)
-                        twin_products += wp.outer(wp.vec3(y[0], y[1], y[2]), y)
-                        twin_entries[count] = Entry(wp.vec3(y[0], y[1], y[2]), d)  # type: ignore[call-arg]
+                        twin_entries[count] = Entry(wp.vec3(z[4], z[5], z[6]), d)  # type: ignore[call-arg]
                 count += 1
         if info.parent >= 0:
             step = w.links[info.parent].com - w.links[far.link].com
-            far.wrenches = moved(far.wrenches, step)
-            if two:
-                far.twins = moved(far.twins, step)
+            far.wrenches = moved(far.wrenches, step, step)
         far.link = info.parent
     if count > entries.shape[0]:  # the pool is used up, or the model's own list of pairs did not foresee these shapes
         s.memory.overflow[w.index] = True
         count = 0
         products = Products()
-        twin_products = Products()
     close_row(s, block, entries, count)
     if two:
         other[0].support = count
-    return square(products), square(twin_products)
+    return square(products, 0), square(products, 4)

@@ -6,7 +6,7 @@ from newton import JointType
 from steel.solver.dynamics.coordinates import reduced_angle, remainder
 from steel.solver.dynamics.gimbal import ball_bias, steps_as_ball
 from steel.solver.dynamics.spatial import axis_angle_rotation, point_acceleration, twist_at
-from steel.solver.lanes import extended, stage
+from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import FREE_GIMBAL, GIMBAL, Scene
 from steel.solver.model.workspace import World, has_gimbals, has_prescribed_motion, has_quaternion, is_skipped, sync
 
@@ -61,8 +61,10 @@ def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
     if has_quaternion(info):
         rotation = rotation * quaternion_at(w, info.coord + info.linear_count)
     seat = s.model.joint_X_c[info.joint]
-    rotation = rotation * wp.quat_inverse(wp.transform_get_rotation(seat))
-    w.links[i].pose = wp.transform(position - wp.quat_rotate(rotation, wp.transform_get_translation(seat)), rotation)
+    if on_cuda() or not seat == wp.transform_identity():  # which it is in a URDF
+        rotation = rotation * wp.quat_inverse(wp.transform_get_rotation(seat))
+        position -= wp.quat_rotate(rotation, wp.transform_get_translation(seat))
+    w.links[i].pose = wp.transform(position, rotation)
     # A free joint's velocity is that of the centre of mass, so it turns about it.
     com = s.model.body_com[info.body]
     w.links[i].com = com
@@ -204,6 +206,14 @@ def body_pose(s: wp.ref[Scene], w: wp.ref[World], link: int, body: int) -> wp.tr
     if body >= 0:
         pose = s.state.body_q[body]
     return wp.transform(wp.transform_get_translation(pose) - w.origin, wp.transform_get_rotation(pose))
+
+
+@stage
+def body_point(s: wp.ref[Scene], w: wp.ref[World], link: int, body: int, point: wp.vec3) -> wp.vec3:
+    """Where a point of that body is."""
+    if not on_cuda() and link < 0 and body < 0:
+        return point - w.origin
+    return wp.transform_point(body_pose(s, w, link, body), point)
 
 
 @stage
