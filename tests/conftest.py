@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from steel.publish.compiling import share_compiles
+from steel.simulation import reuse
 from steel.solver.model import memo
 
 share_compiles()
@@ -28,7 +29,9 @@ def pytest_collection_modifyitems(items):
 def monkeypatch(monkeypatch):
     """Nothing is remembered of a model meanwhile, because that would hide a change to the constants of a module."""
     memo.clear()
+    reuse.clear()
     monkeypatch.setattr(memo, "ENTRIES", 0)
+    monkeypatch.setattr(reuse, "MAX_BYTES", 0)
     return monkeypatch
 
 

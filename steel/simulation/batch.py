@@ -67,12 +67,18 @@ class Batch:
     def __init__(self, compiled: CompiledModel, copies: int = 1, device: wp.DeviceLike = None) -> None:
         self.buffers = Buffers(compiled.model.device if compiled.uncovered else find_device(device))
         compiled = compiled.for_cpu() if self.buffers.device.is_cpu else compiled
-        self.compiled, self.copies, self.worlds = compiled, copies, copies * compiled.world_count
+        self.copies, self.worlds = copies, copies * compiled.world_count
         self.buffers.put(compiled.arguments(copies, self.buffers.device.sm_count))
         self._launcher = Launcher(compiled, self.buffers)
+        self.restart(compiled)
+
+    def restart(self, compiled: CompiledModel) -> None:
+        """At time 0 and with no formulas, once the buffers have the arguments of a model of the same structure."""
+        self.compiled = compiled
         self.timers = Timers(np.full(self.worlds, compiled.dt), np.zeros(self.worlds), np.zeros(self.worlds, int))
-        self._controllers, self._schedule = Runtime(self.buffers, copies), Schedule()
+        self._controllers, self._schedule = Runtime(self.buffers, self.copies), Schedule()
         self._posed = False
+        self._launcher.restart(compiled)
 
     @property
     def schedule(self) -> Schedule:
@@ -162,7 +168,8 @@ class Batch:
         steps = step_count(start + (frames - 1) / fps - timers.time.min(), timers.dt.min())
         shapes = {name: (counts[OUTPUTS[name][0]], *OUTPUTS[name][1]) for name in OUTPUTS if name in outputs}
         leaves = {f"out.{name}": Zeros((frames, self.copies * shape[0])) for name, shape in shapes.items()}
-        buffers.put(leaves | {"clock.start": start, "clock.fps": fps, "clock.frame": Zeros((self.worlds,))})
+        buffers.put(leaves | {"clock.start": start, "clock.fps": fps})
+        buffers.zero("clock.frame")
         try:
             self._run(steps, frames)
             found = buffers.fetch(leaves)
@@ -190,7 +197,8 @@ class Batch:
             epoch, first, dt = (column[table["world"]] for column in (timers.epoch, timers.steps, timers.dt))
             values = schedule.sample(rows, epoch, first, dt, steps).reshape(-1, steps)
             inputs = {"inputs.values": values, "inputs.channels": table.ravel(), "inputs.channel_count": table.size}
-            self.buffers.put(inputs | {"clock.step": Zeros((self.worlds,))})
+            self.buffers.put(inputs)
+            self.buffers.zero("clock.step")
         elif self.buffers.values.get("inputs.channel_count"):
             self.buffers.put({"inputs.channel_count": 0})
         if schedule.tape and steps:

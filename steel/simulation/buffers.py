@@ -77,6 +77,14 @@ class Buffers:
                 self.replaced.add(leaf)
             self.values[leaf] = value
 
+    def zero(self, leaf: str) -> None:
+        """In place, so that nothing need be bound anew."""
+        if self.device.is_cpu:
+            self.values[leaf].fill(0)
+        else:
+            self._host.pop(leaf, None)
+            self.values[leaf].zero_()
+
     def array(self, leaf: str) -> wp.array | None:
         """As Warp's, in the same memory."""
         value = self.values[leaf]

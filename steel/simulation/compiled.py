@@ -127,7 +127,7 @@ class CompiledModel:
             raise ValueError("contact_torsion_device=False needs Python between steps: use SolverSteel.step for it")
         if chosen.contact_compliance and (host(model, "shape_flags", int) & int(ShapeFlags.HYDROELASTIC)).any():
             raise ValueError("hydroelastic contacts need your own collision pipeline: use SolverSteel.step for them")
-        found = self._structure = structure(model, chosen, collide=bool(collide), varied=frozenset(varied))
+        found = self.structure = structure(model, chosen, collide=bool(collide), varied=frozenset(varied))
         self.tree, self.uncovered, self.room, self.tier = found.tree, found.uncovered, found.room, found.room.tier
         self.hulls, self.joints, self.constant, self.counts = found.hulls, found.joints, found.constant, found.counts
         self.world_count, self.body_world, self.shape_world = model.world_count, found.body_world, found.shape_world
@@ -148,7 +148,7 @@ class CompiledModel:
             self._use_broad_phase()
 
     def _use_broad_phase(self, tables: Mapping[str, np.ndarray] | None = None) -> None:
-        tables = dict(tables or broad_phase_tables(self.tree, self._structure.shape_types, self.collided))
+        tables = dict(tables or broad_phase_tables(self.tree, self.structure.shape_types, self.collided))
         self.kinds, pairs = tables.pop("broad.kinds"), tables["scene.tables.pairs"]
         counts = {"member": len(tables["broad.shapes"]), "pairs": len(pairs), "slot": int(pairs["slot_count"].sum())}
         self.arrays, self.counts = self.arrays | tables, self.counts | counts
@@ -160,11 +160,11 @@ class CompiledModel:
         """
         if self.kinds is not None or self.uncovered or self.room.capped:
             return self
-        if len(self.tree.pairs) <= SWEPT_PAIRS * self._structure.colliding_shapes:
+        if len(self.tree.pairs) <= SWEPT_PAIRS * self.structure.colliding_shapes:
             return self
         other = copy.copy(self)
         other.model, other.collided = self.model, int(self.tree.worlds["pair_count"].max())
-        other._use_broad_phase(self._structure.full_broad_phase)
+        other._use_broad_phase(self.structure.full_broad_phase)
         return other
 
     def __getstate__(self) -> dict[str, Any]:

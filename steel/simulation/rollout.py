@@ -5,6 +5,7 @@ from typing import Any
 
 from newton import Model
 
+from steel.simulation.reuse import SetUp
 from steel.simulation.simulation import Simulation
 from steel.simulation.trajectory import Trajectory
 
@@ -36,4 +37,7 @@ def rollout(
         sensors: Also record the joints' reactions and the shapes' contact forces.
         **options: Those of `SolverSteel`.
     """
-    return Simulation(model, dt, collide, **options).rollout(seconds, fps, inputs, sensors)
+    set_up = SetUp.take(model, dt, collide, options)
+    run = Simulation._of(set_up.batch, set_up.warned).rollout(seconds, fps, inputs, sensors)
+    set_up.keep(model)
+    return run

@@ -16,6 +16,7 @@ from steel.simulation.inputs import needs_whole_run, require_friction
 from steel.simulation.targets import Targets
 from steel.simulation.timing import MAX_STEPS, frame_count
 from steel.simulation.trajectory import Trajectory, complaints
+from steel.solver.arrays import HostModel
 from steel.solver.model.capacity import NEEDS_ROOM
 from steel.solver.model.checks import checked_model
 from steel.solver.model.omissions import MAY_BE_OMITTED, warn_ignored
@@ -36,14 +37,22 @@ class Simulation:
         **options: Those of `SolverSteel`.
     """
 
-    __slots__ = ("__weakref__", "_batch", "_decided", "_lent", "_model", "_said", "_targets", "_warned")
+    __slots__ = ("__weakref__", "_batch", "_decided", "_lent", "_said", "_targets", "_warned")
 
     def __init__(self, model: Model, dt: float = 1 / 240, collide: bool = True, **options: Any) -> None:
         compiled = CompiledModel(checked_model(model), dt, collide, options)
-        self._model, self._decided = copy.copy(compiled.model), set(options)
-        vars(self._model)["steel"] = copy.copy(getattr(compiled.model, "steel", None))
-        self._warned = warn_ignored(compiled.model, self._decided)
-        self._batch, self._targets = Batch(compiled, device=model.device), Targets(compiled)
+        warned = warn_ignored(compiled.model, options)
+        self._begin(Batch(compiled, device=model.device), warned)
+
+    @classmethod
+    def _of(cls, batch: Batch, warned: list[str]) -> "Simulation":
+        simulation = cls.__new__(cls)
+        simulation._begin(batch, warned)
+        return simulation
+
+    def _begin(self, batch: Batch, warned: list[str]) -> None:
+        self._batch, self._targets = batch, Targets(batch.compiled)
+        self._warned, self._decided = warned, set(batch.compiled.options)
         self._lent: dict[str, np.ndarray] = {}
         self._said: list[str] = []
 
@@ -124,10 +133,16 @@ class Simulation:
             self._batch.schedule = schedule
         self._decided |= names
         if not names.isdisjoint(MAY_BE_OMITTED):
-            for name in names.intersection(MAY_BE_OMITTED):
-                owner = self._model.steel if name in PROPERTIES else self._model
-                setattr(owner, name, self._batch.buffers.read(self._targets[name].leaf))
-            self._warned = warn_ignored(self._model, self._decided, known=self._warned)
+            self._warned = warn_ignored(self._model_as_set(), self._decided, known=self._warned)
+
+    def _model_as_set(self) -> HostModel:
+        """As far as it matters to what is omitted."""
+        model = copy.copy(self._batch.compiled.model)
+        vars(model)["steel"] = copy.copy(model.steel)
+        for name in self._decided.intersection(MAY_BE_OMITTED):
+            owner = model.steel if name in PROPERTIES else model
+            setattr(owner, name, self._batch.buffers.read(self._targets[name].leaf))
+        return model
 
     def _make_room(self, writes: list[Write], names: Collection[str]) -> None:
         """Lay the model out anew for options that can add rows, with all that has been set and simulated so far."""

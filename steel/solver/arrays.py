@@ -28,6 +28,8 @@ class HostModel:
         value = getattr(self.source, name, None) if namespace else getattr(self.source, name)
         if isinstance(value, wp.array):
             value = np.array(value, order="C") if value.device.is_cpu else value.numpy()
+        elif isinstance(value, np.ndarray):
+            value = value.copy()
         elif namespace and value is not None:
             value = HostModel(value)
         setattr(self, name, value)

@@ -1,6 +1,9 @@
-"""A copy of what a launch overwrites, so that one that ran out of room can be made again with more."""
+"""A copy of what a launch overwrites, so that it can be made again, such as with more room."""
 
-from collections.abc import Iterable
+import collections
+import itertools
+import operator
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,15 +15,16 @@ class Checkpoint:
 
     def __init__(self, arrays: Iterable[wp.array | np.ndarray | None], device: wp.Device) -> None:
         filled = [array for array in arrays if array is not None and array.size]
-        self._graph = None
-        self._pairs: list[tuple[Any, Any]]
+        self._on_cpu, self._graph = device.is_cpu, None
+        self._arrays: Sequence[Any]
+        self._copies: Sequence[Any]
         if device.is_cpu:
-            views = [np.asarray(array).reshape(-1).view(np.uint8) for array in filled]
-            self._pairs = [(np.empty_like(view), view) for view in views]
-            self.bytes, self._copy = sum(view.nbytes for view in views), np.copyto
+            self._arrays = [np.asarray(array).reshape(-1).view(np.uint8).data for array in filled]
+            self._copies = [np.empty(len(array), np.uint8).data for array in self._arrays]
+            self.bytes = sum(map(len, self._copies))
             return
-        self._pairs = [(wp.empty_like(array), array) for array in filled]
-        self.bytes, self._copy = sum(copy.capacity for copy, _ in self._pairs), wp.copy
+        self._arrays, self._copies = filled, [wp.empty_like(array) for array in filled]
+        self.bytes = sum(copy.capacity for copy in self._copies)
         with wp.ScopedCapture(device, force_module_load=False) as capture:
             self.save()
         self._graph = capture.graph
@@ -28,9 +32,13 @@ class Checkpoint:
     def save(self) -> None:
         if self._graph:
             return wp.capture_launch(self._graph)
-        for copy, array in self._pairs:
-            self._copy(copy, array)
+        self._copy(self._copies, self._arrays)
 
     def restore(self) -> None:
-        for copy, array in self._pairs:
-            self._copy(array, copy)
+        self._copy(self._arrays, self._copies)
+
+    def _copy(self, targets: Sequence[Any], sources: Sequence[Any]) -> None:
+        """A CPU's arrays are small and many, so no Python runs between them."""
+        whole = itertools.repeat(slice(None))
+        copies = map(operator.setitem, targets, whole, sources) if self._on_cpu else map(wp.copy, targets, sources)
+        collections.deque(copies, maxlen=0)

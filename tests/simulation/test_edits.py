@@ -1,4 +1,4 @@
-"""Whatever is edited in a model between two rollouts reaches the second, although a model's structure is remembered."""
+"""Whatever is edited in a model between two rollouts reaches the second, although the first one's set-up is kept."""
 
 import gc
 import warnings
@@ -12,6 +12,7 @@ import warp as wp
 from newton import BodyFlags, GeoType, JointType, ShapeFrictionMode
 
 import steel
+from steel.simulation import reuse
 from steel.solver.model import attributes, memo
 from tests.solver.convex import CUBE, mesh_of
 from tests.solver.support import at
@@ -51,6 +52,12 @@ def outcome(model, **options):
         except (ValueError, NotImplementedError) as error:
             return repr(error)
     return [array.tobytes() for array in vars(run).values()], [str(warning.message) for warning in said]
+
+
+def first_outcome(model, **options):
+    memo.clear()
+    reuse.clear()
+    return outcome(model, **options)
 
 
 def write(name, index, value):
@@ -112,15 +119,65 @@ EDITS = {
 }
 
 
+@pytest.mark.parametrize("runs", [1, 3])
 @pytest.mark.parametrize("edit", EDITS)
-def test_an_edit_in_place_reaches_the_next_rollout_and_every_later_one(edit):
+def test_an_edit_in_place_reaches_the_next_rollout_and_every_later_one(edit, runs):
     model = scene()
-    before = outcome(model)
+    (before,) = {repr(outcome(model)) for _ in range(runs)}
     EDITS[edit](model)
     after, again = outcome(model), outcome(model)
-    assert outcome(scene()) == before != after
-    memo.clear()
-    assert after == again == outcome(model)
+    assert repr(outcome(scene())) == before != repr(after)
+    assert after == again == first_outcome(model)
+
+
+def test_any_number_of_any_array_reaches_a_rollout_that_runs_in_the_last_ones_memory():
+    model = scene()
+    arrays = [array for owner in (model, model.steel) for array in vars(owner).values() if isinstance(array, wp.array)]
+    changed = 0
+    for values in (array.numpy() for array in arrays if array.size):
+        if values.dtype == np.float32:
+            outcome(model)
+            before, kept = outcome(model), values.copy()
+            values[...] = np.where(np.abs(kept) < 1e5, kept, 0.0) * 1.01 + 0.01
+            after = outcome(model)
+            assert after == first_outcome(model)
+            changed += after != before
+            values[...] = kept
+    assert changed > 30
+
+
+def test_a_rollout_leaves_nothing_behind_for_the_next():
+    """Neither its inputs, nor what it has broken, dropped or warned of. Nor does the next one change its result."""
+    model = scene()
+    plain, first = first_outcome(model), steel.rollout(model, seconds=0.2)
+    batch = reuse._kept[model].batch
+    for inputs in (
+        {("joint_f", 0): 5.0, ("body_f", BALL, 2): 100.0},
+        {"joint_f": np.linspace(0, 5, 20 * model.joint_dof_count).reshape(20, -1)},
+        {("joint_target_q", 0): steel.signals.t},
+        {("joint_f", 0): -steel.signals.qd(0)},
+        {("joint_f", 0): lambda state: 1.0},
+        {("joint_f", 0): 1e30},
+        {("mass", TIP): 9.0, "gravity": 0.0, "iterations": 1, "dt": 0.01, "joint_friction": 0.1},
+    ):
+        found = outcome(model, inputs=inputs)
+        assert outcome(model) == plain != found == outcome(model, inputs=inputs)
+        assert reuse._kept[model].batch is batch
+    assert [array.tobytes() for array in vars(first).values()] == plain[0]
+
+
+def test_a_controller_may_edit_the_model_or_start_a_rollout_of_it():
+    model = scene()
+    plain, inner = outcome(model), []
+
+    def law(state):
+        if not inner:
+            inner.append(outcome(model))
+            EDITS["mass"](model)
+        return 0.0
+
+    assert outcome(model, inputs={("joint_f", 0): law})[0][1] == plain[0][1] and inner == [plain]
+    assert plain != outcome(model) == first_outcome(model)
 
 
 @pytest.mark.parametrize(
@@ -141,8 +198,7 @@ def test_so_does_an_option(options):
     model = scene()
     model.joint_friction.fill_(0.1)
     before, after = outcome(model), outcome(model, **options)
-    memo.clear()
-    assert before != after == outcome(model, **options)
+    assert before != after == first_outcome(model, **options)
 
 
 def test_a_warning_names_a_joint_as_it_is_now_called():
@@ -152,6 +208,8 @@ def test_a_warning_names_a_joint_as_it_is_now_called():
         model.joint_label[0] = label
         with pytest.warns(steel.SteelWarning, match=f"friction of joints '{label}'"):
             steel.Simulation(model)
+        with pytest.warns(steel.SteelWarning, match=f"friction of joints '{label}'"):
+            steel.rollout(model, seconds=0.01)
 
 
 def test_models_that_differ_in_values_share_their_structure_and_do_not_disturb_it():
@@ -169,7 +227,7 @@ def test_models_that_differ_in_values_share_their_structure_and_do_not_disturb_i
 def test_no_model_is_kept_alive():
     memo.clear()
     model = scene()
-    outcome(model)
+    assert outcome(model) == outcome(model)
     kept = [weakref.ref(part) for part in (model, model.joint_parent, model.shape_source[BLOCK])]
     del model
     gc.collect()

@@ -61,7 +61,8 @@ def place_in_parent(s: wp.ref[Scene], w: wp.ref[World], i: int) -> None:
     if has_quaternion(info):
         rotation = rotation * quaternion_at(w, info.coord + info.linear_count)
     seat = s.model.joint_X_c[info.joint]
-    if on_cuda() or not seat == wp.transform_identity():  # which it is in a URDF
+    in_place = not on_cuda() and seat == wp.transform_identity()  # as in a URDF
+    if not in_place:
         rotation = rotation * wp.quat_inverse(wp.transform_get_rotation(seat))
         position -= wp.quat_rotate(rotation, wp.transform_get_translation(seat))
     w.links[i].pose = wp.transform(position, rotation)

@@ -41,7 +41,6 @@ class Binding:
 
     def bind(self, values: Mapping[str, Any]) -> None:
         """Set arrays and numbers by their dotted names, such as "scene.model.gravity". A CPU takes NumPy's too."""
-        self._recorded = None
         slots: dict[str, _Slot] = {}
         for leaf, value in values.items():
             if isinstance(value, np.ndarray):  # a Warp array for each would double the set-up of a short run
@@ -64,7 +63,7 @@ class Binding:
             setattr(owner, name, value)
 
     def command(self, kernel: wp.Kernel, device: wp.Device, size: int, threads: int, *numbers: Any) -> wp.Launch:
-        """A launch on the structs and `numbers`. Packing them is slow, so it is kept until something changes."""
+        """A launch on the structs and `numbers`. It is kept, as it refers to the structs and packing is slow."""
         key = (kernel, size, threads, *numbers)
         if self._recorded is None or self._recorded[0] != key:
             options = {"device": device, "block_dim": threads, "record_tape": False, "record_cmd": True}

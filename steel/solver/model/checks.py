@@ -1,5 +1,6 @@
 """What a model's numbers and joints must satisfy."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -91,9 +92,15 @@ def checked_model(model: Any) -> HostModel:
     """The model on the host. Raises for a number or a joint that cannot be simulated."""
     if not isinstance(model, Model) and not isinstance(model, solvers.experimental.coupled.ModelView):
         raise TypeError(f"expected a newton.Model, as ModelBuilder.finalize() gives, not {type(model).__name__}")
-    model = HostModel(model)
+    check_model(on_host := HostModel(model))
+    return on_host
+
+
+def check_model(model: Any, edited: Container[str] = _RANGES) -> None:
+    """Of a model that has passed before, only the `edited` arrays need their ranges checked."""
     lengths = _checked_joints(model)
-    for field, (low, high, demand) in _RANGES.items():
+    for field in filter(edited.__contains__, _RANGES):
+        low, high, demand = _RANGES[field]
         values = view(model, field)  # argmin finds a NaN as min does, and has a fifth of its overhead
         if values.size and not (values.item(values.argmin()) >= low and values.item(values.argmax()) <= high):
             bad = ~((values >= low) & (values <= high))
@@ -111,7 +118,6 @@ def checked_model(model: Any) -> HostModel:
         if (odd := lengths[(shortest > longest) & (longest > 0)]).size:
             raise ValueError(f"min_distance is above max_distance for {named(model, 'joint', joints_of(model, odd))}")
     check_enabled(model)
-    return model
 
 
 def is_permanent(model: Model) -> np.ndarray:
