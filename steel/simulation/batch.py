@@ -165,7 +165,8 @@ class Batch:
         buffers, timers, tape = self.buffers, self.timers, self._schedule.tape
         counts = self.compiled.counts | {"probe": tape.probe_count if tape else 0}
         outputs = {"t", *outputs} - (set() if tape else {"commands"})
-        steps = step_count(start + (frames - 1) / fps - timers.time.min(), timers.dt.min())
+        time = timers.time
+        steps = step_count(start + (frames - 1) / fps - time.min(), timers.dt.min())
         shapes = {name: (counts[OUTPUTS[name][0]], *OUTPUTS[name][1]) for name in OUTPUTS if name in outputs}
         leaves = {f"out.{name}": Zeros((frames, self.copies * shape[0])) for name, shape in shapes.items()}
         buffers.put(leaves | {"clock.start": start, "clock.fps": fps})
@@ -176,7 +177,7 @@ class Batch:
         finally:
             buffers.put(dict.fromkeys(leaves))
         self.raise_if_singular()
-        timers.steps += np.maximum(np.round((found["out.t"][-1] - timers.time) / timers.dt), 0).astype(int)
+        timers.steps += np.maximum(np.rint((found["out.t"][-1] - time) / timers.dt), 0).astype(int)
         runs = {name: found[f"out.{name}"].reshape(frames, self.copies, *shape) for name, shape in shapes.items()}
         for name, rows in self.compiled.constant.items():
             if name in runs and rows.size:
@@ -212,13 +213,12 @@ class Batch:
         """A launch that runs out of room is undone, and made again with more."""
         while True:
             grows = steps > 0 and self.compiled.can_grow and not self.buffers.device.is_capturing
-            if self.buffers.values.get("clock.gives_up", 0) != (gives_up := int(grows and self.compiled.room.grows)):
-                self.buffers.put({"clock.gives_up": gives_up})
+            self.buffers.put({"clock.gives_up": int(grows and self.compiled.room.grows)})
             checkpoint = self._launcher.save() if grows else None
             self._launcher.run(steps)
-            if checkpoint is None or not (demand := self.buffers.read("scene.memory.demand")).any():
+            if checkpoint is None or not any(demand := self.buffers.read("scene.memory.demand").tolist()):
                 return
-            if (grown := self.compiled.grown(*demand.tolist())) is self.compiled:
+            if (grown := self.compiled.grown(*demand)) is self.compiled:
                 return
             checkpoint.restore()
             self.buffers.hand_over()
@@ -268,7 +268,8 @@ class Batch:
         }
 
     def raise_if_singular(self) -> None:
-        if dof := self.buffers.read("scene.memory.singular").max():
+        if np.count_nonzero(self.buffers.read("scene.memory.singular")):
+            dof = self.buffers.read("scene.memory.singular").max()
             self.buffers.edit("scene.memory.singular")[:] = 0
             joints = self.compiled.joints["qd_start"], self.compiled.labels["joint"]
             raise singular_error(*joints, (dof - 1) % self.compiled.counts["dof"])

@@ -69,6 +69,8 @@ class Buffers:
                 value = array if on_cpu else upload(array, types[leaf].dtype, self.device)
             elif isinstance(value, Zeros) and on_cpu:
                 value = host[leaf] = np.zeros(value.shape, element_type(types[leaf].dtype))
+            elif isinstance(value, (int, float)) and self.values.get(leaf) == value:
+                continue
             else:
                 host.pop(leaf, None)
                 if isinstance(value, Zeros):

@@ -19,7 +19,7 @@ from steel.solver.collision.contacts import take_pipeline_contacts
 from steel.solver.collision.narrow_phase import collide
 from steel.solver.collision.persistence import forget_manifolds
 from steel.solver.collision.speculation import UNKNOWN, open_allowance
-from steel.solver.cpu_code import MODULE_OPTIONS
+from steel.solver.cpu_code import module_options
 from steel.solver.dynamics.actuators import load_activations
 from steel.solver.energy import energy
 from steel.solver.history import clear_history
@@ -41,7 +41,7 @@ from steel.solver.sleeping.waking import load_sleep, wake_islands
 from steel.solver.step import advance
 from steel.solver.teams import ballot
 
-wp.set_module_options(MODULE_OPTIONS)
+wp.set_module_options(module_options(contiguous=True))
 
 # A world has diverged once a joint is faster than this [rad/s or m/s], or its speed is not a number.
 RUNAWAY = wp.constant(1.0e6)

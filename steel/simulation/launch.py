@@ -155,9 +155,7 @@ class Launcher:
             buffers.replaced.clear()
 
     def _launch(self, steps: int) -> None:
-        buffers = self._buffers
-        if buffers.values.get("clock.steps") != steps:
-            buffers.put({"clock.steps": steps})
+        self._buffers.put({"clock.steps": steps})
         self._bind()
         self._dispatch(steps)
         for state, result in self._copies:

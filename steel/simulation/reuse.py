@@ -16,7 +16,8 @@ from steel.simulation.compiled import CompiledModel, Zeros
 from steel.solver.checkpoint import Checkpoint
 from steel.solver.model.checks import check_model, checked_model
 from steel.solver.model.edits import Reading
-from steel.solver.model.omissions import warn_ignored
+from steel.solver.model.omissions import ignored
+from steel.solver.validate import warn
 
 MAX_BYTES = 1 << 22  # of a batch that is kept
 
@@ -33,12 +34,19 @@ class SetUp:
     def __init__(self, batch: Batch) -> None:
         self.batch, self._compiled = batch, batch.compiled
         self.warned: list[str] = []
-        self._arguments = ""
+        self._arguments = self._warning = ""
         self._reading: Reading | None = None
         self._start: Checkpoint | None = None
 
     @classmethod
     def take(cls, model: Model, dt: float, collide: bool, options: Mapping[str, Any]) -> "SetUp":
+        set_up = cls._ready(model, dt, collide, options)
+        if set_up._warning:
+            warn(set_up._warning)
+        return set_up
+
+    @classmethod
+    def _ready(cls, model: Model, dt: float, collide: bool, options: Mapping[str, Any]) -> "SetUp":
         last = _kept.pop(model, None) if isinstance(model, Model) else None
         reading, arguments = last._reading if last else None, repr((dt, collide, options))
         if not last or not reading or (edited := reading.edited(model)) is None:
@@ -48,17 +56,14 @@ class SetUp:
             if not edited and arguments == last._arguments:
                 last._compiled.model = on_host
                 last._restart(last._compiled)
-                if last.warned:
-                    warn_ignored(on_host, options)
                 return last
             check_model(on_host, edited)
         compiled = CompiledModel(on_host, dt, collide, options)
-        warned = warn_ignored(on_host, options)
         if last and compiled.structure is last._compiled.structure:
             last._restart(compiled.for_cpu())
         else:
             last = cls(Batch(compiled, device=model.device))
-        last.warned, last._arguments = warned, arguments
+        (last._warning, last.warned), last._arguments = ignored(on_host, options), arguments
         if model.device.is_cpu and isinstance(model, Model) and not (compiled.uncovered or compiled.shares_links):
             last._reading = Reading(on_host, reading)
         return last

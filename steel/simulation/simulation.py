@@ -74,10 +74,17 @@ class Simulation:
         `sensors` adds the joints' reactions and the shapes' contact forces.
         """
         self._take_back()
-        frame_count(seconds, fps)
+        if inputs or sensors:
+            frame_count(seconds, fps)
+            self._take_inputs(inputs or {}, seconds, sensors)
+        run = Trajectory.from_runs(self._batch.rollout(seconds, fps, RECORDED + SENSORS * sensors))
+        self._report()
+        return run
+
+    def _take_inputs(self, inputs: Mapping[Any, Any], seconds: float, sensors: bool) -> None:
         tables: dict[tuple[str, int], Expr] = {}
         formulas = {}
-        for key, values in (inputs or {}).items():
+        for key, values in inputs.items():
             if callable(values) or isinstance(values, Expr) or np.asarray(values).dtype == object:
                 formulas[key] = values
             else:
@@ -87,9 +94,6 @@ class Simulation:
         self._make_room([], {name for name, _ in tables} | ({"sensors"} if sensors else set()))
         batch = self._batch
         batch.schedule = batch.schedule.changed(batch.compiled, tables)
-        run = Trajectory.from_runs(batch.rollout(seconds, fps, RECORDED + SENSORS * sensors))
-        self._report()
-        return run
 
     def set(self, values: Mapping[Any, Any]) -> None:
         """Change parameters and inputs, from the next step on. If one is refused, none is changed.

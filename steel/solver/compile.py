@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import warp as wp
 
-from steel.solver.cpu_code import CPU_PREAMBLE, MODULE_OPTIONS
+from steel.solver.cpu_code import module_options
 from steel.solver.cuda_code import CUDA_PREAMBLE
 from steel.solver.lanes import BLOCKS, EXTENDED, MECHANISMS, THREADS, WIDE_THREADS
 
@@ -54,7 +54,7 @@ def for_cuda(kernel: wp.Kernel | Callable[..., None], shared: bool, tier: int = 
     preamble = f"#define {kind}\n#define STEEL_TIER {tier}\n{CUDA_PREAMBLE}"
     bounds = (THREADS, BLOCKS) if shared else (WIDE_THREADS, 1)
     build = wp.ModuleBuildOptions(extra_cuda_preamble=preamble)
-    options = MODULE_OPTIONS | {"fast_math": True, "fuse_fp": True}
+    options = module_options(contiguous=False) | {"fast_math": True, "fuse_fp": True}
     options |= {"block_dim": bounds[0], "extra_build_options": build}
     source = getattr(kernel, "func", kernel)
     return wp.kernel(source, module="unique", module_options=options, launch_bounds=bounds, grid_stride=False)
@@ -63,8 +63,9 @@ def for_cuda(kernel: wp.Kernel | Callable[..., None], shared: bool, tier: int = 
 @functools.cache
 def _without_extensions(kernel: wp.Kernel) -> wp.Kernel:
     """For a CPU, where a stage that is skipped costs too little to be worth a third kernel's compilation."""
-    preamble = f"#define STEEL_TIER {MECHANISMS}\n{CPU_PREAMBLE}"
-    options = MODULE_OPTIONS | {"extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=preamble)}
+    options = dict(kernel.module.options)
+    preamble = f"#define STEEL_TIER {MECHANISMS}\n{options['extra_build_options'].extra_cpu_preamble}"
+    options["extra_build_options"] = wp.ModuleBuildOptions(extra_cpu_preamble=preamble)
     return wp.kernel(kernel.func, module="unique", module_options=options, grid_stride=False)
 
 

@@ -1,5 +1,7 @@
 """How the kernels are compiled for a CPU, and for WebAssembly. None of this changes a bit of a finite result."""
 
+from typing import Any
+
 import warp as wp
 
 # Inlining every stage takes three times as long to compile, and LLVM's own limits leave small structs in memory.
@@ -8,7 +10,7 @@ _LLVM_OPTIONS = ("-inlinehint-threshold=2000", "-inline-threshold=700", "-unroll
 
 # Warp wraps negative indices and lets ranges count down. No index here is negative, and no range counts down. Its
 # `where` picks an address, which keeps both values out of registers, and its `clamp` allows for a bound that is NaN.
-# An array of one of Steel's own structs is never a slice, so its stride is known.
+# An array of one of Steel's own structs is never a slice, so its stride is known. Nor is any that a simulation has.
 _SCALARS = """
 #undef WP_FORCEINLINE
 #define WP_FORCEINLINE inline
@@ -19,7 +21,7 @@ template <unsigned N, unsigned M, typename T> constexpr bool is_record<mat_t<N, 
 template <typename T> constexpr bool is_record<transform_t<T>> = false;
 template <typename T> inline T* address(const array_t<T>& a, int i)
 {
-    return is_record<T> ? a.data + i : (T*)((char*)a.data + (size_t)i * a.strides[0]);
+    return STEEL_CONTIGUOUS || is_record<T> ? a.data + i : (T*)((char*)a.data + (size_t)i * a.strides[0]);
 }
 template <typename T> inline T& index(array_t<T>& a, int i) { return *address(a, i); }
 template <typename T> inline void array_store(const array_t<T>& a, int i, T value) { *address(a, i) = value; }
@@ -67,16 +69,20 @@ namespace wp {
 PACKED(4) PACKED(8)
 }
 """
-CPU_PREAMBLE = _SCALARS + _SIMD
+
 
 _GIVEN_FLAGS = "-march=native" if wp.config.cpu_compiler_flags is None else wp.config.cpu_compiler_flags
-MODULE_OPTIONS = {
-    "enable_backward": False,
-    "optimization_level": 3,
-    "mode": "release",  # debug mode would check indices against the lengths of the workspace's views, which state none
-    "fuse_fp": False,  # WebAssembly has no fused multiply-add: without it, the CPU rounds as a page does
-    "cpu_compiler_flags": " ".join(
-        [_GIVEN_FLAGS, "-mprefer-vector-width=256", *(f"-mllvm {option}" for option in _LLVM_OPTIONS)]
-    ),
-    "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=CPU_PREAMBLE),
-}
+_FLAGS = [_GIVEN_FLAGS, "-mprefer-vector-width=256", *(f"-mllvm {option}" for option in _LLVM_OPTIONS)]
+
+
+def module_options(contiguous: bool) -> dict[str, Any]:
+    """For a kernel whose arrays are all `contiguous`, or one that takes the user's."""
+    preamble = f"#define STEEL_CONTIGUOUS {int(contiguous)}\n{_SCALARS}{_SIMD}"
+    return {
+        "enable_backward": False,
+        "optimization_level": 3,
+        "mode": "release",  # debug mode would check indices against the lengths of the workspace's views, which are 0
+        "fuse_fp": False,  # WebAssembly has no fused multiply-add: without it, the CPU rounds as a page does
+        "cpu_compiler_flags": " ".join(_FLAGS),
+        "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=preamble),
+    }

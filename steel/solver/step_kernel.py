@@ -3,14 +3,14 @@
 import warp as wp
 
 from steel.solver.collision.contacts import take_pipeline_contacts
-from steel.solver.cpu_code import MODULE_OPTIONS
+from steel.solver.cpu_code import module_options
 from steel.solver.dynamics.actuators import load_activations
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import has_extras, load, open_workspace, store
 from steel.solver.sleeping.waking import load_sleep
 from steel.solver.step import advance
 
-wp.set_module_options(MODULE_OPTIONS)
+wp.set_module_options(module_options(contiguous=False))
 
 
 @wp.kernel(grid_stride=False)

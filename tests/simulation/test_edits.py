@@ -153,12 +153,12 @@ def test_a_rollout_leaves_nothing_behind_for_the_next():
     batch = reuse._kept[model].batch
     for inputs in (
         {("joint_f", 0): 5.0, ("body_f", BALL, 2): 100.0},
-        {"joint_f": np.linspace(0, 5, 20 * model.joint_dof_count).reshape(20, -1)},
+        {"joint_f": np.linspace(0, 5, 48 * model.joint_dof_count).reshape(48, -1)},
         {("joint_target_q", 0): steel.signals.t},
         {("joint_f", 0): -steel.signals.qd(0)},
         {("joint_f", 0): lambda state: 1.0},
         {("joint_f", 0): 1e30},
-        {("mass", TIP): 9.0, "gravity": 0.0, "iterations": 1, "dt": 0.01, "joint_friction": 0.1},
+        {("joint_target_q", 0): 1.0, "ctrl": 1.0, "reset": 1.0},
     ):
         found = outcome(model, inputs=inputs)
         assert outcome(model) == plain != found == outcome(model, inputs=inputs)

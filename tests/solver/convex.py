@@ -13,12 +13,12 @@ from scipy.spatial.transform import Rotation
 from steel.solver.arrays import members, upload
 from steel.solver.collision.clipping import MAX_CONTACTS, convex_contacts
 from steel.solver.collision.support import convex
-from steel.solver.cpu_code import MODULE_OPTIONS
+from steel.solver.cpu_code import module_options
 from steel.solver.model.hulls import hull_tables
 from steel.solver.model.scene import Hulls
 from tests.solver.support import at, floor
 
-wp.set_module_options(MODULE_OPTIONS)
+wp.set_module_options(module_options(contiguous=False))
 
 CUBE = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], float)
 

@@ -33,12 +33,10 @@ def middle_of(s: wp.ref[Scene], hull: int, scale: wp.vec3) -> wp.vec3:
 def primitive_radius(kind: int, scale: wp.vec3) -> float:
     """A GPU takes no branch, at which it would wait for one shape before it asked for the next."""
     size = wp.abs(scale)
-    rounded = wp.where(
-        kind == GeoType.SPHERE, size[0], wp.where(kind == GeoType.ELLIPSOID, wp.max(size), size[0] + size[1])
-    )
-    if not on_cuda() and kind != GeoType.BOX:
+    rounded = wp.where(kind == GeoType.SPHERE, size[0], size[0] + size[1])
+    if not on_cuda() and kind != GeoType.BOX and kind != GeoType.ELLIPSOID:
         return rounded
-    return wp.where(kind == GeoType.BOX, wp.length(size), rounded)
+    return wp.where(kind == GeoType.BOX, wp.length(size), wp.where(kind == GeoType.ELLIPSOID, wp.max(size), rounded))
 
 
 @wp.func

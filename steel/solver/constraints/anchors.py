@@ -8,7 +8,7 @@ matching from the collision pipeline.
 import warp as wp
 
 from steel.solver.collision.placement import bounding_radius
-from steel.solver.constraints.rows import pressure, residual
+from steel.solver.constraints.rows import UNBOUNDED, pressure, residual
 from steel.solver.dynamics.spatial import frame_about
 from steel.solver.lanes import at_once, mechanisms, on_cuda, stage
 from steel.solver.model.scene import Anchor, Scene
@@ -43,6 +43,12 @@ def anchor_at(s: wp.ref[Scene], c: int) -> Anchor:
 @wp.func
 def has_same_shapes(a: Anchor, b: Anchor) -> bool:
     return (a.shape0 ^ b.shape0) | (a.shape1 ^ b.shape1) == 0
+
+
+@wp.func
+def has_same_pair(a: Anchor, b: Anchor) -> bool:
+    """In either order."""
+    return has_same_shapes(a, b) or (a.shape0 == b.shape1 and a.shape1 == b.shape0)
 
 
 @wp.func
@@ -94,7 +100,7 @@ def span_in_run(s: wp.ref[Scene], w: wp.ref[World], start: int, end: int, now: A
     else:
         first = first_not_below(s, start, end, now)
     after = int(first)
-    while after < end and not has_lower_shapes(now, s.memory.anchors[after]):
+    while after < end and has_same_pair(now, s.memory.anchors[after]):
         after += 1
     if after > first:
         w.last_anchor = first
@@ -133,9 +139,9 @@ def find_anchor(s: wp.ref[Scene], w: wp.ref[World], c: int) -> Anchor:
                 if j < at_once():
                     i = wp.min(base + j, span[1] - 1)
                     distance = wp.length_sq(s.memory.anchors[i].point - now.point)
-                    nearer = wp.where(has_same_shapes(s.memory.anchors[i], now), distance, nearest) < nearest
-                    found = wp.where(nearer, i, found)
-                    nearest = wp.where(nearer, distance, nearest)
+                    distance = wp.where(has_same_shapes(s.memory.anchors[i], now), distance, UNBOUNDED)
+                    found = wp.where(distance < nearest, i, found)
+                    nearest = wp.where(distance < nearest, distance, nearest)
         start = stop
     if found >= 0:
         return s.memory.anchors[found]

@@ -3,7 +3,7 @@
 import warp as wp
 
 from steel.solver.constraints.rounding import plus_scaled
-from steel.solver.lanes import stage
+from steel.solver.lanes import on_cuda, stage
 from steel.solver.model.scene import Scene
 from steel.solver.model.workspace import World, block_at
 
@@ -27,7 +27,8 @@ def next_gain(change: float, previous: float) -> float:
 @stage
 def has_converged(momentum: wp.ref[Momentum], sizes: wp.vec2, may_drop: bool) -> bool:
     """After an iteration with these `update_sizes`. An overshoot ends the momentum if it `may_drop`."""
-    momentum.gain = next_gain(sizes[0], momentum.previous)
+    if momentum.on or on_cuda():
+        momentum.gain = next_gain(sizes[0], momentum.previous)
     momentum.on = momentum.on and not (may_drop and momentum.gain == 0.0)
     momentum.previous = sizes[0]
     return sizes[0] <= CONVERGED * sizes[1]

@@ -147,12 +147,17 @@ def _texts(model: Model, *, decided: frozenset[str]) -> tuple[list[str], str | N
     return list(map(str, omissions(model, decided))), _drives_without_mode(model)
 
 
-def warn_ignored(model: Model, decided: Collection[str], known: Sequence[str] = ()) -> list[str]:
-    """One warning for all of it that is not `known` from an earlier call. Returns what is known now."""
+def ignored(model: Model, decided: Collection[str], known: Sequence[str] = ()) -> tuple[str, list[str]]:
+    """One message, if any, for all of it that is not `known` from an earlier call; and what is known now."""
     omitted, drives = _texts(model, decided=frozenset(decided))
     left_out = [text for text in omitted if text not in known]
     driven = [drives] if drives and drives not in known else []
-    if left_out or driven:
-        sentences = [f"will not simulate {'; '.join(left_out)}"] * bool(left_out) + driven
-        warn("Steel " + ". It ".join(sentences))
-    return [*known, *left_out, *driven]
+    sentences = [f"will not simulate {'; '.join(left_out)}"] * bool(left_out) + driven
+    return f"Steel {'. It '.join(sentences)}" if sentences else "", [*known, *left_out, *driven]
+
+
+def warn_ignored(model: Model, decided: Collection[str], known: Sequence[str] = ()) -> list[str]:
+    message, now_known = ignored(model, decided, known)
+    if message:
+        warn(message)
+    return now_known
