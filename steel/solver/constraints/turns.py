@@ -37,6 +37,7 @@ from steel.solver.constraints.momentum import (
     has_converged,
 )
 from steel.solver.constraints.projection import Gains, gains_of, impulse_change, update_sizes
+from steel.solver.constraints.rounding import times
 from steel.solver.constraints.rows import UNBOUNDED, pressure
 from steel.solver.lanes import extended, on_cuda, stage
 from steel.solver.model.scene import Scene
@@ -120,21 +121,25 @@ def take_turns(w: wp.ref[World], turn: wp.ref[Turn], turns: int, faces: bool, co
     """Returns the change of the lane's impulse, and before that the one that its face has in common."""
     b = turn.block
     spare = w.info.coord_count  # this coordinate takes that part from a face's first contact to the others
+    follows = wp.where(b.manifold > 0, 0.0, 1.0)  # as a factor: a choice would put off the load until it is needed
     result = wp.vec4()
     sync(w)
     for lane in range(turns):  # every lane goes through every turn, since a branch that parts them would cost more
         u = gather(w.dofs, turn.dofs, count)
         velocity = row_velocities(turn.z, count, u)
         common = float(0.0)
+        raised = b
         if faces:  # even a branch that all take costs as much as a small face's step
-            common = wp.where(b.manifold > 0, 0.0, w.coords[spare].q)
+            common = times(w.coords[spare].q, follows)
+            raised = with_common_impulse(b, common)
             if count <= SMALL or turn.leads >> wp.uint32(lane & 31) & wp.uint32(1) != wp.uint32(0):
                 own = common_impulse(b.manifold_step, turn.terms, summed_velocity(turn.sums, count, u))
                 u = after_common_impulse(turn.sums, count, u, own)
                 velocity = after_common_step(velocity, b.scratch, own)
-                common = wp.where(b.manifold > 0, own, common)
+                raised = with_common_impulse(raised, own)  # which is 0 for a contact that follows
+                common += own
                 store_if(lane == w.lane, w.coords[spare].q, common)
-        change = impulse_change(with_common_impulse(b, common), turn.gains, velocity, False, wp.vec2())
+        change = impulse_change(raised, turn.gains, velocity, False, wp.vec2())
         scatter(w.dofs, turn.dofs, count, after_impulse(turn.z, count, u, change), lane == w.lane)
         result = wp.where(lane == w.lane, wp.vec4(change[0], change[1], change[2], common), result)
         in_step(w.team)
@@ -222,6 +227,7 @@ def pgs_in_turns(s: wp.ref[Scene], w: wp.ref[World], iterations: int, faces: boo
 
     The last is short of registers, which slows each turn.
     """
+    w.coords[w.info.coord_count].q = 0.0  # see `take_turns`
     if s.layout.support_max > 12:
         iterate_in_turns(s, w, iterations, True, HELD, False)
     elif s.layout.support_max > SMALL:
