@@ -25,7 +25,8 @@ def rollout(
 
     Spheres, capsules, boxes, cylinders, cones, ellipsoids and convex hulls collide inside the kernel, with each other
     and with the ground. A model that collides a triangle mesh, a height field or a finite plane goes through
-    `newton.CollisionPipeline`, in a captured graph on CUDA. On the CPU, many worlds or a large one share the cores.
+    `newton.CollisionPipeline`, in a captured graph on CUDA. On the CPU, many worlds or a large one share the cores,
+    and a rollout of the same small model as the last one reuses its set-up.
 
     Args:
         model: A finalized model. It runs on its own device, and is left unchanged.
