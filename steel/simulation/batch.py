@@ -78,7 +78,7 @@ class Batch:
         self.timers = Timers(np.full(self.worlds, compiled.dt), np.zeros(self.worlds), np.zeros(self.worlds, int))
         self._controllers, self._schedule = Runtime(self.buffers, self.copies), Schedule()
         self._posed = False
-        self._launcher.restart(compiled)
+        self._launcher.forget_workers()
 
     @property
     def schedule(self) -> Schedule:
@@ -268,8 +268,7 @@ class Batch:
         }
 
     def raise_if_singular(self) -> None:
-        if np.count_nonzero(self.buffers.read("scene.memory.singular")):
-            dof = self.buffers.read("scene.memory.singular").max()
+        if dof := self.buffers.read("scene.memory.singular").max():
             self.buffers.edit("scene.memory.singular")[:] = 0
             joints = self.compiled.joints["qd_start"], self.compiled.labels["joint"]
             raise singular_error(*joints, (dof - 1) % self.compiled.counts["dof"])

@@ -89,9 +89,9 @@ class Launcher:
             kernel_for(self._device), self._device, self._layout["shared_words"] > 0, self._compiled.tier
         )
 
-    def restart(self, compiled: CompiledModel) -> None:
-        """For a model of the same structure. The next launch takes the cores that there are then."""
-        self._compiled, self._workers = compiled, None
+    def forget_workers(self) -> None:
+        """The next launch takes the cores that there are then."""
+        self._workers = None
 
     def forget_pipeline(self) -> None:
         """After a shape has changed, which the pipeline may have taken its measure of."""

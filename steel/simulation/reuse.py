@@ -28,11 +28,17 @@ def clear() -> None:
     _kept.clear()
 
 
+def _can_keep(model: Model, batch: Batch) -> bool:
+    compiled, values = batch.compiled, batch.buffers.values.values()
+    plain = model.device.is_cpu and isinstance(model, Model) and not (compiled.uncovered or compiled.shares_links)
+    return plain and sum(getattr(value, "nbytes", 0) for value in values) < MAX_BYTES
+
+
 class SetUp:
     """A `batch` at its start, and what has been `warned` of."""
 
-    def __init__(self, batch: Batch) -> None:
-        self.batch, self._compiled = batch, batch.compiled
+    def __init__(self, model: Model, batch: Batch) -> None:
+        self.batch, self._compiled, self._can_keep = batch, batch.compiled, _can_keep(model, batch)
         self.warned: list[str] = []
         self._arguments = self._warning = ""
         self._reading: Reading | None = None
@@ -62,9 +68,9 @@ class SetUp:
         if last and compiled.structure is last._compiled.structure:
             last._restart(compiled.for_cpu())
         else:
-            last = cls(Batch(compiled, device=model.device))
+            last = cls(model, Batch(compiled, device=model.device))
         (last._warning, last.warned), last._arguments = ignored(on_host, options), arguments
-        if model.device.is_cpu and isinstance(model, Model) and not (compiled.uncovered or compiled.shares_links):
+        if last._can_keep:
             last._reading = Reading(on_host, reading)
         return last
 
@@ -86,10 +92,7 @@ class SetUp:
 
     def keep(self, model: Model) -> None:
         """After the run, unless it had to make more room. What is kept does not keep the model alive."""
-        if self._reading and self.batch.compiled is self._compiled and (self._start or self._is_small()):
+        if self._can_keep and self.batch.compiled is self._compiled:
             del self._compiled.model
             _kept.clear()
             _kept[model] = self
-
-    def _is_small(self) -> bool:
-        return sum(getattr(value, "nbytes", 0) for value in self.batch.buffers.values.values()) < MAX_BYTES

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import warp as wp
@@ -28,7 +27,6 @@ from steel.solver.model.scene import (
 from steel.solver.model.topology import Topology
 from steel.solver.model.workspace import (
     CAP_ROWS,
-    CHUNK,
     HINGE,
     PIN,
     TENDON_ROWS,
@@ -38,6 +36,7 @@ from steel.solver.model.workspace import (
     Entry,
     Link,
     Subtree,
+    padded,
     words,
 )
 from steel.solver.options import FIELDS, Options, encode
@@ -163,15 +162,11 @@ def _can_rest(tree: Topology) -> bool:
     )
 
 
-def _padded(entries: Any) -> Any:
-    return -(-entries // CHUNK) * CHUNK
-
-
 def _widths(tree: Topology, world: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The most entries that a row between two links can take."""
     support = np.append(tree.support, 0)
     both = support[tree.link_index(world, a)] + support[tree.link_index(world, b)]
-    return _padded(np.minimum(both, tree.worlds["dof_count"][world]))
+    return padded.func(np.minimum(both, tree.worlds["dof_count"][world]))
 
 
 def _entry_room(tree: Topology, joint_rows: np.ndarray, contacts: np.ndarray, blocks_a_contact: int) -> tuple[int, int]:
@@ -183,8 +178,8 @@ def _entry_room(tree: Topology, joint_rows: np.ndarray, contacts: np.ndarray, bl
     closure_world = np.arange(count).repeat(worlds["closure_count"])
     of_pairs = _widths(tree, tree.pair_world, link[tree.pairs["shape0"]], link[tree.pairs["shape1"]])
     of_closures = _widths(tree, closure_world, tree.closures["link_a"], tree.closures["link_b"])
-    of_tendons = _padded(worlds["dof_count"]) * (worlds["tendon_count"] > 0)
-    of_joints, of_contacts = _padded(tree.support.max(initial=0)), of_pairs.max(initial=0)
+    of_tendons = padded.func(worlds["dof_count"]) * (worlds["tendon_count"] > 0)
+    of_joints, of_contacts = padded.func(tree.support.max(initial=0)), of_pairs.max(initial=0)
     widest = int(max(of_joints, of_contacts, of_closures.max(initial=0), of_tendons.max()))
     if widest <= HELD:
         return widest, 0
